@@ -1,0 +1,3 @@
+from faster_device.cli import main
+
+main(prog_name="faster")

@@ -1,0 +1,55 @@
+"""The errors that users meet. Each names its cause and its remedy on one line."""
+
+
+class FasterError(Exception):
+    """The root error. `brief` is the cause in 16 characters, for the LCD."""
+
+    brief = "Fault"
+
+    def __init__(self, cause: str, remedy: str, *, brief: str | None = None) -> None:
+        super().__init__(cause, remedy)
+        self.cause = cause
+        self.remedy = remedy
+        if brief is not None:
+            self.brief = brief
+
+    def __str__(self) -> str:
+        # File names and library messages may hold line breaks or terminal escapes.
+        text = f"{self.cause.rstrip('.')}. {self.remedy}"
+        return "".join(character if character.isprintable() else " " for character in text)
+
+
+class SettingsError(FasterError):
+    brief = "Bad settings"
+
+
+class ModelError(FasterError):
+    brief = "Model unusable"
+
+
+class RecordingError(FasterError):
+    brief = "Bad recording"
+
+
+class LabelError(FasterError):
+    """A label table that cannot be read."""
+
+
+class TrainingError(FasterError):
+    """Recordings or options from which no model can be made."""
+
+
+class StorageError(FasterError):
+    brief = "Card error"
+
+
+class HardwareError(FasterError):
+    """A part of the box is absent or failing."""
+
+
+class BoxInUseError(FasterError):
+    """Another process owns the hardware, the LCD included."""
+
+
+class ProtocolError(FasterError):
+    """A request or an answer that breaks the signed protocol."""

@@ -1,0 +1,1 @@
+"""What two parts exchange, each reader beside its writer."""

@@ -1,0 +1,97 @@
+"""The label table: which recording shows which state."""
+
+import csv
+import io
+import re
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from faster_device.errors import LabelError
+from faster_device.files import write_atomically
+from faster_device.formats.table import Row, read_table
+from faster_device.formats.validation import list_faults
+from faster_device.reading import State
+
+_STATE_SPELLINGS = {
+    spelling: state
+    for state in State
+    for spelling in (
+        f"{state.value}",
+        f"state {state.value}",
+        state.words.lower(),
+        f"{state.value} {state.words.lower()}",
+    )
+}
+
+
+@dataclass(frozen=True)
+class Label:
+    path: Path
+    state: State
+    group: str | None = None
+    machine: str | None = None
+
+
+def read_labels(table: Path) -> list[Label]:
+    labels: dict[Path, tuple[int, Label]] = {}
+    faults = []
+    for row in read_table(table, required=["file", "state"], optional=["group", "machine"]):
+        try:
+            label = _label(row, table.parent)
+            first_row, first = labels.setdefault(label.path.resolve(), (row.number, label))
+            if (first.state, first.group) != (label.state, label.group):
+                raise ValueError(f"{label.path.name} is labelled differently in row {first_row}")
+        except (ValueError, OSError) as fault:
+            faults.append(f"row {row.number}: {fault}")
+    if faults:
+        remedy = "Correct or remove those rows; files are found relative to the table."
+        if not all(fault.isascii() for fault in faults):
+            remedy += " If accents look wrong here, save the table as CSV UTF-8 or .xlsx."
+        raise LabelError(f"{table}: {list_faults(faults)}", remedy)
+    if not labels:
+        raise LabelError(f"{table} lists no recordings", "Add a row for each recording.")
+    return [label for _, label in labels.values()]
+
+
+def write_labels(table: Path, labels: Iterable[Label]) -> None:
+    """Write a table for recordings that lie in or below its folder."""
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(["file", "state", "group", "machine"])
+    for label in labels:
+        file = label.path.relative_to(table.parent).as_posix()
+        writer.writerow([file, label.state.value, label.group, label.machine])
+    write_atomically(table, text.getvalue().encode())
+
+
+def _label(row: Row, folder: Path) -> Label:
+    return Label(
+        path=_find(row.cells["file"], folder),
+        state=_state(row.cells["state"]),
+        group=row.cells["group"].casefold() or None,
+        machine="-".join(row.cells["machine"].lower().split()) or None,
+    )
+
+
+def _find(name: str, folder: Path) -> Path:
+    if not name:
+        raise ValueError("no file is named")
+    # Windows writes backslashes, and macOS stores accents apart from their letters.
+    portable = name.replace("\\", "/")
+    for spelling in (name, *(unicodedata.normalize(form, portable) for form in ("NFC", "NFD"))):
+        if (folder / spelling).is_file():
+            return folder / spelling
+    raise ValueError(f"there is no file {name}")
+
+
+def _state(text: str) -> State:
+    if not text:
+        raise ValueError("the state is empty")
+    spelling = " ".join(text.lower().replace("_", " ").split())
+    spelling = re.sub(r"^(\d)[.,]0{1,2}$", r"\1", spelling)
+    if spelling not in _STATE_SPELLINGS:
+        names = ", ".join(state.words.lower() for state in State)
+        raise ValueError(f"the state {text!r} is not 1 to 4 or one of {names}")
+    return _STATE_SPELLINGS[spelling]

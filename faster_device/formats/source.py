@@ -1,0 +1,29 @@
+"""Reading the small files that users save, with errors that name the file."""
+
+from pathlib import Path
+
+from faster_device.errors import FasterError
+
+
+def read_bytes(path: Path, what: str, limit_mb: int, error_type: type[FasterError]) -> bytes:
+    limit = limit_mb * 1_000_000
+    try:
+        with path.open("rb") as file:
+            content = file.read(limit + 1)
+    except OSError as error:
+        raise error_type(
+            f"Cannot read the {what} {path}: {error.strerror}",
+            "Check the path and its permissions.",
+        ) from error
+    if len(content) > limit:
+        raise error_type(
+            f"{path} is over {limit_mb} MB, the limit for a {what}",
+            "Check that this is the right file.",
+        )
+    return content
+
+
+def decode_text(content: bytes) -> str:
+    import ftfy  # Slow to load, and `classify` reads no text.
+
+    return ftfy.guess_bytes(content)[0].removeprefix("\ufeff")
