@@ -1,0 +1,1 @@
+"""Labelled recordings in, model out."""
