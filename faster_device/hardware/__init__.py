@@ -1,0 +1,1 @@
+"""One driver per part. Importing a driver touches no hardware."""

@@ -1,0 +1,79 @@
+"""The 16x2 LCD behind a PCF8574 backpack. Use it from one thread only."""
+
+from typing import Any
+
+from faster_device.errors import HardwareError
+from faster_device.formats.settings import DisplaySettings
+
+COLUMNS = 16
+USUAL_ADDRESSES = (0x27, 0x3F)
+
+Frame = tuple[str, str]
+
+_BLANK: Frame = (" " * COLUMNS, " " * COLUMNS)
+
+
+class Display:
+    def __init__(self, settings: DisplaySettings) -> None:
+        self._settings = settings
+        self._lcd: Any = None
+        self._shown = _BLANK
+
+    def show(self, frame: Frame) -> None:
+        """Write what changed. After an error the next call starts the LCD afresh."""
+        frame = (_fitted(frame[0]), _fitted(frame[1]))
+        try:
+            self._lcd = self._lcd or self._open()
+            for row, (old, new) in enumerate(zip(self._shown, frame, strict=True)):
+                if changed := [column for column in range(COLUMNS) if old[column] != new[column]]:
+                    self._lcd.cursor_pos = (row, changed[0])
+                    self._lcd.write_string(new[changed[0] : changed[-1] + 1])
+        except OSError as error:
+            self.close()
+            raise HardwareError(
+                f"The LCD does not answer on I2C bus {self._settings.i2c_bus}: {error.strerror}",
+                "Switch I2C on in raspi-config, and check the wiring and display.address.",
+            ) from error
+        self._shown = frame
+
+    def close(self) -> None:
+        """The text stays up. The next `show` re-initialises, which cures a garbled LCD."""
+        if self._lcd is not None:
+            self._lcd.bus.close()  # RPLCD's own close leaves the bus open.
+        self._lcd, self._shown = None, _BLANK
+
+    def _open(self) -> Any:
+        # Imported late: RPLCD picks its I2C library as it loads.
+        from RPLCD import i2c
+
+        return i2c.CharLCD(
+            "PCF8574",
+            self._answering_address(i2c.SMBus(self._settings.i2c_bus)),
+            port=self._settings.i2c_bus,
+            cols=COLUMNS,
+            rows=2,
+            charmap="A00",
+            auto_linebreaks=False,
+        )
+
+    def _answering_address(self, bus: Any) -> int:
+        """Probe on a bus of our own, because a CharLCD that fails leaks the one it opened."""
+        backlight_only = 0x08
+        *others, last = (self._settings.address,) if self._settings.address else USUAL_ADDRESSES
+        try:
+            for address in others:
+                try:
+                    bus.write_byte(address, backlight_only)
+                except OSError:
+                    continue
+                return address
+            bus.write_byte(last, backlight_only)
+            return last
+        finally:
+            bus.close()
+
+
+def _fitted(line: str) -> str:
+    """Exactly one row, of characters that both common LCD fonts have."""
+    plain = (char if " " <= char <= "}" and char != "\\" else "?" for char in line[:COLUMNS])
+    return "".join(plain).ljust(COLUMNS)

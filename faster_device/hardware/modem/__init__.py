@@ -1,0 +1,1 @@
+"""The SIM868: its bytes, its command channel and the steps of an upload."""

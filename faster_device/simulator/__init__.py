@@ -1,0 +1,1 @@
+"""A mill's sound, and each part of the box faked underneath its real library."""

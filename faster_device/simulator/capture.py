@@ -1,0 +1,123 @@
+"""A capture child that plays samples: the real one, over a stand-in for PyAudio."""
+
+import argparse
+import sys
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+import soxr
+
+from faster_device.analysis.audio import Samples, open_recording
+from faster_device.hardware import capture
+from faster_device.simulator.mill import Mill
+
+DEVICE_NAME = "AK5371: USB Audio (hw:1,0)"
+FAULTS = ("absent", "dead", "unplugged", "hung", "overflow")
+
+
+@dataclass(frozen=True)
+class Sound:
+    """What the simulated microphone hears: a mill, or else a recording played in a loop."""
+
+    wear: float = 1.0
+    day: int = 0
+    recording: Path | None = None
+    speed: float = 0.0
+    """Seconds of sound per real second; 0 for as fast as possible."""
+    fault: str | None = None
+    fault_at_s: float = 0.0
+
+    def capture_command(self) -> list[str]:
+        options = [f"--{name}={value}" for name, value in vars(self).items() if value is not None]
+        return [sys.executable, "-m", "faster_device.simulator.capture", *options, "--"]
+
+
+class _Stream:
+    def __init__(self, sound: Sound) -> None:
+        self._sound = sound
+        self._blocks = _looped(sound.recording) if sound.recording else _mill(sound)
+        self._pending: Samples = np.empty((0, 1), np.float32)
+        self._fault = sound.fault
+        self._played_s = 0.0
+        self._started_s = time.monotonic()
+        self.channels = 1
+
+    def read(self, frames: int) -> bytes:
+        fault = self._fault if self._played_s >= self._sound.fault_at_s else None
+        if fault == "overflow":
+            self._fault = None
+            raise OSError(-9981, "Input overflowed")
+        if fault == "unplugged":
+            raise OSError(-9999, "Unanticipated host error")
+        while fault == "hung":
+            time.sleep(60)
+        while len(self._pending) < frames:
+            self._pending = np.concatenate([self._pending, next(self._blocks)])
+        block, self._pending = self._pending[:frames], self._pending[frames:]
+        self._played_s += frames / capture.RATE_HZ
+        if self._sound.speed:
+            due_s = self._started_s + self._played_s / self._sound.speed
+            time.sleep(max(0, due_s - time.monotonic()))
+        pcm = np.clip(np.rint(block * (0 if fault == "dead" else 32768)), -32768, 32767)
+        return np.repeat(pcm.astype(np.int16), self.channels, axis=1).tobytes()
+
+
+class _PyAudio:
+    def __init__(self, sound: Sound) -> None:
+        self._stream = _Stream(sound)
+        self._devices = [("bcm2835 Headphones: - (hw:0,0)", 0)]
+        if sound.fault != "absent":
+            self._devices.append((DEVICE_NAME, 2))
+
+    def get_device_count(self) -> int:
+        return len(self._devices)
+
+    def get_device_info_by_index(self, index: int) -> dict[str, object]:
+        name, channels = self._devices[index]
+        return {"index": index, "name": name, "maxInputChannels": channels}
+
+    def open(self, channels: int, **_: object) -> _Stream:
+        self._stream.channels = channels
+        return self._stream
+
+
+def _mill(sound: Sound) -> Iterator[Samples]:
+    return Mill(sound.wear, sound.day).blocks(capture.RATE_HZ)
+
+
+def _looped(path: Path) -> Iterator[Samples]:
+    """The loudest channel, as one microphone would hear it."""
+    while True:
+        with open_recording(path) as recording:
+            resampler = soxr.ResampleStream(recording.rate_hz, capture.RATE_HZ, 1)
+            channel = None
+            for block in recording.blocks():
+                channel = int(block.var(axis=0).argmax()) if channel is None else channel
+                yield resampler.resample_chunk(np.ascontiguousarray(block[:, [channel]]))
+            if channel is None:
+                raise OSError(-9999, "The recording is empty")
+            yield resampler.resample_chunk(np.empty((0, 1), np.float32), last=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser()
+    parser.add_argument("--day", type=int)
+    parser.add_argument("--recording", type=Path)
+    parser.add_argument("--fault", choices=FAULTS)
+    for number in ("--wear", "--speed", "--fault_at_s"):
+        parser.add_argument(number, type=float)
+    parser.add_argument("arguments", nargs="*")
+    options = vars(parser.parse_args())
+    arguments = options.pop("arguments")
+    stand_in: Any = SimpleNamespace(PyAudio=lambda: _PyAudio(Sound(**options)), paInt16=8)
+    sys.modules["pyaudio"] = stand_in
+    capture.main(arguments)
+
+
+if __name__ == "__main__":
+    main()

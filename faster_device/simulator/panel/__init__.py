@@ -1,0 +1,1 @@
+"""The simulated box's front panel in a browser."""

@@ -1,0 +1,80 @@
+"""The front panel's routes: the LCD, the two buttons and what the microphone hears."""
+
+import secrets
+from dataclasses import replace
+from pathlib import Path
+
+from flask import Flask, abort, render_template, request
+from flask.typing import ResponseReturnValue
+from flask_wtf import CSRFProtect
+
+from faster_device.analysis.audio import open_recording
+from faster_device.errors import RecordingError
+from faster_device.simulator.bench import Bench
+from faster_device.web.site import new_app
+
+LARGEST_UPLOAD_MB = 200
+
+
+def create_panel(bench: Bench, uploads: Path, dashboard_link: str, model_note: str) -> Flask:
+    app = new_app(__name__)
+    app.secret_key = secrets.token_hex(32)
+    app.config.update(
+        MAX_CONTENT_LENGTH=LARGEST_UPLOAD_MB * 1_000_000,
+        SESSION_COOKIE_NAME="faster_panel",
+        SESSION_COOKIE_SAMESITE="Lax",
+        TRUSTED_HOSTS=["127.0.0.1", "localhost"],
+        WTF_CSRF_TIME_LIMIT=None,
+    )
+    CSRFProtect(app)
+    recording_name = ""
+
+    @app.get("/")
+    def panel() -> str:
+        return render_template(
+            "panel.html",
+            wear=bench.sound.wear,
+            dashboard_link=dashboard_link,
+            model_note=model_note,
+            largest_upload_mb=LARGEST_UPLOAD_MB,
+        )
+
+    @app.get("/state")
+    def state() -> ResponseReturnValue:
+        sound = bench.sound
+        hears = recording_name if sound.recording else f"a simulated mill at wear {sound.wear:.1f}"
+        return {"lcd": bench.lcd.settled_frame(), "hears": hears}
+
+    @app.post("/buttons/<any(next, ok):name>/<any(tap, hold):gesture>")
+    def work_button(name: str, gesture: str) -> ResponseReturnValue:
+        (bench.hold if gesture == "hold" else bench.press)(name)
+        return {}
+
+    @app.post("/wear")
+    def set_wear() -> ResponseReturnValue:
+        wear = request.form.get("wear", type=float)
+        if wear is None or not 1 <= wear <= 4:
+            abort(400, "Wear runs from 1 to 4.")
+        bench.sound = replace(bench.sound, wear=wear, recording=None)
+        return {}
+
+    @app.post("/recording")
+    def set_recording() -> ResponseReturnValue:
+        nonlocal recording_name
+        upload, path = request.files["recording"], uploads / f"upload-{secrets.token_hex(4)}"
+        upload.save(path)
+        try:
+            _check_playable(path)
+        except RecordingError as error:
+            path.unlink()
+            return {"problem": str(error).replace(str(path), upload.filename or "The file")}, 422
+        bench.sound, recording_name = replace(bench.sound, recording=path), upload.filename or ""
+        return {}
+
+    return app
+
+
+def _check_playable(path: Path) -> None:
+    with open_recording(path) as recording:
+        if sum(map(len, recording.blocks())) < recording.rate_hz:
+            raise RecordingError(f"{path} is under a second long", "Choose a longer recording.")
