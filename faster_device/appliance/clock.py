@@ -1,0 +1,81 @@
+"""Time on a box with no clock: a monotonic count, plus a UTC offset once one is learnt.
+
+After a power cut the system clock is plausible but wrong, so it is believed only when NTP has
+set it. The service never sets it.
+"""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from enum import IntEnum
+from pathlib import Path
+
+from faster_device.appliance.database import Database
+
+_SAME_OFFSET_S = 5.0
+
+
+class TimeSource(IntEnum):
+    """A source never overrides one ranked above it."""
+
+    MODEM = 1
+    DASHBOARD = 2
+    NTP = 3
+
+
+@dataclass(frozen=True)
+class Host:
+    """What the operating system tells of time."""
+
+    boot_id: str
+    monotonic: Callable[[], float]
+    synchronised_time_s: Callable[[], float | None]
+
+    @classmethod
+    def linux(cls) -> "Host":
+        synchronised = Path("/run/systemd/timesync/synchronized")
+        return cls(
+            boot_id=Path("/proc/sys/kernel/random/boot_id").read_text().strip(),
+            monotonic=time.monotonic,
+            synchronised_time_s=lambda: time.time() if synchronised.exists() else None,
+        )
+
+
+class BoxClock:
+    def __init__(self, host: Host, database: Database) -> None:
+        self.boot_id = host.boot_id
+        self.monotonic = host.monotonic
+        self._host = host
+        self._database = database
+        self.consult_host()
+
+    def utc_now(self) -> datetime | None:
+        if (known := self._known()) is None:
+            return None
+        return datetime.fromtimestamp(int(known[0] + self.monotonic()), UTC)
+
+    def consult_host(self) -> None:
+        if (time_s := self._host.synchronised_time_s()) is not None:
+            self.learn(time_s, TimeSource.NTP)
+
+    def learn(self, time_s: float, source: TimeSource) -> None:
+        """Take the time, and date what this boot has recorded without it."""
+        offset_s = time_s - self.monotonic()
+        if known := self._known():
+            is_news = source > known[1] or abs(offset_s - known[0]) > _SAME_OFFSET_S
+            if source < known[1] or not is_news:
+                return
+        with self._database.transaction() as connection:
+            connection.execute(
+                "INSERT OR REPLACE INTO boots VALUES (?, ?, ?)", (self.boot_id, offset_s, source)
+            )
+            connection.execute(
+                "UPDATE recordings SET recorded_at_s = CAST(started_s + ? AS INTEGER) "
+                "WHERE boot_id = ? AND recorded_at_s IS NULL",
+                (offset_s, self.boot_id),
+            )
+
+    def _known(self) -> tuple[float, TimeSource] | None:
+        rows = self._database.query("SELECT * FROM boots WHERE id = ?", self.boot_id)
+        return (rows[0]["utc_offset_s"], TimeSource(rows[0]["time_source"])) if rows else None

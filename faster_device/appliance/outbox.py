@@ -1,0 +1,72 @@
+"""The durable queue of readings, tracked apart for each destination."""
+
+from faster_device.appliance.clock import BoxClock
+from faster_device.appliance.database import Database
+from faster_device.appliance.records import Delivery, Parcel
+from faster_device.appliance.store import SELECT_READINGS, reading_from
+
+_PENDING = "status IN ('sending', 'waiting')"
+_REJECTIONS_PER_TURN = 3
+
+
+class Outbox:
+    def __init__(self, database: Database, clock: BoxClock) -> None:
+        self._database = database
+        self._clock = clock
+
+    def next_for(self, destination: str) -> Parcel | None:
+        """The oldest, except that one which keeps being rejected lets the others pass."""
+        waiting = self._database.query(
+            f"SELECT * FROM deliveries WHERE destination = ? AND {_PENDING} "
+            f"ORDER BY rejections / {_REJECTIONS_PER_TURN}, reading_counter LIMIT 1",
+            destination,
+        )
+        if not waiting:
+            return None
+        counter = waiting[0]["reading_counter"]
+        [row] = self._database.query(f"{SELECT_READINGS} WHERE readings.counter = ?", counter)
+        [[earlier_analyses]] = self._database.query(
+            "SELECT count(*) FROM readings WHERE recording_id = ? AND counter < ?",
+            row["recording_id"],
+            counter,
+        )
+        is_this_boot = row["boot_id"] == self._clock.boot_id
+        age_s = self._clock.monotonic() - row["started_s"] if is_this_boot else None
+        return Parcel(reading_from(row), age_s, earlier_analyses, waiting[0]["rejections"])
+
+    def settle(
+        self, parcel: Parcel, destination: str, status: Delivery, problem: str | None = None
+    ) -> None:
+        """Note a destination's answer. Any answer but `SENT` counts as a rejection."""
+        with self._database.transaction() as connection:
+            connection.execute(
+                "UPDATE deliveries SET status = ?, problem = ?, rejections = rejections + ? "
+                "WHERE reading_counter = ? AND destination = ?",
+                (status, problem, status is not Delivery.SENT, parcel.reading.counter, destination),
+            )
+
+    def hold(self, destination: str, problem: str) -> None:
+        """Note why everything for a destination has to wait."""
+        with self._database.transaction() as connection:
+            connection.execute(
+                "UPDATE deliveries SET status = ?1, problem = ?2 "
+                f"WHERE destination = ?3 AND {_PENDING} AND problem IS NOT ?2",
+                (Delivery.WAITING, problem, destination),
+            )
+
+    def queue_all_for(self, destination: str) -> None:
+        """Queue the readings made before this destination was set up."""
+        with self._database.transaction() as connection:
+            connection.execute(
+                "INSERT OR IGNORE INTO deliveries (reading_counter, destination, status) "
+                "SELECT counter, ?, ? FROM readings",
+                (destination, Delivery.SENDING),
+            )
+
+    def unsent_count(self, destinations: list[str]) -> int:
+        [[count]] = self._database.query(
+            "SELECT count(DISTINCT reading_counter) FROM deliveries "
+            f"WHERE {_PENDING} AND destination IN ({', '.join('?' * len(destinations))})",
+            *destinations,
+        )
+        return int(count)

@@ -1,0 +1,47 @@
+"""The two things that the service asks of Linux: sole use of the box, and power-off."""
+
+import fcntl
+import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from faster_device.errors import BoxInUseError, HardwareError, StorageError
+from faster_device.files import make_directory
+
+_POWER_OFF_TIMEOUT_S = 30
+
+
+@contextmanager
+def owning_the_box(data_dir: Path) -> Iterator[None]:
+    """The kernel drops the lock when its holder dies, so a power cut leaves none behind."""
+    make_directory(data_dir)
+    try:
+        lock = (data_dir / "service.lock").open("a")
+    except OSError as error:
+        raise StorageError(
+            f"Cannot write in {data_dir}: {error.strerror}",
+            "Run as the user who owns it, or change data_dir.",
+        ) from error
+    with lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise BoxInUseError(
+                "Another FASTER service is running on this box",
+                "Stop it first: sudo systemctl stop faster",
+            ) from None
+        yield
+
+
+def power_off() -> None:
+    """Through logind, which systemd/50-faster.rules allows without sudo."""
+    command = ["systemctl", "--no-ask-password", "poweroff"]
+    try:
+        subprocess.run(command, check=True, timeout=_POWER_OFF_TIMEOUT_S)
+    except (OSError, subprocess.SubprocessError) as error:
+        raise HardwareError(
+            f"The box cannot be shut down: {error}",
+            "Install 50-faster.rules in /etc/polkit-1/rules.d.",
+            brief="Can't shut down",
+        ) from error
