@@ -1,0 +1,47 @@
+"""The `faster` command. Each subcommand loads only when it is called."""
+
+from importlib import import_module
+from typing import Any
+
+import click
+
+from faster_device.errors import FasterError
+
+_SUMMARIES = {
+    "demo": "Run the whole system on simulated hardware.",
+    "train": "Train a model from labelled recordings.",
+    "classify": "Give a verdict for each recording.",
+    "evaluate": "Score a model on labelled recordings.",
+    "run": "Run the box's service.",
+    "dashboard": "Serve the dashboard that boxes send to.",
+}
+
+
+class _LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_SUMMARIES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _SUMMARIES:
+            return None
+        command: click.Command = import_module(f"{__name__}.{cmd_name}").command
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(_SUMMARIES.items()))
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except FasterError as error:
+            raise click.ClickException(str(error)) from error
+
+
+@click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="faster-device", prog_name="faster")
+def main() -> None:
+    """FASTER listens to a rotating machine and says how worn it is.
+
+    Start with `faster demo`.
+    """

@@ -1,0 +1,40 @@
+import json
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+
+import click
+
+from faster_device.analysis.analyser import classify
+from faster_device.analysis.batch import in_parallel
+from faster_device.analysis.model import load_model
+from faster_device.reading import Outcome, Verdict
+
+
+@click.command("classify")
+@click.argument("model", type=click.Path(path_type=Path, readable=False))
+@click.argument("files", metavar="FILE...", nargs=-1, required=True)
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
+def command(model: Path, files: tuple[str, ...], as_json: bool) -> None:
+    """Give a verdict for each FILE, in order.
+
+    Exits with 1 if the model or a file could not be read, whatever the verdicts.
+
+    \b
+    faster classify mill-a.json today/*.wav
+    """
+    verdicts = in_parallel(partial(classify, load_model(model)), files)
+    has_error = False
+    for file, verdict in zip(files, verdicts, strict=True):
+        click.echo(
+            json.dumps({"file": file, **asdict(verdict)}) if as_json else line(file, verdict)
+        )
+        has_error |= verdict.outcome is Outcome.ERROR
+    raise SystemExit(int(has_error))
+
+
+def line(file: str | Path, verdict: Verdict) -> str:
+    text = f"{click.format_filename(file)}: {verdict.headline}"
+    if verdict.state is not None:
+        text += f" (wear {verdict.wear:.2f}, confidence {verdict.confidence:.0%})"
+    return f"{text}. {verdict.message}" if verdict.message else text

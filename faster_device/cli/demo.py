@@ -1,0 +1,102 @@
+import signal
+import sys
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import click
+
+from faster_device.analysis.model import Model, load_model
+from faster_device.cli.demo_plant import SOUND_SPEED, TODAYS_WEAR, Plant, running_plant
+from faster_device.errors import FasterError
+from faster_device.hardware.display import COLUMNS, Frame
+from faster_device.simulator.samples import write_samples
+from faster_device.training.trainer import train
+
+_MEASUREMENT_TIMEOUT_S = 180
+_COUNTDOWN_PRINT_INTERVAL_S = 1.5
+_REPORT_A_FAULT = "This is a fault in FASTER; the messages above say more."
+
+
+@click.command("demo")
+@click.option("--once", is_flag=True, help="Exit after one measurement.")
+@click.option("--model", type=click.Path(path_type=Path), help="Use this model, not the mill's.")
+def command(once: bool, model: Path | None) -> None:
+    """Run the whole system on simulated hardware: train, measure, send and store.
+
+    In a terminal it then serves a front panel and the dashboard until you press Ctrl-C.
+    Nothing is kept afterwards.
+    """
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with TemporaryDirectory(prefix="faster-demo-", ignore_cleanup_errors=True) as name:
+        folder = Path(name)
+        loaded = load_model(model) if model else _train_on_the_mill(folder)
+        click.echo("Starting the dashboard, and the real service on simulated parts.")
+        with running_plant(folder, loaded) as plant:
+            _report(plant, _measure(plant))
+            if not once and sys.stdout.isatty():
+                _keep_serving(plant)
+
+
+def _train_on_the_mill(folder: Path) -> Model:
+    click.echo("Training a model on a simulated coal mill. All sound here is simulated.")
+    training = train(write_samples(folder / "samples"), simulated=True)
+    click.echo(f"Model {training.model.id}, from {training.recordings} recordings.")
+    return training.model
+
+
+def _measure(plant: Plant) -> Frame:
+    bench = plant.bench
+    try:
+        _print_frame(bench.wait_for(lambda frame: frame[1].startswith("> ")))
+        click.echo(f"Pressing OK. The mill's wear is {TODAYS_WEAR}, and time runs {SOUND_SPEED}x.")
+        bench.press("ok")
+        printed_at_s = -float("inf")
+        for frame in bench.frames(_MEASUREMENT_TIMEOUT_S):
+            is_countdown = frame[0].startswith("Measuring")
+            if not is_countdown or time.monotonic() - printed_at_s > _COUNTDOWN_PRINT_INTERVAL_S:
+                printed_at_s = time.monotonic()
+                _print_frame(frame)
+            if "Sent" in frame[1]:
+                return frame
+            if "Not sent" in frame[1] or frame[1] == "Press OK":
+                break
+    except TimeoutError as error:
+        raise FasterError(f"The demo timed out: {error}", _REPORT_A_FAULT) from error
+    raise FasterError("The measurement did not reach the dashboard", _REPORT_A_FAULT)
+
+
+def _print_frame(frame: Frame) -> None:
+    edge = f"  +{'-' * COLUMNS}+"
+    click.echo("\n".join([edge, *(f"  |{line:<{COLUMNS}}|" for line in frame), edge]))
+
+
+def _report(plant: Plant, shown: Frame) -> None:
+    [reading] = plant.history.dated(plant.machine, 1)
+    verdict = reading.verdict
+    facts = {
+        "verdict": verdict.headline,
+        "wear": verdict.wear,
+        "confidence": verdict.confidence,
+        "marks": ", ".join(sorted(reading.marks)),
+        "machine": reading.machine,
+        "recorded": f"{reading.recorded_at:%Y-%m-%d %H:%M:%S} UTC",
+        "id": reading.id,
+    }
+    click.echo("The dashboard stored:")
+    for name, fact in facts.items():
+        click.echo(f"  {name:<12}{fact}")
+    if not shown[0].startswith(verdict.headline):
+        raise FasterError("The LCD and the dashboard disagree", _REPORT_A_FAULT)
+    click.echo(f"The LCD and the dashboard agree: {verdict.headline}.")
+
+
+def _keep_serving(plant: Plant) -> None:
+    click.echo(f"\nFront panel: {plant.panel_url}\nDashboard:   {plant.dashboard_link}")
+    click.echo("Press Ctrl-C to stop.")
+    try:
+        while not plant.shut_down.wait(0.5):  # An endless wait would ignore Ctrl-C on Windows.
+            pass
+        click.echo("The simulated box was shut down.")
+    except KeyboardInterrupt:
+        click.echo()

@@ -1,0 +1,63 @@
+import json
+from pathlib import Path
+
+import click
+
+from faster_device.cli.classify import line
+from faster_device.cli.progress import progress_bars
+from faster_device.reading import Outcome, State
+from faster_device.training.evaluation import Scores, evaluate
+
+
+@click.command("evaluate")
+@click.argument("model", type=click.Path(path_type=Path, readable=False))
+@click.argument("labels", type=click.Path(path_type=Path, readable=False))
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+def command(model: Path, labels: Path, as_json: bool) -> None:
+    """Score MODEL on the recordings in LABELS. A withheld verdict counts as wrong.
+
+    Use recordings that the model was not trained on.
+
+    \b
+    faster evaluate mill-a.json next-cycle/labels.csv
+    """
+    with progress_bars() as progress:
+        evaluation = evaluate(model, labels, progress=progress)
+    for label, verdict in evaluation.verdicts:
+        if verdict.state is None:
+            click.echo(line(label.path, verdict), err=True)
+    click.echo((_as_json if as_json else _as_text)(evaluation.scores))
+    raise SystemExit(int(any(each.outcome is Outcome.ERROR for _, each in evaluation.verdicts)))
+
+
+def _as_json(scores: Scores) -> str:
+    names = (
+        "recordings",
+        "right",
+        "accuracy",
+        "precision",
+        "recall",
+        "f1",
+        "confusion",
+        "withheld",
+    )
+    return json.dumps({name: getattr(scores, name) for name in names})
+
+
+def _as_text(scores: Scores) -> str:
+    rows = [("True \\ given", *(state.value for state in State), "none")]
+    for state, counts, withheld in zip(State, scores.confusion, scores.withheld, strict=True):
+        rows.append((f"{state.value} {state.words}", *counts, withheld))
+    return "\n".join(
+        [
+            *(f"{name:<14}" + "".join(f"{cell:>6}" for cell in cells) for name, *cells in rows),
+            "",
+            f"Accuracy {_figure(scores.accuracy)} ({scores.right} of {scores.recordings})",
+            f"State 4: precision {_figure(scores.precision)}, recall {_figure(scores.recall)}, "
+            f"F1 {_figure(scores.f1)}",
+        ]
+    )
+
+
+def _figure(ratio: float | None) -> str:
+    return "n/a" if ratio is None else f"{ratio:.3f}"

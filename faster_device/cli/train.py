@@ -1,0 +1,87 @@
+import os
+from pathlib import Path
+from typing import Any
+
+import click
+
+from faster_device.analysis.model import load_model
+from faster_device.cli.progress import progress_bars
+from faster_device.errors import ModelError, StorageError
+from faster_device.training.trainer import Training, train
+
+
+def _widths(ctx: click.Context, option: click.Parameter, text: str | None) -> list[int] | None:
+    try:
+        return None if text is None else [int(width) for width in text.strip("[]").split(",")]
+    except ValueError:
+        raise click.BadParameter("give neuron counts, such as 5,5") from None
+
+
+@click.command("train")
+@click.argument("labels", type=click.Path(path_type=Path))
+@click.option(
+    "-o",
+    "--output",
+    required=True,
+    type=click.Path(path_type=Path),
+    help="The model file to write.",
+)
+@click.option("--recipe", type=click.Choice(["paper"]), help="Features and network.")
+@click.option("--seed", type=click.IntRange(min=0), metavar="N", help="[default: 0]")
+@click.option("--window", "window_s", type=float, metavar="S", help="Window length. [default: 45]")
+@click.option(
+    "--shift", "shift_s", type=float, metavar="S", help="Between windows. [default: window / 3]"
+)
+@click.option("--rate", "rate_hz", type=int, metavar="HZ", help="Analysis rate. [default: 4800]")
+@click.option("--levels", type=int, metavar="N", help="Wavelet levels. [default: 6]")
+@click.option("--layers", callback=_widths, metavar="N,N", help="Hidden neurons. [default: 5,5]")
+@click.option("--wavelet", metavar="NAME", help="[default: db2]")
+@click.option("--machine", metavar="ID", help="Only this machine's box will take the model.")
+@click.option("--mix-machines", is_flag=True, help="Allow several machines in the table.")
+@click.option("--simulated", is_flag=True, help="Mark the model as made from simulated sound.")
+def command(labels: Path, output: Path, **options: Any) -> None:
+    """Train a model from LABELS, a table with the columns file and state.
+
+    \b
+    faster train mill-a/labels.csv -o mill-a.json
+    faster train clips.xlsx -o fan.json --window 10 --shift 5
+    """
+    _check_output(output)
+    given = {name: value for name, value in options.items() if value is not None}
+    with progress_bars() as progress:
+        training = train(labels, progress=progress, **given)
+    training.model.save(output)
+    _summarise(training, output)
+
+
+def _check_output(output: Path) -> None:
+    """Before the wait, and so that a slip of the hand cannot overwrite a table or a recording."""
+    if not os.access(output.parent, os.W_OK):
+        raise StorageError(
+            f"The folder {output.parent} is missing or read-only", "Choose another for -o."
+        )
+    if output.exists() and (output.is_dir() or output.suffix.lower() != ".json"):
+        try:
+            if output.is_dir() or output.stat().st_size:
+                load_model(output)
+        except ModelError:
+            raise StorageError(
+                f"{output} exists and is not a model", "Give -o a new name, such as model.json."
+            ) from None
+
+
+def _summarise(training: Training, output: Path) -> None:
+    model = training.model
+    click.echo(
+        f"Wrote model {model.id} to {output}, from {training.recordings} recordings "
+        f"({training.windows} windows)."
+    )
+    if accuracy := model.accuracy:
+        is_grouped = accuracy.groups < accuracy.recordings
+        unit = f"by group ({accuracy.groups} groups)" if is_grouped else "by recording"
+        click.echo(
+            f"Right on {accuracy.right} of {accuracy.recordings} recordings "
+            f"({accuracy.right / accuracy.recordings:.1%}) when held out {unit}."
+        )
+    for note in training.notes:
+        click.echo(note, err=True)

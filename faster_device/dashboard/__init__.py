@@ -1,0 +1,1 @@
+"""The cloud end: takes signed readings and shows them behind a login."""

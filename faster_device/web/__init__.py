@@ -1,0 +1,1 @@
+"""The layout, styles and charts that pages share."""
