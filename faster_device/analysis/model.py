@@ -65,6 +65,11 @@ class Model(Record):
         caveats = []
         if unheard := [str(state.value) for state in State if state not in self.states]:
             caveats.append(f"The model has never heard state {' or '.join(unheard)}.")
+        if self.accuracy is None:
+            caveats.append(
+                "The model's accuracy was not measured: that needs two recordings of each state, "
+                "from different groups."
+            )
         if self.simulated:
             caveats.append("The model was trained on simulated sound.")
         return caveats

@@ -50,6 +50,7 @@ CREATE TABLE deliveries (
     destination TEXT NOT NULL,
     status TEXT NOT NULL,
     rejections INTEGER NOT NULL DEFAULT 0,
+    strikes INTEGER NOT NULL DEFAULT 0,
     problem TEXT,
     PRIMARY KEY (reading_counter, destination)
 );

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from typing import Protocol
 from urllib.parse import quote, urlencode
 
-from faster_device.appliance.records import Delivery, Parcel
+from faster_device.appliance.records import Delivery, Parcel, Receipt
 from faster_device.errors import ProtocolError
 from faster_device.formats import protocol
 from faster_device.formats.settings import (
@@ -20,13 +20,6 @@ from faster_device.hardware.modem.sim868 import Response
 from faster_device.reading import Verdict
 
 MOST_THINGSPEAK_ZEROS = 6
-
-
-@dataclass(frozen=True)
-class Receipt:
-    status: Delivery
-    problem: str | None = None
-    server_time_s: int | None = None
 
 
 @dataclass(frozen=True)
@@ -113,8 +106,9 @@ class ThingSpeak:
         if int(entry) > 0:
             return Receipt(Delivery.SENT)
         # 0 means too soon, or for ever that an earlier try was stored and its answer lost.
-        is_final = parcel.rejections + 1 >= MOST_THINGSPEAK_ZEROS
-        return Receipt(Delivery.REFUSED if is_final else Delivery.WAITING, "Server said 0")
+        is_final = parcel.strikes + 1 >= MOST_THINGSPEAK_ZEROS
+        status = Delivery.REFUSED if is_final else Delivery.WAITING
+        return Receipt(status, "Server said 0", is_strike=True)
 
 
 class UrlTemplate:

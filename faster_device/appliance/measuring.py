@@ -129,7 +129,7 @@ class Measurer:
             fault = self._keep(recording, chain([first], blocks), listener)
 
         if not listener.is_whole:
-            recording = _cut_short(recording)
+            recording = replace(recording, marks=recording.marks | {Mark.CUT_SHORT})
             if fault is None:
                 # After a stop it stays open, and is analysed at the next start.
                 if interruption.is_cancel:
@@ -156,7 +156,7 @@ class Measurer:
 
     def recover(self) -> None:
         """Make readings of the recordings that a power cut or a stop interrupted."""
-        for recording in map(_cut_short, self._store.open_recordings()):
+        for recording in self._store.open_recordings():
             path = self._store.path_of(recording)
             if not path.exists():
                 self._store.close_recording(recording)
@@ -197,7 +197,3 @@ class Measurer:
         )
         log.info("Reading %s of %s: %s", result.reading.id, recording.machine, verdict.headline)
         return result
-
-
-def _cut_short(recording: StoredRecording) -> StoredRecording:
-    return replace(recording, marks=recording.marks | {Mark.CUT_SHORT})

@@ -1,8 +1,10 @@
 """The durable queue of readings, tracked apart for each destination."""
 
+from dataclasses import asdict
+
 from faster_device.appliance.clock import BoxClock
 from faster_device.appliance.database import Database
-from faster_device.appliance.records import Delivery, Parcel
+from faster_device.appliance.records import Delivery, Parcel, Receipt
 from faster_device.appliance.store import SELECT_READINGS, reading_from
 
 _PENDING = "status IN ('sending', 'waiting')"
@@ -32,26 +34,24 @@ class Outbox:
         )
         is_this_boot = row["boot_id"] == self._clock.boot_id
         age_s = self._clock.monotonic() - row["started_s"] if is_this_boot else None
-        return Parcel(reading_from(row), age_s, earlier_analyses, waiting[0]["rejections"])
+        return Parcel(reading_from(row), age_s, earlier_analyses, waiting[0]["strikes"])
 
-    def settle(
-        self, parcel: Parcel, destination: str, status: Delivery, problem: str | None = None
-    ) -> None:
-        """Note a destination's answer. Any answer but `SENT` counts as a rejection."""
+    def settle(self, parcel: Parcel, destination: str, receipt: Receipt) -> None:
         with self._database.transaction() as connection:
             connection.execute(
-                "UPDATE deliveries SET status = ?, problem = ?, rejections = rejections + ? "
-                "WHERE reading_counter = ? AND destination = ?",
-                (status, problem, status is not Delivery.SENT, parcel.reading.counter, destination),
+                "UPDATE deliveries SET status = :status, problem = :problem, "
+                "rejections = rejections + (:status != 'sent'), strikes = strikes + :is_strike "
+                "WHERE reading_counter = :counter AND destination = :destination",
+                {**asdict(receipt), "counter": parcel.reading.counter, "destination": destination},
             )
 
     def hold(self, destination: str, problem: str) -> None:
         """Note why everything for a destination has to wait."""
         with self._database.transaction() as connection:
             connection.execute(
-                "UPDATE deliveries SET status = ?1, problem = ?2 "
-                f"WHERE destination = ?3 AND {_PENDING} AND problem IS NOT ?2",
-                (Delivery.WAITING, problem, destination),
+                "UPDATE deliveries SET status = :status, problem = :problem "
+                f"WHERE destination = :destination AND {_PENDING} AND problem IS NOT :problem",
+                {"status": Delivery.WAITING, "problem": problem, "destination": destination},
             )
 
     def queue_all_for(self, destination: str) -> None:

@@ -46,4 +46,15 @@ class Parcel:
     age_s: float | None
     """Known if it was recorded since this boot."""
     earlier_analyses: int
-    rejections: int
+    strikes: int
+
+
+@dataclass(frozen=True)
+class Receipt:
+    """What a destination's answer means."""
+
+    status: Delivery
+    problem: str | None = None
+    server_time_s: int | None = None
+    is_strike: bool = False
+    """The answer may mean that this reading will never be taken."""

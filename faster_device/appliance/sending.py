@@ -96,7 +96,7 @@ class Sender:
         receipt = attempt.read_response(self._modem.get(attempt.url))
         if receipt.server_time_s is not None:
             self._clock.learn(receipt.server_time_s, TimeSource.DASHBOARD)
-        self._outbox.settle(parcel, name, receipt.status, receipt.problem)
+        self._outbox.settle(parcel, name, receipt)
         log.info("Reading %s to %s: %s", parcel.reading.id, name, receipt.problem or "sent")
         if receipt.status is Delivery.WAITING:
             self._outbox.hold(name, receipt.problem or "")

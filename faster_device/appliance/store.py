@@ -37,19 +37,23 @@ class Store:
         return shutil.disk_usage(self._folder).free
 
     def begin_recording(self, machine: str, marks: frozenset[Mark]) -> StoredRecording:
-        """Note the recording before its file exists, so that a cut cannot orphan the sound."""
+        """Note the recording before its file exists, so that a cut cannot orphan the sound.
+
+        It is stored as cut short until it is closed with other marks.
+        """
+        unfinished = _joined(marks | {Mark.CUT_SHORT})
         with self._database.transaction() as connection:
             # Asked inside the transaction, so that time learnt meanwhile cannot miss this row.
             id_, now, started_s = new_id(), self._clock.utc_now(), self._clock.monotonic()
             counter = connection.execute(
                 "INSERT INTO recordings VALUES (NULL, ?, ?, '', ?, ?, ?, ?, TRUE)",
-                (id_, machine, self._clock.boot_id, started_s, _seconds(now), _joined(marks)),
+                (id_, machine, self._clock.boot_id, started_s, _seconds(now), unfinished),
             ).lastrowid
             when = now.strftime(_TIME_IN_NAME) if now else "undated"
             tag = "_simulated" if Mark.SIMULATED in marks else ""
             file = f"recordings/{machine}/{counter:06}_{when}_{id_}{tag}.wav"
             connection.execute("UPDATE recordings SET file = ? WHERE id = ?", (file, id_))
-        return self._recordings("id = ?", id_)[0]
+        return replace(self._recordings("id = ?", id_)[0], marks=marks)
 
     def close_recording(self, recording: StoredRecording) -> None:
         with self._database.transaction() as connection:

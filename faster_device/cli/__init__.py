@@ -1,5 +1,7 @@
 """The `faster` command. Each subcommand loads only when it is called."""
 
+import io
+import sys
 from importlib import import_module
 from typing import Any
 
@@ -45,3 +47,6 @@ def main() -> None:
 
     Start with `faster demo`.
     """
+    # Redirected output on Windows cannot spell every file name.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")

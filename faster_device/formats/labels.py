@@ -70,9 +70,14 @@ def _label(row: Row, folder: Path) -> Label:
     return Label(
         path=_find(row.cells["file"], folder),
         state=_state(row.cells["state"]),
-        group=row.cells["group"].casefold() or None,
-        machine="-".join(row.cells["machine"].lower().split()) or None,
+        group=_folded(row.cells["group"]) or None,
+        machine=_folded(row.cells["machine"]).replace(" ", "-") or None,
     )
+
+
+def _folded(text: str) -> str:
+    """Names that look alike are the same name, or a group would be split unnoticed."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
 def _find(name: str, folder: Path) -> Path:
@@ -89,8 +94,7 @@ def _find(name: str, folder: Path) -> Path:
 def _state(text: str) -> State:
     if not text:
         raise ValueError("the state is empty")
-    spelling = " ".join(text.lower().replace("_", " ").split())
-    spelling = re.sub(r"^(\d)[.,]0{1,2}$", r"\1", spelling)
+    spelling = re.sub(r"^(\d)([.,]0{1,2})?(e\+00)?$", r"\1", _folded(text.replace("_", " ")))
     if spelling not in _STATE_SPELLINGS:
         names = ", ".join(state.words.lower() for state in State)
         raise ValueError(f"the state {text!r} is not 1 to 4 or one of {names}")

@@ -149,9 +149,9 @@ def load_settings(path: Path) -> Settings:
     """Read a settings file. Paths in it count from the file's own folder."""
     content = read_bytes(path, "settings file", _LIMIT_MB, SettingsError)
     try:
-        settings = Settings.model_validate(
-            tomllib.loads("\n".join(decode_text(content).splitlines()))
-        )
+        # Lines pasted from a web page bring no-break spaces.
+        lines = decode_text(content).replace("\N{NO-BREAK SPACE}", " ").splitlines()
+        settings = Settings.model_validate(tomllib.loads("\n".join(lines)))
     except ValidationError as error:
         raise SettingsError(
             f"{path}: {describe(error, Settings)}", "Correct the file and start again."

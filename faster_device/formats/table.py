@@ -27,9 +27,13 @@ class Row:
 def read_table(path: Path, required: Sequence[str], optional: Sequence[str]) -> list[Row]:
     """The rows below the first one that names every required column."""
     content = read_bytes(path, "table", LIMIT_MB, LabelError)
-    is_workbook = path.suffix.lower() in _WORKBOOK_SUFFIXES
+    suffix = path.suffix.lower()
     try:
-        for grid in _sheets(content) if is_workbook else _splittings(decode_text(content)):
+        if suffix in _WORKBOOK_SUFFIXES:
+            grids = _sheets(content, knows_merges=suffix != ".ods")
+        else:
+            grids = _splittings(decode_text(content))
+        for grid in grids:
             numbered = enumerate(grid, start=1)
             for _, cells in numbered:
                 header = _column_names(cells)
@@ -50,10 +54,15 @@ def _splittings(text: str) -> Iterator[Iterator[list[str]]]:
         yield csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
 
 
-def _sheets(content: bytes) -> Iterator[Iterator[list[str]]]:
+def _sheets(content: bytes, *, knows_merges: bool) -> Iterator[Iterator[list[str]]]:
     workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
     for name in workbook.sheet_names:
-        rows = workbook.get_sheet_by_name(name).to_python(skip_empty_area=False)
+        sheet = workbook.get_sheet_by_name(name, load_merged_cells=knows_merges)
+        rows = sheet.to_python(skip_empty_area=False)
+        # A group or state merged down over several rows belongs to each of them.
+        for (top, column), (bottom, _) in sheet.merged_cell_ranges if knows_merges else []:
+            for row in rows[top + 1 : bottom + 1]:
+                row[column : column + 1] = rows[top][column : column + 1]
         yield ([_cell_text(cell) for cell in row] for row in rows)
 
 

@@ -34,7 +34,12 @@ def describe(error: ValidationError, record: type[BaseModel]) -> str:
         elif fault.get("ctx", {}).get("pattern") == SLUG_PATTERN:
             faults.append(f"{key} should be {SLUG_RULE}")
         else:
-            problem = fault["msg"].removeprefix("Value error, ").removeprefix("Input ")
+            problem = (
+                fault["msg"]
+                .removeprefix("Value error, ")
+                .removeprefix("Input ")
+                .removeprefix("String ")
+            )
             faults.append(f"{key} {problem}".strip())
     return list_faults(faults)
 

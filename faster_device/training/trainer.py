@@ -60,6 +60,8 @@ def train(
     """
     if recipe != "paper":
         raise TrainingError(f"There is no recipe {recipe!r}", "Use the recipe paper.")
+    if seed < 0:
+        raise TrainingError("The seed is negative", "Use a whole number from 0 up.")
     settings = _feature_settings(
         window_s=window_s,
         shift_s=window_s / 3 if shift_s is None else shift_s,
@@ -166,9 +168,4 @@ def _notes(dataset: Dataset, rows: int, model: Model) -> list[str]:
     notes = [f"Left out {label.path}: {verdict.message}" for label, verdict in dataset.left_out]
     if copies := rows - len(dataset.examples) - len(dataset.left_out):
         notes.append(f"Recordings that repeat another's sound were used once: {copies}.")
-    if model.accuracy is None:
-        notes.append(
-            "Accuracy was not measured, so do not rely on this model: "
-            "each state needs at least two recordings, from different groups."
-        )
     return notes + model.caveats

@@ -51,7 +51,7 @@ def state_over_time(readings: Sequence[Reading]) -> Figure:
         "showlegend": False,
         "margin": {"l": 10, "r": 10, "t": 10, "b": 10},
         "font": {"family": "system-ui, sans-serif"},
-        "xaxis": {"type": "date", "automargin": True, "gridcolor": _GRID},
+        "xaxis": {"type": "date", "tickangle": 0, "automargin": True, "gridcolor": _GRID},
         "yaxis": {
             "tickvals": [_NO_STATE, *State],
             "ticktext": ["No state ", *(f"{state.value} {state.words} " for state in State)],
