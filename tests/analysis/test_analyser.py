@@ -1,0 +1,114 @@
+import tracemalloc
+
+import numpy as np
+import pytest
+
+from faster_device.analysis.analyser import Analyser
+from faster_device.analysis.tally import Tally
+from faster_device.reading import Outcome, State
+from faster_device.simulator.mill import Mill
+from tests.support.sound import verdict_of
+
+RATE_HZ = 16_000
+SOUND = Mill(4, day=500).sound(20, RATE_HZ)
+NOISE = np.random.default_rng(0).normal(size=SOUND.shape)
+
+
+def with_stretch(start_s, end_s, value):
+    sound = SOUND.copy()
+    sound[round(start_s * RATE_HZ) : round(end_s * RATE_HZ)] = value
+    return sound
+
+
+@pytest.mark.parametrize("state", State)
+def test_a_mill_on_an_unheard_day_gets_its_state_at_the_boxs_rate(model, state):
+    assert verdict_of(model, Mill(state, day=600).sound(12, 48_000), 48_000).state is state
+
+
+@pytest.mark.parametrize("block_frames", [37, 1024, 8000, 8001, 100_000])
+def test_block_size_does_not_change_the_verdict(model, block_frames):
+    between_states = Mill(2.5, day=501).sound(12, RATE_HZ)
+    whole = verdict_of(model, between_states, RATE_HZ)
+    assert whole.outcome is Outcome.OK
+    assert verdict_of(model, between_states, RATE_HZ, block_frames) == whole
+
+
+@pytest.mark.parametrize(
+    ("sound", "outcome"),
+    [
+        (SOUND * 0, Outcome.SILENT),
+        (SOUND * 0 + 1, Outcome.SILENT),
+        (0.2 + np.rint(NOISE) / 32768, Outcome.SILENT),
+        (with_stretch(6, 20, 0), Outcome.SILENT),
+        (np.clip(SOUND * 20, -1, 1), Outcome.CLIPPED),
+        (np.clip(SOUND * 40, -1, 1) * 0.3, Outcome.CLIPPED),
+        (np.hstack([SOUND, np.clip(SOUND * 20, -1, 1)]), Outcome.CLIPPED),
+        (with_stretch(9, 9.001, np.nan), Outcome.ERROR),
+        (with_stretch(19.999, 20, -np.inf), Outcome.ERROR),
+        (SOUND * 1e30, Outcome.ERROR),
+        (SOUND[: 4 * RATE_HZ - 10], Outcome.TOO_SHORT),
+        (SOUND[:1], Outcome.TOO_SHORT),
+        (SOUND[:0], Outcome.TOO_SHORT),
+    ],
+    ids=lambda value: value if isinstance(value, Outcome) else "",
+)
+def test_bad_sound_gets_its_own_outcome_and_never_a_state(model, sound, outcome):
+    verdict = verdict_of(model, sound, RATE_HZ)
+    assert (verdict.outcome, verdict.state, verdict.wear) == (outcome, None, None)
+    assert verdict.message
+
+
+@pytest.mark.parametrize(
+    "sound",
+    [
+        SOUND / SOUND.std() * 10 ** (-70 / 20),
+        np.clip(SOUND / np.quantile(abs(SOUND), 0.993), -1, 1),
+        SOUND * 1000,
+        SOUND[: 4 * RATE_HZ],
+    ],
+    ids=["quiet", "a little clipped", "float past full scale", "exactly one window"],
+)
+def test_imperfect_sound_still_gets_its_state(model, sound):
+    assert verdict_of(model, sound, RATE_HZ).state is State.SERVICE_NOW
+
+
+def test_a_dropout_is_left_out_reported_and_costs_confidence(model):
+    verdict = verdict_of(model, with_stretch(16, 20, 0), RATE_HZ)
+    assert verdict.state is State.SERVICE_NOW
+    assert verdict.message == "2 of 9 windows were silent and left out."
+    assert verdict.confidence <= 0.78
+
+
+def test_sound_sampled_too_slowly_is_refused(model):
+    verdict = verdict_of(model, SOUND, 4000)
+    assert verdict.outcome is Outcome.ERROR
+    assert "4000 Hz" in verdict.message
+
+
+@pytest.mark.parametrize(
+    ("outputs", "state", "wear", "confidence"),
+    [
+        ([2, 2, 2], 2, 2, 1),
+        ([1, 1, 1, 4], 1, 1, 0.75),
+        ([1, 1, 4, 4], 4, 4, 0.5),
+        ([2.5], 3, 2.5, 0.5),
+        ([9.0], 4, 4, 0),
+    ],
+)
+def test_windows_combine_by_their_median(outputs, state, wear, confidence):
+    verdict = Tally(outputs).verdict(duration_s=60, window_s=4)
+    assert (verdict.state, verdict.wear, verdict.confidence) == (state, wear, confidence)
+
+
+def test_memory_does_not_grow_with_the_recording(model):
+    def peak_bytes(repeats):
+        tracemalloc.start()
+        analyser = Analyser(model, RATE_HZ, 1)
+        for _ in range(repeats):
+            analyser.feed(SOUND)
+        assert analyser.finish().state is State.SERVICE_NOW
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return peak
+
+    assert peak_bytes(90) < 1.1 * peak_bytes(9)

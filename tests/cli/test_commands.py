@@ -1,0 +1,116 @@
+import json
+import re
+import socket
+import subprocess
+import sys
+import tomllib
+
+import pytest
+import soundfile
+
+from faster_device import train
+from faster_device.analysis.model import load_model
+from faster_device.dashboard.accounts import Accounts
+from faster_device.dashboard.database import open_database
+from faster_device.formats.settings import Settings
+from faster_device.simulator.loopback import fetch_from_loopback
+from faster_device.simulator.mill import Mill
+from faster_device.simulator.samples import write_samples
+from tests.support.servers import PASSWORD
+
+KEYS = ["file", "outcome", "state", "condition", "wear", "confidence", "deviation", "message"]
+
+
+def test_the_command_and_the_python_verb_train_the_same_model(faster, mill_table, tmp_path):
+    options = ["--recipe", "paper", "--window", 3, "--layers", "4,3", "--seed", 7]
+    result = faster("train", mill_table, "-o", tmp_path / "m.json", *options)
+    expected = train(mill_table, window_s=3, shift_s=1, layers=[4, 3], seed=7).model
+    assert load_model(tmp_path / "m.json").id == expected.id
+    assert f"{expected.accuracy.right} of 24 recordings" in result.stdout
+
+
+def test_classify_prints_a_verdict_per_file_in_order(faster, model_path, tmp_path):
+    worn, silent = tmp_path / "worn.wav", tmp_path / "silent.wav"
+    Mill(4, day=900).write(worn, 6)
+    soundfile.write(silent, [0.0] * 48_000, 8000)
+
+    result = faster("classify", model_path, worn, silent, "--json")
+    objects = [json.loads(line) for line in result.stdout.splitlines()]
+    assert [list(each) for each in objects] == [KEYS, KEYS]
+    assert [(each["file"], each["outcome"], each["state"]) for each in objects] == [
+        (str(worn), "ok", 4),
+        (str(silent), "silent", None),
+    ]
+    assert result.exit_code == 0
+
+    result = faster("classify", model_path, tmp_path / "gone.wav", worn)
+    assert "worn.wav: 4 Service now (wear" in result.stdout.splitlines()[1]
+    assert result.exit_code == 1
+
+
+def test_evaluate_prints_the_matrix_and_the_papers_metrics(faster, model_path, tmp_path):
+    table = write_samples(tmp_path / "later", per_state=1, duration_s=6, first_day=100)
+    table.write_text(table.read_text().replace("day102.wav,3", "day102.wav,4"))
+    scores = json.loads(faster("evaluate", model_path, table, "--json").stdout)
+    assert scores["confusion"] == [[1, 0, 0, 0], [0, 1, 0, 0], [0, 0, 0, 0], [0, 0, 1, 1]]
+    text = faster("evaluate", model_path, table).stdout
+    assert "Accuracy 0.750 (3 of 4)\nState 4: precision 1.000, recall 0.500, F1 0.667" in text
+
+
+@pytest.mark.parametrize(
+    ("call", "cause"),
+    [
+        ("classify {gone} a.wav", "Cannot read the model file"),
+        ("classify {table} a.wav", "not a model file"),
+        ("evaluate {model} {model}", "no header row"),
+        ("train {table} -o {gone}/m.json", "missing or read-only"),
+        ("train {table} -o {table}", "exists and is not a model"),
+        ("train {table} -o {model}", "shorter --window"),
+        ("dashboard add-device Box! --data {gone}", "not a device id"),
+    ],
+)
+def test_a_wrong_file_gets_one_line_and_nothing_is_lost(
+    faster, mill_table, model_path, call, cause
+):
+    paths = {"table": mill_table, "model": model_path, "gone": model_path.with_name("gone")}
+    before = mill_table.read_bytes(), model_path.read_bytes()
+    result = faster(*(word.format(**paths) for word in call.split()))
+    [line] = result.output.splitlines()
+    assert (result.exit_code, cause in line) == (1, True)
+    assert (mill_table.read_bytes(), model_path.read_bytes()) == before
+
+
+@pytest.mark.parametrize("call", ["nonesuch", "classify m.json", "train t -o m --layers x"])
+def test_a_wrong_call_exits_with_2(faster, call):
+    assert faster(*call.split()).exit_code == 2
+
+
+def test_every_listed_command_has_help(faster):
+    listed = faster("--help").stdout.partition("Commands:\n")[2].splitlines()
+    assert [faster(line.split()[0], "--help").exit_code for line in listed] == [0] * 6
+
+
+def test_a_dashboard_is_set_up_from_the_command_line(faster, tmp_path, stack):
+    faster("dashboard", "add-user", "engineer", "--data", tmp_path, input=f"{PASSWORD}\n" * 2)
+    printed = faster("dashboard", "--data", tmp_path, "add-device", "box-7").stdout
+    settings = Settings.model_validate(tomllib.loads(printed) | {"modem": {"apn": "a"}})
+    assert "exists" in faster("dashboard", "add-device", "box-7", "--data", tmp_path).output
+
+    engine = open_database(tmp_path)
+    stack.callback(engine.dispose)
+    assert Accounts(engine).device_key("box-7") == settings.dashboard.key.get_secret_value()
+    assert Accounts(engine).user_with_password("engineer", PASSWORD)
+
+
+def test_a_taken_port_is_named(faster, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        result = faster("dashboard", "--data", tmp_path, "--port", taken.getsockname()[1])
+    assert (result.exit_code, "Cannot listen" in result.output) == (1, True)
+
+
+def test_the_dashboard_command_serves_on_loopback(tmp_path, stack):
+    command = [sys.executable, "-m", "faster_device", "dashboard", "--port=0", "--data", tmp_path]
+    process = stack.enter_context(subprocess.Popen(command, stdout=subprocess.PIPE, text=True))
+    stack.callback(process.kill)
+    url = re.search(r"http://127\.0\.0\.1:\d+", process.stdout.readline())[0]
+    assert fetch_from_loopback(f"{url}/healthz") == (200, b"ok")

@@ -1,0 +1,53 @@
+import re
+import subprocess
+import sys
+
+from playwright.sync_api import expect
+
+from faster_device.cli.demo_plant import running_plant
+from faster_device.simulator.mill import Mill
+
+
+def test_without_a_terminal_the_demo_shows_one_state_in_both_places_and_exits():
+    result = subprocess.run(
+        [sys.executable, "-m", "faster_device", "demo"], capture_output=True, text=True
+    )
+    assert (result.returncode, result.stderr) == (0, "")
+    assert re.search(r"\|Measuring +\d:\d\d\|\n +\|#+\.+\|", result.stdout)
+    on_lcd = re.search(r"\|(\d \w.*?) *\|\n +\|\d+% Sent +SIM\|", result.stdout)[1]
+    assert re.search(rf"verdict +{on_lcd}\n(.*\n)* +marks +simulated", result.stdout)
+
+
+def test_the_front_panel_works_the_box_and_leads_into_the_dashboard(model, page, tmp_path):
+    def measure(expected):
+        page.get_by_role("button", name="OK").click()
+        expect(lcd).to_have_text(re.compile(rf"{expected}\s+\d+% Sent +SIM"), timeout=90_000)
+
+    with running_plant(tmp_path, model.model_copy(update={"simulated": True})) as plant:
+        page.goto(plant.panel_url)
+        lcd = page.get_by_label("LCD")
+        page.get_by_role("button", name="NEXT").click()
+        expect(lcd).to_contain_text("> Analyse stored")
+        page.get_by_role("button", name="NEXT").click(delay=900)
+        expect(lcd).to_contain_text("> Measure")
+
+        page.get_by_label("Wear").fill("1")
+        measure("1 Healthy")
+        page.screenshot(path=tmp_path / "panel.png")
+        page.get_by_role("button", name="OK").click()
+
+        (tmp_path / "notes.wav").write_text("not sound at all")
+        page.get_by_label("recording of your own").set_input_files(tmp_path / "notes.wav")
+        expect(page.get_by_role("alert")).to_contain_text("notes.wav is damaged or not a sound")
+        Mill(4, day=950).write(tmp_path / "mine.flac", 10)
+        page.get_by_label("recording of your own").set_input_files(tmp_path / "mine.flac")
+        expect(page.locator("#hears")).to_have_text("mine.flac")
+        measure("4 Service now")
+
+        with page.expect_popup() as popup:
+            page.get_by_role("link", name="Open the dashboard").click()
+        page.goto("about:blank")
+        popup.value.get_by_role("link", name="simulated-mill").click()
+        expect(popup.value.locator(".spread")).to_contain_text("4 Service now Simulated")
+        expect(popup.value.locator(".chart .point")).to_have_count(27)
+        popup.value.screenshot(path=tmp_path / "dashboard.png")

@@ -1,0 +1,125 @@
+import os
+import shutil
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+from hypothesis import settings
+
+from faster_device import train
+from faster_device.cli import main
+from faster_device.simulator.samples import write_samples
+from tests.support.fakes import FakeClock
+from tests.support.servers import RunningDashboard
+
+ROOT = Path(__file__).parent.parent
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--forbid-skips", action="store_true", help="a skipped test fails")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.skipped and item.config.getoption("--forbid-skips"):
+        report.outcome, report.longrepr = "failed", f"A skip is forbidden: {report.longrepr}"
+    return report
+
+
+@pytest.fixture(scope="session")
+def root():
+    return ROOT
+
+
+@pytest.fixture(scope="session")
+def data():
+    folder = Path(os.environ.get("FASTER_DATA", ROOT.parent / "shared" / "data")).resolve()
+    if not (folder / "propellers").is_dir():
+        pytest.skip("no real recordings: set FASTER_DATA to their folder")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def mill_table(tmp_path_factory):
+    return write_samples(tmp_path_factory.mktemp("mill"), per_state=6, duration_s=8)
+
+
+@pytest.fixture(scope="session")
+def model(mill_table):
+    """A model of the simulated mill with 4 s windows, which keeps tests short."""
+    return train(mill_table, window_s=4, shift_s=2).model
+
+
+@pytest.fixture
+def model_path(model, tmp_path):
+    model.save(tmp_path / "model.json")
+    return tmp_path / "model.json"
+
+
+@pytest.fixture
+def clock():
+    return FakeClock()
+
+
+@pytest.fixture
+def stack():
+    with ExitStack() as stack:
+        yield stack
+
+
+@pytest.fixture
+def dashboard(tmp_path, stack):
+    return RunningDashboard(tmp_path / "dashboard", stack)
+
+
+@pytest.fixture
+def faster():
+    """Run the command. An exception that would be a traceback fails the test."""
+
+    def run(*arguments, **options):
+        return CliRunner().invoke(
+            main, list(map(str, arguments)), catch_exceptions=False, **options
+        )
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def browser():
+    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("no browser: install chromium")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def page(browser):
+    """A page that fails its test on a script error, a blocked resource or an outside request."""
+    context, faults = browser.new_context(), []
+
+    def watch(page):
+        page.on("pageerror", lambda error: faults.append(str(error)))
+        page.on("console", note_error)
+
+    def note_error(message):
+        is_expected_status = "status of 401" in message.text or "status of 422" in message.text
+        if message.type == "error" and not is_expected_status:
+            faults.append(message.text)
+
+    def refuse(route):
+        faults.append(route.request.url)
+        route.abort()
+
+    context.on("page", watch)
+    context.route(lambda url: not url.startswith("http://127.0.0.1:"), refuse)
+    yield context.new_page()
+    found = list(faults)
+    context.close()
+    assert found == []

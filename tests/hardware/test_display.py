@@ -1,0 +1,59 @@
+import pytest
+
+from faster_device.errors import HardwareError
+from faster_device.formats.settings import DisplaySettings
+from faster_device.hardware.display import Display
+from faster_device.simulator.lcd import Lcd
+
+FRAME = ("Measuring   4:59", "#####...........")
+
+
+def wired(address=0x27):
+    lcd = Lcd(address)
+    return lcd, Display(DisplaySettings(i2c_bus=lcd.bus))
+
+
+@pytest.mark.parametrize("address", [0x27, 0x3F])
+def test_either_usual_address_is_found(address):
+    lcd, display = wired(address)
+    display.show(FRAME)
+    assert lcd.frame == FRAME
+
+
+def test_long_and_odd_text_stays_on_its_row():
+    lcd, display = wired()
+    display.show(FRAME)
+    display.show(("0123456789abcdefXYZ", "č\r\n~ok"))
+    assert lcd.frame == ("0123456789abcdef", "????ok")
+
+
+def test_only_what_changed_is_written():
+    lcd, display = wired()
+    display.show(FRAME)
+    before = lcd.writes
+    display.show(("Measuring   4:58", FRAME[1]))
+    assert (lcd.frame[0], lcd.writes - before) == ("Measuring   4:58", 16)
+
+
+def test_a_restart_cures_a_garbled_lcd():
+    lcd, display = wired()
+    display.show(("", ""))
+    lcd.glitch()
+    display.show(FRAME)
+    assert lcd.frame != FRAME
+    display.close()
+    display.show(FRAME)
+    assert lcd.frame == FRAME
+
+
+def test_an_unplugged_lcd_is_named_leaks_nothing_and_comes_back():
+    lcd, display = wired()
+    display.show(("Hello", ""))
+    lcd.address = None
+    for _ in range(3):
+        with pytest.raises(HardwareError, match="LCD does not answer"):
+            display.show(FRAME)
+    assert lcd.open_handles == 0
+    lcd.address = 0x27
+    display.show(FRAME)
+    assert lcd.frame == FRAME

@@ -1,0 +1,43 @@
+import csv
+
+import numpy as np
+
+from faster_device.analysis.analyser import Analyser
+from faster_device.analysis.windows import WindowStream
+
+
+def tone(frequency_hz, duration_s, rate_hz, amplitude=0.1):
+    times_s = np.arange(round(duration_s * rate_hz)) / rate_hz
+    return (amplitude * np.sin(2 * np.pi * frequency_hz * times_s))[:, None].astype(np.float32)
+
+
+def windows_of(sound, rate_hz, settings):
+    stream = WindowStream(settings, rate_hz, sound.shape[1])
+    return stream.feed(sound) + stream.finish()
+
+
+def verdict_of(model, sound, rate_hz, block_frames=None):
+    analyser = Analyser(model, rate_hz, sound.shape[1])
+    step = block_frames or max(1, len(sound))
+    for start in range(0, len(sound), step):
+        analyser.feed(sound[start : start + step].astype(np.float32))
+    return analyser.finish()
+
+
+def write_table(path, rows, header=("file", "state", "group")):
+    with path.open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows([header, *rows])
+    return path
+
+
+def rows_of(labels):
+    return [(label.path, label.state.value, label.group) for label in labels]
+
+
+def fold_of(labels, fold):
+    """Every fourth recording of each state by name is held out: (the rest, those)."""
+    held = []
+    for state in {label.state for label in labels}:
+        of_state = sorted((each for each in labels if each.state is state), key=lambda x: x.path)
+        held += of_state[fold::4]
+    return [label for label in labels if label not in held], held
