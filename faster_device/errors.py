@@ -47,9 +47,5 @@ class HardwareError(FasterError):
     """A part of the box is absent or failing."""
 
 
-class BoxInUseError(FasterError):
-    """Another process owns the hardware, the LCD included."""
-
-
 class ProtocolError(FasterError):
     """A request or an answer that breaks the signed protocol."""

@@ -50,6 +50,11 @@ class BoxClock:
         self._database = database
         self.consult_host()
 
+    @property
+    def source(self) -> TimeSource | None:
+        known = self._known()
+        return known[1] if known else None
+
     def utc_now(self) -> datetime | None:
         if (known := self._known()) is None:
             return None
@@ -60,7 +65,7 @@ class BoxClock:
             self.learn(time_s, TimeSource.NTP)
 
     def learn(self, time_s: float, source: TimeSource) -> None:
-        """Take the time, and date what this boot has recorded without it."""
+        """Take the time, and date what this boot recorded without it or on the network's word."""
         offset_s = time_s - self.monotonic()
         if known := self._known():
             is_news = source > known[1] or abs(offset_s - known[0]) > _SAME_OFFSET_S
@@ -72,8 +77,8 @@ class BoxClock:
             )
             connection.execute(
                 "UPDATE recordings SET recorded_at_s = CAST(started_s + ? AS INTEGER) "
-                "WHERE boot_id = ? AND recorded_at_s IS NULL",
-                (offset_s, self.boot_id),
+                "WHERE boot_id = ? AND (recorded_at_s IS NULL OR ?)",
+                (offset_s, self.boot_id, known is not None and known[1] is TimeSource.MODEM),
             )
 
     def _known(self) -> tuple[float, TimeSource] | None:

@@ -29,7 +29,7 @@ CREATE TABLE recordings (
     marks TEXT NOT NULL,
     is_open INTEGER NOT NULL
 );
-CREATE INDEX recordings_undated ON recordings (boot_id) WHERE recorded_at_s IS NULL;
+CREATE INDEX recordings_by_boot ON recordings (boot_id);
 CREATE TABLE readings (
     counter INTEGER PRIMARY KEY AUTOINCREMENT,
     id TEXT NOT NULL UNIQUE,

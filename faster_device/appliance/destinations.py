@@ -1,7 +1,7 @@
 """Where readings go: each destination's URL, and what its answer means. No I/O."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import Protocol
 from urllib.parse import quote, urlencode
@@ -44,7 +44,8 @@ class Dashboard:
     spacing_s = 0.0
     wants_history = True
 
-    def __init__(self, settings: DashboardSettings) -> None:
+    def __init__(self, settings: DashboardSettings, device: str) -> None:
+        self._device = device
         self._url = settings.url
         self._key = settings.key.get_secret_value()
 
@@ -53,7 +54,11 @@ class Dashboard:
 
     def prepare(self, parcel: Parcel) -> Attempt:
         nonce = protocol.new_nonce()
-        query = protocol.write_reading(parcel.reading, self._key, nonce, parcel.age_s)
+        # The key belongs to today's id, whatever the box was called when it measured.
+        reading = replace(parcel.reading, device=self._device)
+        if parcel.is_age_surer:
+            reading = replace(reading, recorded_at=None)
+        query = protocol.write_reading(reading, self._key, nonce, parcel.age_s)
         return Attempt(
             f"{self._url}{protocol.PATH}?{query}", lambda response: self._receipt(response, nonce)
         )
@@ -139,7 +144,7 @@ class UrlTemplate:
 
 def destinations_in(settings: Settings) -> list[Destination]:
     return [
-        *([Dashboard(settings.dashboard)] if settings.dashboard else []),
+        *([Dashboard(settings.dashboard, settings.device)] if settings.dashboard else []),
         *([ThingSpeak(settings.thingspeak)] if settings.thingspeak else []),
         *(UrlTemplate(template) for template in settings.url_template),
     ]

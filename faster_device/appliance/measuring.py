@@ -146,24 +146,27 @@ class Measurer:
         if (model := loaded.model) is None:
             raise ModelError("There is no usable model", "Copy one in.", brief=loaded.problem)
         verdict = classify(model, self._store.path_of(recording))
-        if verdict.outcome is Outcome.ERROR:
-            # A file that has gone bad says nothing new about the machine.
-            raise RecordingError(verdict.message or "", "No reading was made.")
+        # A scrap, or a file that has gone bad, says nothing new about the machine.
+        if verdict.outcome in (Outcome.ERROR, Outcome.TOO_SHORT):
+            brief = verdict.headline if verdict.outcome is Outcome.TOO_SHORT else None
+            raise RecordingError(verdict.message or "", "No reading was made.", brief=brief)
         newest = self._store.newest_result_of(recording)
         if newest and (newest.reading.model_id, newest.reading.verdict) == (model.id, verdict):
             return newest
         return self._add(recording, verdict, model)
 
     def recover(self) -> None:
-        """Make readings of the recordings that a power cut or a stop interrupted."""
+        """Close the recordings that a power cut or a stop interrupted.
+
+        Only one that gives a state becomes a reading: a scrap must not displace the last one.
+        """
         for recording in self._store.open_recordings():
-            path = self._store.path_of(recording)
-            if not path.exists():
-                self._store.close_recording(recording)
-                continue
             model = self._models.current().model if recording.machine == self._machine else None
-            verdict = classify(model, path) if model else Verdict(Outcome.NO_MODEL)
-            self._add(recording, verdict, model, "Was interrupted")
+            verdict = classify(model, self._store.path_of(recording)) if model else None
+            if verdict and verdict.state:
+                self._add(recording, verdict, model, "Was interrupted")
+            else:
+                self._store.close_recording(recording)
 
     def _keep(
         self, recording: StoredRecording, blocks: Iterable[bytes], listener: _Listener

@@ -49,7 +49,14 @@ class Item(Enum):
 
 ITEMS = tuple(Item)
 
-_BROWSING_PAGES = {Page.HOME, Page.RECORDINGS, Page.RESULTS, Page.STATUS, Page.ASK_SHUT_DOWN}
+_PAGES_THAT_TIME_OUT = {
+    Page.HOME,
+    Page.RECORDINGS,
+    Page.RESULTS,
+    Page.STATUS,
+    Page.ASK_SHUT_DOWN,
+    Page.SHUTTING_DOWN,
+}
 
 
 @dataclass(frozen=True)
@@ -63,6 +70,8 @@ class Menu:
     notice: str = ""
     recordings: tuple[StoredRecording, ...] = ()
     results: tuple[Result, ...] = ()
+    has_replaced_question: bool = False
+    """The next press may be an answer to that question, and must not dismiss the result."""
 
 
 Step = tuple[Menu, Action | None]
@@ -77,7 +86,8 @@ def advance(menu: Menu, event: Event) -> Step:
         case Progress() if menu.page in (Page.MEASURING, Page.ASK_CANCEL):
             menu = replace(menu, progress=event)
         case Finished(result):
-            menu = Menu(menu.status, Page.RESULT, result=result)
+            was_asking = menu.page is Page.ASK_CANCEL
+            menu = Menu(menu.status, Page.RESULT, result=result, has_replaced_question=was_asking)
         case Refreshed(result) if menu.result and menu.result.reading.id == result.reading.id:
             menu = replace(menu, result=result)
         case Failed(problem):
@@ -92,8 +102,10 @@ def advance(menu: Menu, event: Event) -> Step:
             menu = _notice(menu, "Cancelled")
         case Signal.IDLE if menu.page is Page.ASK_CANCEL:
             menu = replace(menu, page=Page.MEASURING)
-        case Signal.IDLE if menu.page in _BROWSING_PAGES:
+        case Signal.IDLE if menu.page in _PAGES_THAT_TIME_OUT:
             menu = Menu(menu.status)
+        case Signal.IDLE:
+            menu = replace(menu, has_replaced_question=False)
     return menu, None
 
 
@@ -111,6 +123,8 @@ def _pressed(menu: Menu, press: Press) -> Step:
             return replace(menu, page=Page.MEASURING), None
         case (Page.MEASURING | Page.ASK_CANCEL, _):
             return menu, None
+        case (Page.RESULT, Press.OK) if menu.has_replaced_question:
+            return replace(menu, has_replaced_question=False), None
         case (Page.ASK_SHUT_DOWN, Press.OK):
             return Menu(menu.status, Page.SHUTTING_DOWN), Command.POWER_OFF
         case (Page.ASK_SHUT_DOWN | Page.NOTICE, _) | (_, Press.HOLD_NEXT):

@@ -2,7 +2,7 @@
 
 from dataclasses import asdict
 
-from faster_device.appliance.clock import BoxClock
+from faster_device.appliance.clock import BoxClock, TimeSource
 from faster_device.appliance.database import Database
 from faster_device.appliance.records import Delivery, Parcel, Receipt
 from faster_device.appliance.store import SELECT_READINGS, reading_from
@@ -34,7 +34,10 @@ class Outbox:
         )
         is_this_boot = row["boot_id"] == self._clock.boot_id
         age_s = self._clock.monotonic() - row["started_s"] if is_this_boot else None
-        return Parcel(reading_from(row), age_s, earlier_analyses, waiting[0]["strikes"])
+        is_age_surer = is_this_boot and self._clock.source is TimeSource.MODEM
+        return Parcel(
+            reading_from(row), age_s, is_age_surer, earlier_analyses, waiting[0]["strikes"]
+        )
 
     def settle(self, parcel: Parcel, destination: str, receipt: Receipt) -> None:
         with self._database.transaction() as connection:
@@ -53,6 +56,10 @@ class Outbox:
                 f"WHERE destination = :destination AND {_PENDING} AND problem IS NOT :problem",
                 {"status": Delivery.WAITING, "problem": problem, "destination": destination},
             )
+
+    def pending_destinations(self) -> set[str]:
+        rows = self._database.query(f"SELECT DISTINCT destination FROM deliveries WHERE {_PENDING}")
+        return {row["destination"] for row in rows}
 
     def queue_all_for(self, destination: str) -> None:
         """Queue the readings made before this destination was set up."""

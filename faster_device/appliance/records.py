@@ -45,6 +45,8 @@ class Parcel:
     reading: Reading
     age_s: float | None
     """Known if it was recorded since this boot."""
+    is_age_surer: bool
+    """Its time rests on the mobile network's clock, which operators do get wrong."""
     earlier_analyses: int
     strikes: int
 

@@ -92,7 +92,7 @@ def _result_screens(result: Result, zone: tzinfo | None) -> list[Frame]:
     if Mark.CUT_SHORT in reading.marks:
         screens.append(("Cut short", result.measuring_problem or ""))
     if result.delivery is Delivery.NOWHERE:
-        screens.append(("Not sent:", "No destination"))
+        screens.append(("Not sent:", "Nowhere to send"))
     elif result.delivery in _WHY_NOT_SENT:
         screens.append((_WHY_NOT_SENT[result.delivery], result.sending_problem or ""))
     return screens
@@ -102,7 +102,7 @@ def _status_screens(status: Status, zone: tzinfo | None) -> list[Frame]:
     return [
         ("Machine", status.machine[:COLUMNS]),
         ("Model", status.model_id or status.model_problem or ""),
-        ("Unsent readings", "No destination" if status.unsent is None else str(status.unsent)),
+        ("Waiting to send", "No destination" if status.unsent is None else str(status.unsent)),
         ("Card has room", f"for {min(status.recordings_that_fit, 99999)} more"),
         ("Last signal", "Unknown" if status.signal_dbm is None else f"{status.signal_dbm} dBm"),
         ("Clock", _when(status.now, zone)),

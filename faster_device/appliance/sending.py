@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from faster_device.appliance.clock import BoxClock, TimeSource
 from faster_device.appliance.destinations import Destination
 from faster_device.appliance.outbox import Outbox
-from faster_device.appliance.records import Delivery
+from faster_device.appliance.records import Delivery, Parcel, Receipt
 from faster_device.hardware.modem.channel import ModemError
 from faster_device.hardware.modem.sim868 import RequestError, Sim868
 
@@ -39,6 +39,9 @@ class Sender:
         self._lanes = [_Lane(destination) for destination in destinations]
         self._modem = modem
         self._clock = clock
+        self._unsettled: tuple[Parcel, str, Receipt] | None = None
+        for gone in outbox.pending_destinations() - {each.name for each in destinations}:
+            outbox.hold(gone, "Destination gone")
         for destination in destinations:
             if destination.wants_history:
                 outbox.queue_all_for(destination.name)
@@ -47,7 +50,7 @@ class Sender:
         """Ask the network for the time at start, so that recordings are dated from the first."""
         if self._lanes and self._clock.utc_now() is None and self.wait_s() is None:
             try:
-                self._connect()
+                self._register()
             except ModemError as error:
                 log.warning("%s", error)
 
@@ -62,10 +65,12 @@ class Sender:
         return None if lane is None else max(0.0, lane.due_at_s - self._clock.monotonic())
 
     def send_next(self) -> None:
+        self._settle()
         if (lane := self._next_lane()) is None:
             return
         try:
-            self._connect()
+            self._register()
+            self._modem.open_data_link()
             self._deliver(lane)
         except ModemError as error:
             log.warning("Not sent to %s: %s", lane.destination.name, error)
@@ -82,8 +87,8 @@ class Sender:
         busy = (lane for lane in self._lanes if self._outbox.next_for(lane.destination.name))
         return min(busy, key=lambda lane: lane.due_at_s, default=None)
 
-    def _connect(self) -> None:
-        self._modem.connect()
+    def _register(self) -> None:
+        self._modem.register()
         if self._clock.utc_now() is None and (time := self._modem.network_time()):
             self._clock.learn(time.timestamp(), TimeSource.MODEM)
 
@@ -94,15 +99,22 @@ class Sender:
             return
         attempt = lane.destination.prepare(parcel)
         receipt = attempt.read_response(self._modem.get(attempt.url))
+        self._unsettled = (parcel, name, receipt)
         if receipt.server_time_s is not None:
             self._clock.learn(receipt.server_time_s, TimeSource.DASHBOARD)
-        self._outbox.settle(parcel, name, receipt)
+        self._settle()
         log.info("Reading %s to %s: %s", parcel.reading.id, name, receipt.problem or "sent")
         if receipt.status is Delivery.WAITING:
             self._outbox.hold(name, receipt.problem or "")
             self._back_off(lane)
         else:
             lane.retry_wait_s = FIRST_RETRY_S
+
+    def _settle(self) -> None:
+        """An answer is kept until the card takes it, so a failing card cannot cause repeats."""
+        if self._unsettled:
+            self._outbox.settle(*self._unsettled)
+            self._unsettled = None
 
     def _back_off(self, lane: _Lane) -> None:
         lane.retry_at_s = self._clock.monotonic() + lane.retry_wait_s

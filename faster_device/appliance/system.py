@@ -5,10 +5,12 @@ import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import IO
 
-from faster_device.errors import BoxInUseError, HardwareError, StorageError
+from faster_device.errors import HardwareError, StorageError
 from faster_device.files import make_directory
 
+_LOCK_FILE = "service.lock"
 _POWER_OFF_TIMEOUT_S = 30
 
 
@@ -17,21 +19,35 @@ def owning_the_box(data_dir: Path) -> Iterator[None]:
     """The kernel drops the lock when its holder dies, so a power cut leaves none behind."""
     make_directory(data_dir)
     try:
-        lock = (data_dir / "service.lock").open("a")
+        lock = (data_dir / _LOCK_FILE).open("a")
     except OSError as error:
         raise StorageError(
             f"Cannot write in {data_dir}: {error.strerror}",
             "Run as the user who owns it, or change data_dir.",
         ) from error
     with lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise BoxInUseError(
+        if not _try_locking(lock):
+            raise HardwareError(
                 "Another FASTER service is running on this box",
                 "Stop it first: sudo systemctl stop faster",
-            ) from None
+            )
         yield
+
+
+def may_be_owned(data_dir: Path) -> bool:
+    try:
+        with (data_dir / _LOCK_FILE).open() as lock:
+            return not _try_locking(lock)
+    except OSError as error:
+        return isinstance(error, PermissionError)
+
+
+def _try_locking(lock: IO[str]) -> bool:
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
 
 
 def power_off() -> None:

@@ -77,7 +77,8 @@ class DisplayWorker(Worker):
         restart_at_s = self._clock() + LCD_RESTART_INTERVAL_S
         while not self._stopping.is_set():
             self._paint()
-            if not self._sleep(_LCD_CHECK_INTERVAL_S) and self._clock() >= restart_at_s:
+            self._sleep(_LCD_CHECK_INTERVAL_S)
+            if self._clock() >= restart_at_s:
                 self._display.close()
                 restart_at_s = self._clock() + LCD_RESTART_INTERVAL_S
         self._paint()

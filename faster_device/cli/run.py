@@ -8,8 +8,8 @@ import click
 
 from faster_device.appliance.clock import Host
 from faster_device.cli.wiring import Platform, assembled_service
-from faster_device.errors import BoxInUseError, FasterError, HardwareError
-from faster_device.formats.settings import DEFAULT_PATH, DisplaySettings, Settings, load_settings
+from faster_device.errors import FasterError, HardwareError
+from faster_device.formats.settings import DEFAULT_PATH, Settings, load_settings
 from faster_device.hardware.display import Display
 from faster_device.hardware.gpio import load_gpio
 from faster_device.hardware.microphone import real_capture_command
@@ -30,25 +30,24 @@ def command(config: Path) -> None:
     """
     if sys.platform != "linux":
         raise HardwareError("The service needs Linux on a Raspberry Pi", "Try `faster demo`.")
+    from faster_device.appliance.system import may_be_owned, owning_the_box, power_off
+
     logging.basicConfig(level=logging.INFO, format="%(levelname)s: %(message)s")
-    display = DisplaySettings()
+    settings = Settings()
     try:
         settings = load_settings(config)
-        display = settings.display
-        _serve(settings)
+        with owning_the_box(settings.data_dir):
+            _serve(settings, Platform(load_gpio(), Host.linux(), real_capture_command, power_off))
     except FasterError as error:
-        if not isinstance(error, BoxInUseError):
-            # The operator has no terminal, and must not be left with a blank LCD.
-            with suppress(FasterError), closing(Display(display)) as lcd:
+        # The operator has no terminal, and must not be left with a blank LCD.
+        if not may_be_owned(settings.data_dir):
+            with suppress(FasterError), closing(Display(settings.display)) as lcd:
                 lcd.show((error.brief, "See the log"))
         raise
 
 
-def _serve(settings: Settings) -> None:
-    from faster_device.appliance.system import owning_the_box, power_off  # POSIX only.
-
-    platform = Platform(load_gpio(), Host.linux(), real_capture_command, power_off)
-    with owning_the_box(settings.data_dir), assembled_service(settings, platform) as service:
+def _serve(settings: Settings, platform: Platform) -> None:
+    with assembled_service(settings, platform) as service:
         for signal_number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(signal_number, lambda *_: service.stop())
         service.run()

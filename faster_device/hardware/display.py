@@ -23,7 +23,8 @@ class Display:
         """Write what changed. After an error the next call starts the LCD afresh."""
         frame = (_fitted(frame[0]), _fitted(frame[1]))
         try:
-            self._lcd = self._lcd or self._open()
+            if self._lcd is None:
+                self._open()
             for row, (old, new) in enumerate(zip(self._shown, frame, strict=True)):
                 if changed := [column for column in range(COLUMNS) if old[column] != new[column]]:
                     self._lcd.cursor_pos = (row, changed[0])
@@ -38,39 +39,34 @@ class Display:
 
     def close(self) -> None:
         """The text stays up. The next `show` re-initialises, which cures a garbled LCD."""
-        if self._lcd is not None:
+        if hasattr(self._lcd, "bus"):
             self._lcd.bus.close()  # RPLCD's own close leaves the bus open.
         self._lcd, self._shown = None, _BLANK
 
-    def _open(self) -> Any:
-        # Imported late: RPLCD picks its I2C library as it loads.
-        from RPLCD import i2c
+    def _open(self) -> None:
+        *others, last = (self._settings.address,) if self._settings.address else USUAL_ADDRESSES
+        for address in others:
+            try:
+                return self._open_at(address)
+            except OSError:
+                self.close()
+        return self._open_at(last)
 
-        return i2c.CharLCD(
+    def _open_at(self, address: int) -> None:
+        # Imported late: RPLCD picks its I2C library as it loads.
+        from RPLCD.i2c import CharLCD
+
+        # In two steps, so that the bus of one that fails to start can still be closed.
+        self._lcd = CharLCD.__new__(CharLCD)
+        self._lcd.__init__(
             "PCF8574",
-            self._answering_address(i2c.SMBus(self._settings.i2c_bus)),
+            address,
             port=self._settings.i2c_bus,
             cols=COLUMNS,
             rows=2,
             charmap="A00",
             auto_linebreaks=False,
         )
-
-    def _answering_address(self, bus: Any) -> int:
-        """Probe on a bus of our own, because a CharLCD that fails leaks the one it opened."""
-        backlight_only = 0x08
-        *others, last = (self._settings.address,) if self._settings.address else USUAL_ADDRESSES
-        try:
-            for address in others:
-                try:
-                    bus.write_byte(address, backlight_only)
-                except OSError:
-                    continue
-                return address
-            bus.write_byte(last, backlight_only)
-            return last
-        finally:
-            bus.close()
 
 
 def _fitted(line: str) -> str:

@@ -228,3 +228,16 @@ def test_shut_down_powers_off_or_says_that_it_cannot(box):
         box.press(*["next"] * 4, "ok", "ok")
         box.sees(text)
     assert box.powered_off.wait(10)
+
+
+def test_an_interrupted_scrap_is_kept_but_makes_no_reading(ready):
+    ready.bench.sound = Sound(fault="hung", fault_at_s=1.05, speed=2)
+    ready.press("ok")
+    ready.sees("0:11")
+    ready.boot()
+    ready.press("next", "ok")
+    ready.sees("Analyse #1")
+    ready.press("ok")
+    ready.sees("Too short")
+    ready.press("ok", "next", "next", "ok")
+    ready.sees("No results yet")

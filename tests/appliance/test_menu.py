@@ -54,6 +54,11 @@ def test_next_turns_the_pages_of_a_result_and_of_the_status():
     assert after(*[NEXT] * 3, OK, *[NEXT] * 3)[0] == ("Card has room", "for 870 more")
 
 
+def test_a_press_meant_to_cancel_does_not_dismiss_the_result_that_beat_it():
+    assert after(OK, NEXT, Finished(RESULT), OK)[0][0] == "3 Worn"
+    assert after(OK, NEXT, Finished(RESULT), OK, OK)[0] == HOME
+
+
 def test_cancelling_takes_both_buttons():
     assert after(OK, NEXT, OK)[1] == [Command.MEASURE, Command.CANCEL]
     for presses in ([OK] * 9, [NEXT] * 9, [NEXT, Signal.IDLE, OK], [NEXT, NEXT, OK]):

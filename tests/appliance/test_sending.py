@@ -3,7 +3,9 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from faster_device.appliance.clock import TimeSource
 from faster_device.appliance.destinations import MOST_THINGSPEAK_ZEROS
+from faster_device.errors import StorageError
 from faster_device.reading import Outcome, Verdict
 from faster_device.simulator.loopback import fetch_from_loopback
 from tests.support.fakes import NOON
@@ -194,3 +196,52 @@ def test_each_destination_is_tracked_apart(boot, dashboard):
     box.send(turns=6)
     assert len(dashboard.readings("mill-a")) == 2
     assert box.delivery(readings[0]) == ("waiting", "Host not found")
+
+
+def test_readings_made_under_an_earlier_device_id_still_arrive(boot, dashboard):
+    reading = boot().add()
+    key = dashboard.accounts.add_device("renamed")
+    boot(device="renamed", dashboard=dashboard.settings | {"key": key}).send()
+    assert [(each.id, each.device) for each in dashboard.readings("mill-a")] == [
+        (reading, "renamed")
+    ]
+
+
+def test_a_wrong_network_time_is_corrected_on_both_sides(boot, dashboard):
+    box, now = boot(dashboard=dashboard.settings), datetime.now(UTC)
+    box.clock.learn(now.timestamp() + 7200, TimeSource.MODEM)
+    readings = [box.add(), box.add()]
+    box.send()
+    for each in [*dashboard.readings("mill-a"), *(box.store.result(r).reading for r in readings)]:
+        assert abs(each.recorded_at - now) < timedelta(minutes=1)
+
+
+def test_the_network_time_needs_no_data_link(boot):
+    box = boot(url_template=template())
+    box.surroundings.network_time, box.surroundings.bearer_s = lambda: NOON, 1000
+    box.modem.receive(b"AT\rAT+CLTS=1\rAT&W\rAT+CFUN=1,1\r")
+    reading = box.add()
+    box.send(turns=1)
+    assert box.store.result(reading).reading.recorded_at < NOON
+
+
+def test_a_card_that_turns_read_only_causes_no_repeats(boot):
+    urls = []
+    box = boot(url_template=template(), fetch=lambda url: urls.append(url) or (200, b""))
+    reading = box.add()
+    with box.database.transaction() as connection:
+        connection.execute("PRAGMA query_only = ON")
+    for _ in range(3):
+        with pytest.raises(StorageError):
+            box.send(turns=1)
+    connection.execute("PRAGMA query_only = OFF")
+    box.send()
+    assert (len(urls), box.delivery(reading)) == (1, SENT)
+
+
+def test_a_removed_destination_is_named_and_its_readings_wait_for_its_return(boot):
+    reading = boot(url_template=template()).add()
+    assert boot().delivery(reading) == ("waiting", "Destination gone")
+    box = boot(url_template=template(), fetch=lambda url: (200, b""))
+    box.send()
+    assert box.delivery(reading) == SENT

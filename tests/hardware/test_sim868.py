@@ -21,7 +21,7 @@ class Rig:
     def __init__(self, clock, *, is_on=True, has_key=False, bytes_per_read=4096, **surroundings):
         self.requests, self.pulses = [], []
         self.modem = Modem(clock, Surroundings(**surroundings), is_on=is_on, fetch=self.fetch)
-        pins = Pins()
+        pins = self.pins = Pins()
         pins.listeners[4] = self.drive
         settings = ModemSettings(apn="internet", user="u", password="SECRET")
         port = partial(InstantPort, self.modem, clock, bytes_per_read)
@@ -38,7 +38,8 @@ class Rig:
         self.modem.drive_power_key(level)
 
     def get(self, url=URL):
-        self.driver.connect()
+        self.driver.register()
+        self.driver.open_data_link()
         return self.driver.get(url)
 
     def failure(self):
@@ -78,7 +79,7 @@ def test_uploads_work_one_after_another(clock, conditions):
 
 def test_a_bearer_and_http_left_open_by_an_earlier_run_do_no_harm(clock):
     rig = Rig(clock)
-    rig.driver.connect()
+    rig.get()
     rig.modem.receive(b"ATE1\rAT+HTTPINIT\r")
     assert rig.get() == ANSWER
 
@@ -103,6 +104,15 @@ def test_the_power_key_is_pulsed_only_after_silence(clock):
     rig = Rig(clock, is_on=False, has_key=True)
     assert [rig.get(), rig.get()] == [ANSWER, ANSWER]
     assert rig.pulses == [0, 1]
+
+
+def test_a_power_pin_in_use_is_named(clock):
+    def busy(*arguments, **options):
+        raise RuntimeError("GPIO busy")
+
+    rig = Rig(clock, is_on=False, has_key=True)
+    rig.pins.setup = busy
+    assert rig.failure() == "Power pin busy"
 
 
 def test_it_recovers_from_a_brown_out(clock):
@@ -137,10 +147,10 @@ def test_a_url_cannot_break_out_of_its_command(clock, url):
 
 def test_an_unset_clock_is_no_time_and_a_set_one_is_turned_into_utc(clock):
     rig = Rig(clock, network_time=lambda: NOON)
-    rig.driver.connect()
+    rig.driver.register()
     assert rig.driver.network_time() is None
     rig.modem.receive(b"AT+CFUN=1,1\r")
-    rig.driver.connect()
+    rig.driver.register()
     assert rig.driver.network_time() == NOON
 
 
@@ -153,8 +163,9 @@ def test_through_real_pyserial_until_the_modem_vanishes(dashboard, line):
     with line(Modem(time.monotonic, quick)) as port:
         settings = ModemSettings(port=port, apn="internet")
         driver = Sim868(settings, partial(open_serial, settings), time.monotonic)
-        driver.connect()
+        driver.register()
+        driver.open_data_link()
         assert driver.get(f"{dashboard.url}/healthz") == Response(200, b"ok")
     with pytest.raises(ModemError) as caught:
-        driver.connect()
+        driver.register()
     assert caught.value.brief == "No modem"

@@ -43,7 +43,7 @@ def open_serial(settings: ModemSettings) -> Port:
         return serial.serial_for_url(
             settings.port, settings.baud, timeout=0.05, write_timeout=5, exclusive=True
         )
-    except (OSError, ValueError) as error:
+    except Exception as error:  # termios.error is among them, and is no OSError.
         raise ModemError(
             f"The modem's port cannot be opened: {error}",
             "Check its cable and modem.port, and add the user to the group dialout.",

@@ -57,7 +57,7 @@ class Response:
 
 
 class Sim868:
-    """Use it from one thread: `connect`, then `get`. Either may take minutes."""
+    """Use it from one thread: `register`, `open_data_link`, then `get`. Each may take minutes."""
 
     def __init__(
         self,
@@ -74,8 +74,8 @@ class Sim868:
         self._failures_in_a_row = 0
         self.signal_dbm: int | None = None
 
-    def connect(self) -> None:
-        """Bring the data link up, from whatever state the modem is in."""
+    def register(self) -> None:
+        """Get onto the network, from whatever state the modem is in."""
         with self._counting_failures():
             self._wake()
             if self._failures_in_a_row and self._failures_in_a_row % _FAILURES_BEFORE_RESTART == 0:
@@ -85,6 +85,9 @@ class Sim868:
             self._accept_network_time()
             self._await_sim()
             self._await_network()
+
+    def open_data_link(self) -> None:
+        with self._counting_failures():
             if self._failures_in_a_row:
                 # A bearer can look open and carry nothing.
                 self._channel.command("AT+SAPBR=0,1", _CLOSE_BEARER_S)
@@ -265,6 +268,9 @@ class Sim868:
                 status, ("the modem is busy", "It will be tried again.", "Modem busy")
             )
             raise RequestError(f"The request failed with {status}: {cause}", remedy, brief=brief)
-        if length == 0:
-            return Response(status, b"")
-        return Response(status, self._require(f"AT+HTTPREAD=0,{min(length, MOST_BODY_BYTES)}").body)
+        body = b""
+        # The server has acted, and for some destinations its status is proof enough.
+        with suppress(ModemError):
+            if length:
+                body = self._require(f"AT+HTTPREAD=0,{min(length, MOST_BODY_BYTES)}").body
+        return Response(status, body)
