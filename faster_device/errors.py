@@ -39,6 +39,10 @@ class TrainingError(FasterError):
     """Recordings or options from which no model can be made."""
 
 
+class OptionError(TrainingError):
+    """A wrong call, whatever the recordings."""
+
+
 class StorageError(FasterError):
     brief = "Card error"
 

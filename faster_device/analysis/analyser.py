@@ -38,7 +38,7 @@ class Analyser:
             except RecordingError as error:
                 self._error = error
 
-    def finish(self) -> Verdict:
+    def finish(self, *notes: str) -> Verdict:
         if self._error is None:
             try:
                 self._count(self._stream.finish())
@@ -49,8 +49,8 @@ class Analyser:
         verdict = self._tally.verdict(self._stream.duration_s, self._model.features.window_s)
         if verdict.outcome is not Outcome.OK:
             return verdict
-        notes = [verdict.message, *self._model.caveats]
-        return replace(verdict, message=" ".join(filter(None, notes)) or None)
+        message = " ".join(filter(None, [verdict.message, *notes, *self._model.caveats]))
+        return replace(verdict, message=message or None)
 
     def _count(self, windows: Iterable[Window]) -> None:
         for window in windows:
@@ -72,7 +72,7 @@ def classify(model: Model | AnyPath, recording: AnyPath) -> Verdict:
                     break
     except RecordingError as error:
         return error_verdict(error)
-    return analyser.finish()
+    return analyser.finish("The file is cut off or was never finished." if sound.is_cut_off else "")
 
 
 def error_verdict(error: RecordingError) -> Verdict:

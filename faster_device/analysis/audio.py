@@ -1,6 +1,7 @@
 """Recordings as streams of sample blocks."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -20,7 +21,7 @@ HIGHEST_RATE_HZ = 384_000
 MOST_CHANNELS = 8
 
 _BLOCK_FRAMES = 96_000
-_UNKNOWN_LENGTH = 2**63 - 1
+_WRONG_SIZE = re.compile(r"(?:data|SSND) : (\d+) \(should be (\d+)\)")
 
 
 class _ForwardOnlyFile(soundfile.SoundFile):  # type: ignore[misc]
@@ -35,9 +36,9 @@ class Recording:
         self._file = file
         self.rate_hz: int = file.samplerate
         self.channels: int = file.channels
-        self.duration_s: float | None = (
-            None if file.frames == _UNKNOWN_LENGTH else file.frames / file.samplerate
-        )
+        # libsndfile reads what is there, and mentions the shortfall only in its log.
+        sizes = _WRONG_SIZE.search(file.extra_info)
+        self.is_cut_off = sizes is not None and int(sizes[1]) > int(sizes[2])
 
     def blocks(self) -> Iterator[Samples]:
         # NumPy converts 16-bit samples three times faster than libsndfile does.

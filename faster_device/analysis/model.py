@@ -12,7 +12,7 @@ from pydantic import Field, ValidationError, model_validator
 
 from faster_device.analysis.network import Layer
 from faster_device.analysis.wavelet import FEATURE_VERSION, FeatureSettings
-from faster_device.errors import ModelError
+from faster_device.errors import ModelError, StorageError
 from faster_device.files import write_atomically
 from faster_device.formats.source import read_bytes
 from faster_device.formats.validation import Record, Slug, describe
@@ -79,6 +79,7 @@ class Model(Record):
         return [Layer(np.array(layer.weights), np.array(layer.biases)) for layer in self.layers]
 
     def save(self, path: AnyPath) -> None:
+        check_writable(Path(path))
         content = {"format_version": self.format_version, "id": self.id}
         content.update(self.model_dump(mode="json"))
         write_atomically(Path(path), json.dumps(content, indent=1).encode() + b"\n")
@@ -113,6 +114,19 @@ def load_model(path: AnyPath) -> Model:
     if model.id != stated_id:
         raise ModelError(f"{path} was changed after training: its id does not match", _COPY_AGAIN)
     return model
+
+
+def check_writable(path: Path) -> None:
+    """A slip of the hand must not overwrite a table or a recording. Any model may be replaced."""
+    if not os.access(path.parent, os.W_OK):
+        raise StorageError(f"The folder {path.parent} is missing or read-only", "Choose another.")
+    if path.is_dir() or (path.exists() and path.stat().st_size):
+        try:
+            _read_object(path)
+        except ModelError:
+            raise StorageError(
+                f"{path} exists and is not a model", "Choose a new name, or delete that file."
+            ) from None
 
 
 def as_model(model: Model | AnyPath) -> Model:

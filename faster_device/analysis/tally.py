@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from faster_device.reading import Outcome, State, Verdict
 
 _STEPS_PER_STATE = 100
+_HIGHEST_CONFIDENCE = 0.99  # Never certain, and two digits on the LCD.
 _FAULT_MESSAGES = {
     Outcome.SILENT: "The microphone heard nothing. Check its cable and its gain.",
     Outcome.CLIPPED: "The sound is clipped. Lower the gain, or move the microphone back.",
@@ -53,7 +54,7 @@ class Tally:
             Outcome.OK,
             state,
             wear=self.wear,
-            confidence=round(closeness / total, 2),
+            confidence=min(round(closeness / total, 2), _HIGHEST_CONFIDENCE),
             message=" ".join(left_out) or None,
         )
 

@@ -24,7 +24,7 @@ class FeatureSettings(Record):
     """The paper's L, d, Fs and dwt_lvl. Its "Daubechies 4-tap" is db2."""
 
     window_s: float = Field(45.0, ge=0.1, le=3600)
-    shift_s: float = Field(15.0, ge=0.01, le=3600)
+    shift_s: float = Field(default_factory=lambda given: given["window_s"] / 3, ge=0.01, le=3600)
     rate_hz: int = Field(4800, ge=100, le=96_000)
     levels: int = Field(6, ge=1, le=16)
     wavelet: str = "db2"

@@ -11,7 +11,7 @@ from itertools import chain
 import numpy as np
 
 from faster_device.analysis.analyser import Analyser, classify
-from faster_device.analysis.audio import Samples, from_pcm16
+from faster_device.analysis.audio import Samples, from_pcm16, open_recording
 from faster_device.analysis.model import Model
 from faster_device.analysis.quality import FrameQuality, assess, fault_in
 from faster_device.analysis.tally import fault_verdict
@@ -129,7 +129,7 @@ class Measurer:
             fault = self._keep(recording, chain([first], blocks), listener)
 
         if not listener.is_whole:
-            recording = replace(recording, marks=recording.marks | {Mark.CUT_SHORT})
+            recording = _cut_short(recording)
             if fault is None:
                 # After a stop it stays open, and is analysed at the next start.
                 if interruption.is_cancel:
@@ -150,6 +150,8 @@ class Measurer:
         if verdict.outcome in (Outcome.ERROR, Outcome.TOO_SHORT):
             brief = verdict.headline if verdict.outcome is Outcome.TOO_SHORT else None
             raise RecordingError(verdict.message or "", "No reading was made.", brief=brief)
+        with open_recording(self._store.path_of(recording)) as sound:
+            recording = _cut_short(recording) if sound.is_cut_off else recording
         newest = self._store.newest_result_of(recording)
         if newest and (newest.reading.model_id, newest.reading.verdict) == (model.id, verdict):
             return newest
@@ -200,3 +202,7 @@ class Measurer:
         )
         log.info("Reading %s of %s: %s", result.reading.id, recording.machine, verdict.headline)
         return result
+
+
+def _cut_short(recording: StoredRecording) -> StoredRecording:
+    return replace(recording, marks=recording.marks | {Mark.CUT_SHORT})

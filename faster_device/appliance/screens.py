@@ -80,8 +80,7 @@ def _measuring(status: Status, progress: Progress | None) -> Frame:
 
 def _result_screens(result: Result, zone: tzinfo | None) -> list[Frame]:
     reading, verdict = result.reading, result.reading.verdict
-    # Two digits keep room for the delivery and the mark.
-    confidence = "" if verdict.confidence is None else f"{min(verdict.confidence, 0.99):.0%} "
+    confidence = "" if verdict.confidence is None else f"{verdict.confidence:.0%} "
     delivery = _DELIVERY_WORDS.get(result.delivery, "Not sent")
     screens = [
         (_headline(result), _spread(confidence + delivery, _tag(reading.marks))),

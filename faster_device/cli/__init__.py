@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from faster_device.errors import FasterError
+from faster_device.errors import FasterError, OptionError
 
 _SUMMARIES = {
     "demo": "Run the whole system on simulated hardware.",
@@ -17,6 +17,10 @@ _SUMMARIES = {
     "run": "Run the box's service.",
     "dashboard": "Serve the dashboard that boxes send to.",
 }
+
+
+class _WrongCall(click.ClickException):
+    exit_code = 2
 
 
 class _LazyGroup(click.Group):
@@ -37,7 +41,8 @@ class _LazyGroup(click.Group):
         try:
             return super().invoke(ctx)
         except FasterError as error:
-            raise click.ClickException(str(error)) from error
+            failure = _WrongCall if isinstance(error, OptionError) else click.ClickException
+            raise failure(str(error)) from error
 
 
 @click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})

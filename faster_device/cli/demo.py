@@ -27,7 +27,9 @@ def command(once: bool, model: Path | None) -> None:
     In a terminal it then serves a front panel and the dashboard until you press Ctrl-C.
     Nothing is kept afterwards.
     """
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for ending in signal.Signals:  # Clean up also when killed, or when the terminal closes.
+        if ending.name in ("SIGTERM", "SIGHUP"):
+            signal.signal(ending, signal.default_int_handler)
     with TemporaryDirectory(prefix="faster-demo-", ignore_cleanup_errors=True) as name:
         folder = Path(name)
         loaded = load_model(model) if model else _train_on_the_mill(folder)

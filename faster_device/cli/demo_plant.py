@@ -77,7 +77,7 @@ def running_plant(folder: Path, model: Model) -> Iterator[Plant]:
             }
         )
         stack.enter_context(simulated_box(bench, settings, shut_down.set))
-        panel = create_panel(bench, folder, dashboard_url + way_in, _model_note(model))
+        panel = create_panel(bench, folder, dashboard_url + way_in, model)
         panel_url = stack.enter_context(serving_in_background(panel))
         yield Plant(bench, history, machine, panel_url, dashboard_url + way_in, shut_down)
 
@@ -120,12 +120,3 @@ def _add_past_readings(history: History, model: Model) -> None:
 
     for past in in_parallel(reading, range(_HISTORY_DAYS, 0, -_DAYS_BETWEEN_READINGS)):
         history.add(past, now)
-
-
-def _model_note(model: Model) -> str:
-    if model.simulated:
-        return (
-            "The model knows only the simulated mill, so a state for your own recording means "
-            "nothing. To judge your machine, start the demo with --model FILE."
-        )
-    return "The model is yours, so give it a recording of its own machine, not the simulated mill."

@@ -13,7 +13,8 @@ from faster_device.training.evaluation import Scores, evaluate
 @click.argument("model", type=click.Path(path_type=Path, readable=False))
 @click.argument("labels", type=click.Path(path_type=Path, readable=False))
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
-def command(model: Path, labels: Path, as_json: bool) -> None:
+@click.option("--mix-machines", is_flag=True, help="Allow other machines than the model's.")
+def command(model: Path, labels: Path, as_json: bool, mix_machines: bool) -> None:
     """Score MODEL on the recordings in LABELS. A withheld verdict counts as wrong.
 
     Use recordings that the model was not trained on.
@@ -22,7 +23,7 @@ def command(model: Path, labels: Path, as_json: bool) -> None:
     faster evaluate mill-a.json next-cycle/labels.csv
     """
     with progress_bars() as progress:
-        evaluation = evaluate(model, labels, progress=progress)
+        evaluation = evaluate(model, labels, mix_machines=mix_machines, progress=progress)
     for label, verdict in evaluation.verdicts:
         if verdict.state is None:
             click.echo(line(label.path, verdict), err=True)

@@ -1,12 +1,10 @@
-import os
 from pathlib import Path
 from typing import Any
 
 import click
 
-from faster_device.analysis.model import load_model
+from faster_device.analysis.model import check_writable
 from faster_device.cli.progress import progress_bars
-from faster_device.errors import ModelError, StorageError
 from faster_device.training.trainer import Training, train
 
 
@@ -46,28 +44,12 @@ def command(labels: Path, output: Path, **options: Any) -> None:
     faster train mill-a/labels.csv -o mill-a.json
     faster train clips.xlsx -o fan.json --window 10 --shift 5
     """
-    _check_output(output)
+    check_writable(output)  # Before the wait, not after it.
     given = {name: value for name, value in options.items() if value is not None}
     with progress_bars() as progress:
         training = train(labels, progress=progress, **given)
     training.model.save(output)
     _summarise(training, output)
-
-
-def _check_output(output: Path) -> None:
-    """Before the wait, and so that a slip of the hand cannot overwrite a table or a recording."""
-    if not os.access(output.parent, os.W_OK):
-        raise StorageError(
-            f"The folder {output.parent} is missing or read-only", "Choose another for -o."
-        )
-    if output.exists() and (output.is_dir() or output.suffix.lower() != ".json"):
-        try:
-            if output.is_dir() or output.stat().st_size:
-                load_model(output)
-        except ModelError:
-            raise StorageError(
-                f"{output} exists and is not a model", "Give -o a new name, such as model.json."
-            ) from None
 
 
 def _summarise(training: Training, output: Path) -> None:

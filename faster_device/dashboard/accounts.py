@@ -77,6 +77,8 @@ class Accounts:
                 f"The device {device} exists",
                 "Choose another id, or pass --new-key to stop its old key working.",
             )
+        if replace_key and not is_known:
+            raise FasterError(f"There is no device {device}", "Check the id's spelling.")
         change = devices.update().where(devices.c.id == device) if is_known else insert(devices)
         with self._engine.begin() as connection:
             connection.execute(change.values(id=device, key=key))

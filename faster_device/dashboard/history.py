@@ -11,7 +11,7 @@ from faster_device.dashboard.database import machines, readings
 from faster_device.formats.protocol import Disposition
 from faster_device.reading import Mark, Outcome, Reading, State, Verdict
 
-_FURTHEST_AHEAD = timedelta(days=1)
+_FURTHEST_AHEAD = timedelta(minutes=15)
 
 
 @dataclass(frozen=True)
@@ -20,6 +20,8 @@ class Latest:
     reading: Reading
     later_undated: Reading | None
     """One that arrived afterwards with no time. It may be newer, but displaces nothing."""
+    last_with_state: Reading | None
+    """Given if the newest has no state, so that a loose cable cannot hide a worn machine."""
 
 
 class History:
@@ -31,7 +33,7 @@ class History:
     def add(self, reading: Reading, received_at: datetime) -> Disposition:
         """Store a reading once. A known id changes nothing, except to fill in an unknown time."""
         when = reading.recorded_at
-        # A time from the future would pass for the newest reading until that day came.
+        # A time from the future would pass for the newest reading until it came.
         is_dated = when is not None and when <= received_at + _FURTHEST_AHEAD
         time_s = int(when.timestamp()) if when and is_dated else None
         with self._write_lock, self._engine.begin() as connection:
@@ -126,15 +128,25 @@ def _undated(machine: str) -> Select[Any]:
 def _latest_of(connection: Connection, machine: str) -> Latest | None:
     dated = connection.execute(_dated(machine).limit(1)).first()
     undated = connection.execute(_undated(machine).limit(1)).first()
-    if dated is None:
-        return Latest(machine, _reading(undated), None) if undated else None
-    is_later = undated is not None and undated.arrival > dated.arrival
-    return Latest(machine, _reading(dated), _reading(undated) if undated and is_later else None)
+    if (newest := dated or undated) is None:
+        return None
+    later = undated if dated and undated and undated.arrival > dated.arrival else None
+    with_state = None
+    if newest.state is None:
+        query = (_dated if dated else _undated)(machine).where(readings.c.state.is_not(None))
+        with_state = connection.execute(query.limit(1)).first()
+    return Latest(
+        machine,
+        _reading(newest),
+        _reading(later) if later else None,
+        _reading(with_state) if with_state else None,
+    )
 
 
 def _urgency(latest: Latest) -> float:
-    """A machine without a state ranks above every healthy one."""
-    return latest.reading.verdict.state or State.EARLY_WEAR + 0.5
+    """The worst state on the machine's card. Having none ranks above every healthy machine."""
+    shown = filter(None, [latest.reading, latest.later_undated, latest.last_with_state])
+    return max(reading.verdict.state or State.EARLY_WEAR + 0.5 for reading in shown)
 
 
 def _reading(row: Row[Any]) -> Reading:

@@ -55,6 +55,16 @@ def read_labels(table: Path) -> list[Label]:
     return [label for _, label in labels.values()]
 
 
+def machines_in(labels: Iterable[Label], *, mix_machines: bool) -> list[str]:
+    named = sorted({label.machine for label in labels if label.machine})
+    if len(named) > 1 and not mix_machines:
+        raise LabelError(
+            f"The table mixes the machines {', '.join(named[:5])}",
+            "Use one table per machine, or pass --mix-machines.",
+        )
+    return named
+
+
 def write_labels(table: Path, labels: Iterable[Label]) -> None:
     """Write a table for recordings that lie in or below its folder."""
     text = io.StringIO()

@@ -6,7 +6,15 @@ from pathlib import Path
 from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, Field, SecretStr, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    SecretStr,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 
 from faster_device.errors import SettingsError
 from faster_device.formats import protocol
@@ -39,7 +47,11 @@ def _http_url(url: str) -> str:
     parts = urlsplit(_at_text(url))
     if parts.scheme == "https":
         raise ValueError("should start with http://, because the SIM868 has no usable HTTPS")
-    if parts.scheme != "http" or not parts.hostname or parts.port == 0:
+    try:
+        has_address = parts.hostname and parts.port != 0
+    except ValueError:
+        raise ValueError("should have a port from 1 to 65535") from None
+    if parts.scheme != "http" or not has_address:
         raise ValueError("should start with http:// and a host name")
     if " " in url or "#" in url:
         raise ValueError("should have %20 in place of a space and %23 in place of #")
@@ -58,6 +70,12 @@ def _template(url: str) -> str:
     if not PLACEHOLDER.search(url) or re.search("[{}]", PLACEHOLDER.sub("", url)):
         raise ValueError("should have whole placeholders, such as {state}")
     return _http_url(url)
+
+
+def _i2c_address(address: object) -> object:
+    if not isinstance(address, int) or not 0x20 <= address <= 0x3F:
+        raise ValueError("should be from 0x20 to 0x3F, written like 0x27, without quotes")
+    return address
 
 
 def _device_key(key: SecretStr) -> SecretStr:
@@ -84,7 +102,7 @@ class ButtonSettings(Record):
 
 class DisplaySettings(Record):
     i2c_bus: int = Field(1, ge=0, strict=True)
-    address: int | None = Field(None, ge=0x20, le=0x3F, strict=True)
+    address: Annotated[int, BeforeValidator(_i2c_address)] | None = None
 
 
 class ModemSettings(Record):
@@ -132,6 +150,11 @@ class Settings(Record):
     def model_path(self) -> Path:
         return self.model or self.data_dir / "models" / f"{self.machine}.json"
 
+    @field_validator("url_template", mode="before")
+    @classmethod
+    def _take_single_brackets(cls, templates: object) -> object:
+        return [templates] if isinstance(templates, dict) else templates
+
     @model_validator(mode="after")
     def _check_across_sections(self) -> Self:
         pins = [self.buttons.next_pin, self.buttons.ok_pin, self.modem.power_pin]
@@ -151,7 +174,7 @@ def load_settings(path: Path) -> Settings:
     try:
         # Lines pasted from a web page bring no-break spaces.
         lines = decode_text(content).replace("\N{NO-BREAK SPACE}", " ").splitlines()
-        settings = Settings.model_validate(tomllib.loads("\n".join(lines)))
+        settings = Settings.model_validate(tomllib.loads("\n".join(lines) + "\n"))
     except ValidationError as error:
         raise SettingsError(
             f"{path}: {describe(error, Settings)}", "Correct the file and start again."
@@ -159,7 +182,7 @@ def load_settings(path: Path) -> Settings:
     except (tomllib.TOMLDecodeError, UnicodeError, RecursionError) as error:
         raise SettingsError(
             f"{path} is not valid TOML: {error}",
-            'Write each setting as key = "text" or key = 12, with straight quotes.',
+            'Give each key and [section] once, as key = "text" or key = 12, with straight quotes.',
         ) from None
     folder = path.absolute().parent
     model = settings.model and folder / settings.model

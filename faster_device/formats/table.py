@@ -81,6 +81,11 @@ def _named_rows(
         raise LabelError(f"{path} has two columns named {repeated[0]}", "Remove or rename one.")
     rows: list[Row] = []
     for number, cells in numbered:
+        if any(cell.strip() for cell in cells[len(header) :]):
+            raise LabelError(
+                f"{path}: row {number} has more cells than the header",
+                "Put quotes round any value that holds the separator, or name the extra column.",
+            )
         named = dict(zip(header, cells, strict=False))
         row = Row(number, {name: named.get(name, "").strip() for name in wanted})
         if any(row.cells.values()) and _column_names(cells) != header:

@@ -27,6 +27,8 @@ def describe(error: ValidationError, record: type[BaseModel]) -> str:
     faults = []
     for fault in error.errors():
         key = ".".join(str(part + 1 if isinstance(part, int) else part) for part in fault["loc"])
+        if fault["type"] == "default_factory_not_called":
+            continue  # It follows from a fault that is listed.
         if fault["type"] == "extra_forbidden":
             faults.append(f"unknown key {key}{_suggestion(key, record)}")
         elif fault["type"] == "missing":

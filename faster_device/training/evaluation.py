@@ -8,7 +8,8 @@ from pathlib import Path
 from faster_device.analysis.analyser import classify
 from faster_device.analysis.batch import in_parallel
 from faster_device.analysis.model import AnyPath, Model, as_model
-from faster_device.formats.labels import Label, read_labels
+from faster_device.errors import LabelError
+from faster_device.formats.labels import Label, machines_in, read_labels
 from faster_device.reading import State, Verdict
 from faster_device.training.dataset import Progress, no_progress
 
@@ -72,10 +73,20 @@ class Evaluation:
 
 
 def evaluate(
-    model: Model | AnyPath, labels: AnyPath, *, progress: Progress = no_progress
+    model: Model | AnyPath,
+    labels: AnyPath,
+    *,
+    mix_machines: bool = False,
+    progress: Progress = no_progress,
 ) -> Evaluation:
     loaded = as_model(model)
     rows = read_labels(Path(labels))
+    named = machines_in(rows, mix_machines=mix_machines)
+    if named and loaded.machine not in (None, *named) and not mix_machines:
+        raise LabelError(
+            f"The table is of the machine {named[0]}, and the model is for {loaded.machine}",
+            "Use that machine's model, or pass --mix-machines.",
+        )
     verdicts = []
     for judged in in_parallel(lambda row: (row, classify(loaded, row.path)), rows):
         verdicts.append(judged)

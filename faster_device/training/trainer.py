@@ -1,30 +1,27 @@
 """From a label table to a model with a measured accuracy."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
-from pydantic import ValidationError
 
 from faster_device.analysis.model import Accuracy, AnyPath, Model, StoredLayer
 from faster_device.analysis.network import forward
 from faster_device.analysis.tally import Tally
 from faster_device.analysis.wavelet import FeatureSettings
 from faster_device.errors import TrainingError
-from faster_device.formats.labels import Label, read_labels
-from faster_device.formats.validation import describe
+from faster_device.formats.labels import Label, machines_in, read_labels
 from faster_device.reading import SLUG_PATTERN, SLUG_RULE
 from faster_device.training.dataset import Dataset, Example, Progress, load_dataset, no_progress
+from faster_device.training.options import checked_options
 from faster_device.training.paper_recipe import fit_network
 from faster_device.training.splits import folds
 
 FOLDS = 4
-MOST_PARAMETERS = 2000
 
 _PAPER = FeatureSettings()
 
@@ -58,18 +55,15 @@ def train(
 
     `shift_s` defaults to a third of the window, as in the paper.
     """
-    if recipe != "paper":
-        raise TrainingError(f"There is no recipe {recipe!r}", "Use the recipe paper.")
-    if seed < 0:
-        raise TrainingError("The seed is negative", "Use a whole number from 0 up.")
-    settings = _feature_settings(
-        window_s=window_s,
-        shift_s=window_s / 3 if shift_s is None else shift_s,
-        rate_hz=rate_hz,
-        levels=levels,
-        wavelet=wavelet,
-    )
-    _check_size([settings.levels + 1, *layers, 1])
+    features = {
+        "window_s": window_s,
+        "shift_s": shift_s,
+        "rate_hz": rate_hz,
+        "levels": levels,
+        "wavelet": wavelet,
+    }
+    options = checked_options(features, recipe=recipe, seed=seed, layers=layers, machine=machine)
+    settings, layers, seed = options.features, options.layers, options.seed
     rows = read_labels(Path(labels))
     machine = _machine_of(rows, machine, mix_machines)
     dataset = load_dataset(rows, settings, progress)
@@ -96,36 +90,15 @@ def train(
     return Training(model, len(examples), windows, _notes(dataset, len(rows), model))
 
 
-def _feature_settings(**options: object) -> FeatureSettings:
-    try:
-        return FeatureSettings.model_validate(options)
-    except ValidationError as error:
-        raise TrainingError(
-            f"Wrong option: {describe(error, FeatureSettings)}", "See `faster train --help`."
-        ) from None
-
-
-def _check_size(widths: list[int]) -> None:
-    parameters = sum((inputs + 1) * neurons for inputs, neurons in pairwise(widths))
-    if len(widths) < 3 or min(widths) < 1 or parameters > MOST_PARAMETERS:
-        raise TrainingError(
-            f"The network needs a hidden layer, no empty one, and at most {MOST_PARAMETERS} "
-            "weights",
-            "Use layers such as 5,5; the paper advises 3 to 15 neurons each.",
-        )
-
-
 def _machine_of(rows: list[Label], chosen: str | None, mix_machines: bool) -> str | None:
-    named = sorted({row.machine for row in rows if row.machine})
-    if len(named) > 1 and not mix_machines:
+    named = machines_in(rows, mix_machines=mix_machines)
+    if chosen or len(named) != 1:
+        return chosen
+    if not re.fullmatch(SLUG_PATTERN, named[0]):
         raise TrainingError(
-            f"The table mixes the machines {', '.join(named[:5])}",
-            "Use one table per machine, or pass --mix-machines.",
+            f"{named[0]!r} is not a machine id", f"Pass --machine with {SLUG_RULE}."
         )
-    machine = chosen or (named[0] if len(named) == 1 else None)
-    if machine and not re.fullmatch(SLUG_PATTERN, machine):
-        raise TrainingError(f"{machine!r} is not a machine id", f"Pass --machine with {SLUG_RULE}.")
-    return machine
+    return named[0]
 
 
 def _check_states(dataset: Dataset) -> None:
@@ -168,4 +141,9 @@ def _notes(dataset: Dataset, rows: int, model: Model) -> list[str]:
     notes = [f"Left out {label.path}: {verdict.message}" for label, verdict in dataset.left_out]
     if copies := rows - len(dataset.examples) - len(dataset.left_out):
         notes.append(f"Recordings that repeat another's sound were used once: {copies}.")
+    commonest = max(Counter(example.state for example in dataset.examples).values())
+    if model.accuracy and model.accuracy.right <= commonest:
+        notes.append(
+            f"Do not use this model: always guessing the commonest state gets {commonest} right."
+        )
     return notes + model.caveats

@@ -88,7 +88,7 @@ def test_sound_sampled_too_slowly_is_refused(model):
 @pytest.mark.parametrize(
     ("outputs", "state", "wear", "confidence"),
     [
-        ([2, 2, 2], 2, 2, 1),
+        ([2, 2, 2], 2, 2, 0.99),
         ([1, 1, 1, 4], 1, 1, 0.75),
         ([1, 1, 4, 4], 4, 4, 0.5),
         ([2.5], 3, 2.5, 0.5),

@@ -80,3 +80,12 @@ def test_a_wrong_file_gives_an_error_verdict(model, tmp_path, content, cause):
     verdict = classify(model, tmp_path / "bad.wav")
     assert verdict.outcome is Outcome.ERROR
     assert cause in verdict.message
+
+
+@pytest.mark.parametrize("name", ["a.wav", "a.aiff"])
+def test_a_file_that_was_copied_in_part_says_so(model, tmp_path, name):
+    path = tmp_path / name
+    soundfile.write(path, SOUND, 48_000)
+    assert classify(model, path).message is None
+    path.write_bytes(path.read_bytes()[:-50_000])
+    assert "cut off" in classify(model, path).message

@@ -4,7 +4,7 @@ from datetime import timedelta
 import pytest
 
 from faster_device.analysis.model import load_model
-from faster_device.errors import ModelError
+from faster_device.errors import ModelError, StorageError
 
 
 def test_a_saved_model_loads_unchanged(model, model_path):
@@ -52,3 +52,11 @@ def test_other_files_are_not_models(tmp_path, content):
     (tmp_path / "m").write_bytes(content)
     with pytest.raises(ModelError, match="not a model file"):
         load_model(tmp_path / "m")
+
+
+def test_saving_replaces_a_model_but_no_other_file(model, model_path, tmp_path):
+    model.model_copy(update={"machine": "other"}).save(model_path)
+    assert load_model(model_path).machine == "other"
+    (tmp_path / "notes.json").write_text("{}")
+    with pytest.raises(StorageError, match="is not a model"):
+        model.save(tmp_path / "notes.json")

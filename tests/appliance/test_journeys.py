@@ -122,6 +122,7 @@ def test_a_model_copied_in_is_used_without_a_restart_and_a_bad_one_is_named(box,
     box.settings.model_path.write_text("{")
     box.sees("Model unusable|> Record only")
     assert "is not a model file" in caplog.text
+    box.settings.model_path.unlink()
     box.load(model)
     box.sees("> Measure")
 

@@ -98,7 +98,7 @@ verdicts = st.builds(
     st.just(Outcome.OK),
     st.sampled_from(State),
     wear=st.floats(1, 4),
-    confidence=st.floats(0, 1),
+    confidence=st.floats(0, 0.99),
 )
 results = st.builds(
     Result,

@@ -67,6 +67,7 @@ def test_evaluate_prints_the_matrix_and_the_papers_metrics(faster, model_path, t
         ("train {table} -o {table}", "exists and is not a model"),
         ("train {table} -o {model}", "shorter --window"),
         ("dashboard add-device Box! --data {gone}", "not a device id"),
+        ("dashboard add-device box-9 --new-key --data {gone}", "no device box-9"),
     ],
 )
 def test_a_wrong_file_gets_one_line_and_nothing_is_lost(
@@ -80,7 +81,9 @@ def test_a_wrong_file_gets_one_line_and_nothing_is_lost(
     assert (mill_table.read_bytes(), model_path.read_bytes()) == before
 
 
-@pytest.mark.parametrize("call", ["nonesuch", "classify m.json", "train t -o m --layers x"])
+@pytest.mark.parametrize(
+    "call", ["nonesuch", "classify m.json", "train t -o m --layers x", "train t -o m --window 0"]
+)
 def test_a_wrong_call_exits_with_2(faster, call):
     assert faster(*call.split()).exit_code == 2
 

@@ -53,7 +53,7 @@ def test_simultaneous_repeats_are_stored_once(dashboard):
 def test_a_late_undated_or_future_reading_does_not_pass_for_the_newest(dashboard):
     newest = a_reading(recorded_at=YESTERDAY)
     send(dashboard, newest)
-    for when in (YESTERDAY - timedelta(days=9), None, YESTERDAY + timedelta(days=99)):
+    for when in (YESTERDAY - timedelta(days=9), None, YESTERDAY + timedelta(hours=25)):
         send(dashboard, a_reading(recorded_at=when, verdict=HEALTHY))
     [latest] = dashboard.history.latest()
     assert (latest.reading, latest.later_undated.recorded_at) == (newest, None)
@@ -97,3 +97,12 @@ def test_the_database_is_durable_and_private(dashboard):
     if os.name == "posix":
         files = Path(dashboard.engine.url.database).parent.iterdir()
         assert {path.stat().st_mode & 0o077 for path in files} == {0}
+
+
+def test_a_silent_reading_does_not_hide_a_machine_that_needs_service(dashboard):
+    due = a_reading(recorded_at=YESTERDAY, verdict=Verdict(Outcome.OK, State.SERVICE_NOW))
+    silent = a_reading(recorded_at=YESTERDAY + timedelta(hours=1), verdict=Verdict(Outcome.SILENT))
+    for reading in (due, silent, a_reading(machine="a-worn-fan", recorded_at=YESTERDAY)):
+        send(dashboard, reading)
+    worst = dashboard.history.latest()[0]
+    assert (worst.reading, worst.last_with_state) == (silent, due)

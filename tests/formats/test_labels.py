@@ -87,6 +87,7 @@ def test_all_faults_are_listed_at_once_with_their_rows(table):
     [
         (b"", "no header row"),
         (b"name,class\na.wav,1\n", "no header row with the columns file and state"),
+        (b"file,state\nsub/a.wav,2,5\n", "row 2 has more cells than the header"),
         (b"file,state\n", "lists no recordings"),
         (b"file,state,state\nsub/a.wav,1,2\n", "two columns named state"),
         (b"file,state\nsub/a.wav,2.5\n", "'2.5' is not 1 to 4"),

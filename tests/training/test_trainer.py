@@ -5,7 +5,7 @@ import pytest
 import soundfile
 
 from faster_device import classify, evaluate, train
-from faster_device.errors import TrainingError
+from faster_device.errors import LabelError, TrainingError
 from faster_device.formats.labels import read_labels
 from tests.support.sound import fold_of, rows_of, write_table
 
@@ -85,10 +85,22 @@ def test_one_recording_a_state_trains_but_claims_no_accuracy(rows, train_on):
 def test_mixed_machines_are_refused_unless_asked_for(rows, train_on):
     mixed = [(path, state, f"Mill {index % 2}") for index, (path, state, _) in enumerate(rows)]
     header = ("file", "state", "machine")
-    with pytest.raises(TrainingError, match="mixes the machines mill-0, mill-1"):
+    with pytest.raises(LabelError, match="mixes the machines mill-0, mill-1"):
         train_on(mixed, header)
     assert train_on(mixed, header, mix_machines=True).model.machine is None
     assert train_on(mixed[::2], header).model.machine == "mill-0"
+
+
+def test_a_model_is_not_scored_on_another_machine_unless_asked_for(model, mill_table):
+    other = model.model_copy(update={"machine": "fan"})
+    with pytest.raises(LabelError, match="the model is for fan"):
+        evaluate(other, mill_table)
+    assert evaluate(other, mill_table, mix_machines=True).scores.recordings == 24
+
+
+def test_a_model_no_better_than_guessing_says_so(data):
+    training = train(data / "bearing-lives" / "labels.csv", window_s=0.5, shift_s=0.5)
+    assert "Do not use this model" in training.notes[0]
 
 
 @pytest.mark.parametrize(
@@ -102,6 +114,8 @@ def test_mixed_machines_are_refused_unless_asked_for(rows, train_on):
         ({"layers": []}, "needs a hidden layer"),
         ({"rate_hz": 16_000}, "sampled at 12000 Hz"),
         ({"seed": -1}, "seed"),
+        ({"layers": "5,5"}, "layers should be a"),
+        ({"window_s": 0, "shift_s": None}, r"the window should be [^;]*$"),
     ],
 )
 def test_impossible_options_name_their_cause(rows, train_on, options, cause):

@@ -9,6 +9,8 @@ from flask.typing import ResponseReturnValue
 from flask_wtf import CSRFProtect
 
 from faster_device.analysis.audio import open_recording
+from faster_device.analysis.model import Model
+from faster_device.analysis.windows import WindowStream
 from faster_device.errors import RecordingError
 from faster_device.simulator.bench import Bench
 from faster_device.web.site import new_app
@@ -16,7 +18,7 @@ from faster_device.web.site import new_app
 LARGEST_UPLOAD_MB = 200
 
 
-def create_panel(bench: Bench, uploads: Path, dashboard_link: str, model_note: str) -> Flask:
+def create_panel(bench: Bench, uploads: Path, dashboard_link: str, model: Model) -> Flask:
     app = new_app(__name__)
     app.secret_key = secrets.token_hex(32)
     app.config.update(
@@ -35,7 +37,7 @@ def create_panel(bench: Bench, uploads: Path, dashboard_link: str, model_note: s
             "panel.html",
             wear=bench.sound.wear,
             dashboard_link=dashboard_link,
-            model_note=model_note,
+            is_model_simulated=model.simulated,
             largest_upload_mb=LARGEST_UPLOAD_MB,
         )
 
@@ -64,7 +66,7 @@ def create_panel(bench: Bench, uploads: Path, dashboard_link: str, model_note: s
         upload, path = request.files["recording"], uploads / f"upload-{secrets.token_hex(4)}"
         upload.save(path)
         try:
-            _check_playable(path)
+            _check_playable(path, model)
         except RecordingError as error:
             path.unlink()
             return {"problem": str(error).replace(str(path), upload.filename or "The file")}, 422
@@ -74,7 +76,12 @@ def create_panel(bench: Bench, uploads: Path, dashboard_link: str, model_note: s
     return app
 
 
-def _check_playable(path: Path) -> None:
+def _check_playable(path: Path, model: Model) -> None:
+    """Playing it at 48 kHz and 16 bits would hide what `classify` refuses."""
     with open_recording(path) as recording:
-        if sum(map(len, recording.blocks())) < recording.rate_hz:
-            raise RecordingError(f"{path} is under a second long", "Choose a longer recording.")
+        stream = WindowStream(model.features, recording.rate_hz, recording.channels)
+        for block in recording.blocks():
+            stream.feed(block)
+        stream.finish()
+    if stream.duration_s < 1:
+        raise RecordingError(f"{path} is under a second long", "Choose a longer recording.")

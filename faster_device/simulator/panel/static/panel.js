@@ -1,4 +1,4 @@
-const HOLD_MS = 700;
+const HOLD_MS = 500;
 const POLL_MS = 100;
 const byId = (id) => document.getElementById(id);
 
@@ -17,11 +17,21 @@ function post(path, fields = {}) {
 }
 
 for (const button of document.querySelectorAll("[data-button]")) {
-  let pressedAt = null;
-  button.addEventListener("pointerdown", (event) => (pressedAt = event.timeStamp));
-  button.addEventListener("click", (event) => {
-    const wasHeld = event.detail > 0 && event.timeStamp - pressedAt > HOLD_MS;
-    post(`/buttons/${button.dataset.button}/${wasHeld ? "hold" : "tap"}`);
+  const work = (gesture) => post(`/buttons/${button.dataset.button}/${gesture}`);
+  let holdTimer = null;
+  let wasHeld = false;
+  button.addEventListener("pointerdown", () => {
+    wasHeld = false;
+    holdTimer = setTimeout(() => {
+      wasHeld = true;
+      work("hold");
+    }, HOLD_MS);
+  });
+  button.addEventListener("pointerleave", () => clearTimeout(holdTimer));
+  button.addEventListener("click", () => {
+    clearTimeout(holdTimer);
+    if (!wasHeld) work("tap");
+    wasHeld = false;
   });
 }
 
