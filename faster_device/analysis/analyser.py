@@ -10,42 +10,24 @@ from faster_device.analysis.network import forward
 from faster_device.analysis.tally import Tally
 from faster_device.analysis.wavelet import in_decibels
 from faster_device.analysis.windows import Window, WindowStream
-from faster_device.errors import RecordingError
+from faster_device.errors import FasterError, RecordingError
 from faster_device.reading import Outcome, Verdict
 
 
 class Analyser:
-    """Feed it blocks of any size, then finish. Bad sound gives a verdict, never an exception."""
+    """Feed it blocks of any size, then finish. Unusable samples raise RecordingError."""
 
     def __init__(self, model: Model, rate_hz: int, channels: int) -> None:
         self._model = model
         self._network = model.network
         self._tally = Tally()
-        self._error: RecordingError | None = None
-        try:
-            self._stream = WindowStream(model.features, rate_hz, channels)
-        except RecordingError as error:
-            self._error = error
-
-    @property
-    def has_failed(self) -> bool:
-        return self._error is not None
+        self._stream = WindowStream(model.features, rate_hz, channels)
 
     def feed(self, block: Samples) -> None:
-        if self._error is None:
-            try:
-                self._count(self._stream.feed(block))
-            except RecordingError as error:
-                self._error = error
+        self._count(self._stream.feed(block))
 
     def finish(self, *notes: str) -> Verdict:
-        if self._error is None:
-            try:
-                self._count(self._stream.finish())
-            except RecordingError as error:
-                self._error = error
-        if self._error is not None:
-            return error_verdict(self._error)
+        self._count(self._stream.finish())
         verdict = self._tally.verdict(self._stream.duration_s, self._model.features.window_s)
         if verdict.outcome is not Outcome.OK:
             return verdict
@@ -60,20 +42,29 @@ class Analyser:
                 self._tally.add_fault(window.fault)
 
 
+def judge(
+    model: Model, blocks: Iterable[Samples], rate_hz: int, channels: int, *notes: str
+) -> Verdict:
+    """The verdict for all of some sound. Unusable samples give the outcome `error`."""
+    try:
+        analyser = Analyser(model, rate_hz, channels)
+        for block in blocks:
+            analyser.feed(block)
+        return analyser.finish(*notes)
+    except RecordingError as error:
+        return error_verdict(error)
+
+
 def classify(model: Model | AnyPath, recording: AnyPath) -> Verdict:
     """The verdict for one sound file. A file that cannot be read has the outcome `error`."""
     model = as_model(model)
     try:
         with open_recording(Path(recording)) as sound:
-            analyser = Analyser(model, sound.rate_hz, sound.channels)
-            for block in sound.blocks():
-                analyser.feed(block)
-                if analyser.has_failed:
-                    break
+            notes = ["The file is cut off or was never finished."] if sound.is_cut_off else []
+            return judge(model, sound.blocks(), sound.rate_hz, sound.channels, *notes)
     except RecordingError as error:
         return error_verdict(error)
-    return analyser.finish("The file is cut off or was never finished." if sound.is_cut_off else "")
 
 
-def error_verdict(error: RecordingError) -> Verdict:
+def error_verdict(error: FasterError) -> Verdict:
     return Verdict(Outcome.ERROR, message=str(error))

@@ -56,7 +56,6 @@ class WindowStream:
             raise RecordingError(
                 f"The sound is sampled at {rate_hz} Hz, below the {settings.rate_hz} Hz analysed",
                 "Record at a higher rate, or train with a lower --rate.",
-                brief="Rate too low",
             )
         self._settings = settings
         self._rate_hz = rate_hz
@@ -100,8 +99,7 @@ class WindowStream:
         while (start := self._next_start()) + self._settings.window_frames <= self._decimated_end:
             yield self._window_at(start)
             self._window_index += 1
-            self._forget_before(self._next_start())
-        self._forget_before(self._next_start())
+        self._forget_before(start)
 
     def _assess(self, frame: Samples) -> FrameQuality:
         if self.duration_s >= LONGEST_RECORDING_S:

@@ -10,6 +10,8 @@ from faster_device.errors import StorageError
 from faster_device.files import make_directory
 
 FORMAT_VERSION = 1
+IS_PENDING = "status IN ('sending', 'waiting')"
+"""SQLite uses a partial index only for queries that repeat its condition."""
 
 _SCHEMA = f"""
 BEGIN;
@@ -55,7 +57,7 @@ CREATE TABLE deliveries (
     PRIMARY KEY (reading_counter, destination)
 );
 CREATE INDEX deliveries_pending ON deliveries (destination)
-    WHERE status IN ('sending', 'waiting');
+    WHERE {IS_PENDING};
 PRAGMA user_version = {FORMAT_VERSION};
 COMMIT;
 """

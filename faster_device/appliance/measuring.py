@@ -10,7 +10,7 @@ from itertools import chain
 
 import numpy as np
 
-from faster_device.analysis.analyser import Analyser, classify
+from faster_device.analysis.analyser import Analyser, classify, error_verdict
 from faster_device.analysis.audio import Samples, from_pcm16, open_recording
 from faster_device.analysis.model import Model
 from faster_device.analysis.quality import FrameQuality, assess, fault_in
@@ -137,7 +137,7 @@ class Measurer:
                 return None
         verdict = listener.verdict()
         if fault and verdict.state is None:
-            verdict = Verdict(Outcome.ERROR, message=str(fault))
+            verdict = error_verdict(fault)
         return self._add(recording, verdict, model, fault.brief if fault else None)
 
     def analyse(self, recording: StoredRecording) -> Result:

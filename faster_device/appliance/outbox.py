@@ -3,11 +3,11 @@
 from dataclasses import asdict
 
 from faster_device.appliance.clock import BoxClock, TimeSource
-from faster_device.appliance.database import Database
+from faster_device.appliance.database import IS_PENDING, Database
 from faster_device.appliance.records import Delivery, Parcel, Receipt
-from faster_device.appliance.store import SELECT_READINGS, reading_from
+from faster_device.appliance.store import SELECT_READINGS
+from faster_device.formats.rows import read_reading
 
-_PENDING = "status IN ('sending', 'waiting')"
 _REJECTIONS_PER_TURN = 3
 
 
@@ -19,7 +19,7 @@ class Outbox:
     def next_for(self, destination: str) -> Parcel | None:
         """The oldest, except that one which keeps being rejected lets the others pass."""
         waiting = self._database.query(
-            f"SELECT * FROM deliveries WHERE destination = ? AND {_PENDING} "
+            f"SELECT * FROM deliveries WHERE destination = ? AND {IS_PENDING} "
             f"ORDER BY rejections / {_REJECTIONS_PER_TURN}, reading_counter LIMIT 1",
             destination,
         )
@@ -36,7 +36,7 @@ class Outbox:
         age_s = self._clock.monotonic() - row["started_s"] if is_this_boot else None
         is_age_surer = is_this_boot and self._clock.source is TimeSource.MODEM
         return Parcel(
-            reading_from(row), age_s, is_age_surer, earlier_analyses, waiting[0]["strikes"]
+            read_reading(dict(row)), age_s, is_age_surer, earlier_analyses, waiting[0]["strikes"]
         )
 
     def settle(self, parcel: Parcel, destination: str, receipt: Receipt) -> None:
@@ -53,12 +53,14 @@ class Outbox:
         with self._database.transaction() as connection:
             connection.execute(
                 "UPDATE deliveries SET status = :status, problem = :problem "
-                f"WHERE destination = :destination AND {_PENDING} AND problem IS NOT :problem",
+                f"WHERE destination = :destination AND {IS_PENDING} AND problem IS NOT :problem",
                 {"status": Delivery.WAITING, "problem": problem, "destination": destination},
             )
 
     def pending_destinations(self) -> set[str]:
-        rows = self._database.query(f"SELECT DISTINCT destination FROM deliveries WHERE {_PENDING}")
+        rows = self._database.query(
+            f"SELECT DISTINCT destination FROM deliveries WHERE {IS_PENDING}"
+        )
         return {row["destination"] for row in rows}
 
     def queue_all_for(self, destination: str) -> None:
@@ -73,7 +75,7 @@ class Outbox:
     def unsent_count(self, destinations: list[str]) -> int:
         [[count]] = self._database.query(
             "SELECT count(DISTINCT reading_counter) FROM deliveries "
-            f"WHERE {_PENDING} AND destination IN ({', '.join('?' * len(destinations))})",
+            f"WHERE {IS_PENDING} AND destination IN ({', '.join('?' * len(destinations))})",
             *destinations,
         )
         return int(count)

@@ -84,7 +84,8 @@ class Sender:
         self._modem.close()
 
     def _next_lane(self) -> _Lane | None:
-        busy = (lane for lane in self._lanes if self._outbox.next_for(lane.destination.name))
+        pending = self._outbox.pending_destinations()
+        busy = (lane for lane in self._lanes if lane.destination.name in pending)
         return min(busy, key=lambda lane: lane.due_at_s, default=None)
 
     def _register(self) -> None:

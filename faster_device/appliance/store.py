@@ -12,7 +12,8 @@ from faster_device.analysis.audio import SUFFIXES
 from faster_device.appliance.clock import BoxClock
 from faster_device.appliance.database import Database
 from faster_device.appliance.records import Delivery, Result, StoredRecording
-from faster_device.reading import Mark, Outcome, Reading, State, Verdict, new_id
+from faster_device.formats.rows import read_marks, read_reading, read_time, write_marks, write_time
+from faster_device.reading import Mark, Verdict, new_id
 
 SELECT_READINGS = """
 SELECT readings.*, machine, recorded_at_s, boot_id, started_s
@@ -41,13 +42,13 @@ class Store:
 
         It is stored as cut short until it is closed with other marks.
         """
-        unfinished = _joined(marks | {Mark.CUT_SHORT})
+        unfinished = write_marks(marks | {Mark.CUT_SHORT})
         with self._database.transaction() as connection:
             # Asked inside the transaction, so that time learnt meanwhile cannot miss this row.
             id_, now, started_s = new_id(), self._clock.utc_now(), self._clock.monotonic()
             counter = connection.execute(
                 "INSERT INTO recordings VALUES (NULL, ?, ?, '', ?, ?, ?, ?, TRUE)",
-                (id_, machine, self._clock.boot_id, started_s, _seconds(now), unfinished),
+                (id_, machine, self._clock.boot_id, started_s, write_time(now), unfinished),
             ).lastrowid
             when = now.strftime(_TIME_IN_NAME) if now else "undated"
             tag = "_simulated" if Mark.SIMULATED in marks else ""
@@ -97,7 +98,13 @@ class Store:
                 "INSERT INTO readings VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                 (
                     *(id_, recording.id, self._device, model_id, verdict.outcome, verdict.state),
-                    *(verdict.wear, verdict.confidence, verdict.message, _joined(marks), problem),
+                    *(
+                        verdict.wear,
+                        verdict.confidence,
+                        verdict.message,
+                        write_marks(marks),
+                        problem,
+                    ),
                 ),
             ).lastrowid
             connection.executemany(
@@ -123,7 +130,7 @@ class Store:
         return [self._with_delivery(row) for row in rows]
 
     def _with_delivery(self, row: sqlite3.Row) -> Result:
-        result = Result(reading_from(row), Delivery.NOWHERE, row["problem"])
+        result = Result(read_reading(dict(row)), Delivery.NOWHERE, row["problem"])
         deliveries = self._database.query(
             "SELECT status, problem FROM deliveries WHERE reading_counter = ?", row["counter"]
         )
@@ -139,7 +146,12 @@ class Store:
         )
         return [
             StoredRecording(
-                row["id"], row["machine"], row["counter"], row["file"], _time(row), _marks(row)
+                row["id"],
+                row["machine"],
+                row["counter"],
+                row["file"],
+                read_time(row["recorded_at_s"]),
+                read_marks(row["marks"]),
             )
             for row in rows
         ]
@@ -153,54 +165,15 @@ class Store:
                     id_ = new_id()
                 connection.execute(
                     "INSERT INTO recordings VALUES (NULL, ?, ?, ?, NULL, NULL, ?, ?, FALSE)",
-                    (id_, machine, file, _seconds(when), _joined(marks)),
+                    (id_, machine, file, write_time(when), write_marks(marks)),
                 )
-
-
-def reading_from(row: sqlite3.Row) -> Reading:
-    """A row of `SELECT_READINGS` as a reading."""
-    verdict = Verdict(
-        Outcome(row["outcome"]),
-        row["state"] and State(row["state"]),
-        wear=row["wear"],
-        confidence=row["confidence"],
-        message=row["message"],
-    )
-    return Reading(
-        id=row["id"],
-        recording_id=row["recording_id"],
-        device=row["device"],
-        machine=row["machine"],
-        counter=row["counter"],
-        recorded_at=_time(row),
-        model_id=row["model_id"],
-        verdict=verdict,
-        marks=_marks(row),
-    )
 
 
 def _close(connection: sqlite3.Connection, recording: StoredRecording) -> None:
     connection.execute(
         "UPDATE recordings SET is_open = FALSE, marks = ? WHERE id = ?",
-        (_joined(recording.marks), recording.id),
+        (write_marks(recording.marks), recording.id),
     )
-
-
-def _seconds(when: datetime | None) -> int | None:
-    return None if when is None else int(when.timestamp())
-
-
-def _joined(marks: frozenset[Mark]) -> str:
-    return " ".join(sorted(marks))
-
-
-def _marks(row: sqlite3.Row) -> frozenset[Mark]:
-    return frozenset(map(Mark, row["marks"].split()))
-
-
-def _time(row: sqlite3.Row) -> datetime | None:
-    seconds = row["recorded_at_s"]
-    return None if seconds is None else datetime.fromtimestamp(seconds, UTC)
 
 
 def _read_name(stem: str) -> tuple[str, datetime | None, frozenset[Mark]]:

@@ -12,7 +12,7 @@ from flask import Flask, redirect, url_for
 from flask.typing import ResponseReturnValue
 from flask_login import login_user
 
-from faster_device.analysis.analyser import Analyser
+from faster_device.analysis.analyser import judge
 from faster_device.analysis.batch import in_parallel
 from faster_device.analysis.model import Model
 from faster_device.cli.simulated_box import simulated_box
@@ -103,8 +103,7 @@ def _add_past_readings(history: History, model: Model) -> None:
     def reading(days_ago: int) -> Reading:
         wear = 1 + 3 * ((plate_age_days - days_ago) % _PLATE_LIFE_DAYS) / _PLATE_LIFE_DAYS
         mill = Mill(wear, _FIRST_UNHEARD_DAY - days_ago)
-        analyser = Analyser(model, rate_hz, channels=1)
-        analyser.feed(mill.sound(model.features.window_s, rate_hz))
+        sound = mill.sound(model.features.window_s, rate_hz)
         id_ = new_id()
         return Reading(
             id=id_,
@@ -114,7 +113,7 @@ def _add_past_readings(history: History, model: Model) -> None:
             counter=0,
             recorded_at=now - timedelta(days=days_ago),
             model_id=model.id,
-            verdict=analyser.finish(),
+            verdict=judge(model, [sound], rate_hz, channels=1),
             marks=frozenset([Mark.SIMULATED]),
         )
 

@@ -4,11 +4,13 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from faster_device.training.dataset import no_progress
+
 
 @contextmanager
 def progress_bars() -> Iterator[Callable[[str, int, int], None]]:
     if not sys.stderr.isatty():
-        yield lambda stage, done, total: None
+        yield no_progress
         return
 
     from rich.console import Console

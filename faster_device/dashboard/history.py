@@ -2,21 +2,21 @@
 
 import threading
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 from sqlalchemy import Connection, Engine, Row, Select, false, insert, select, update
 
 from faster_device.dashboard.database import machines, readings
 from faster_device.formats.protocol import Disposition
-from faster_device.reading import Mark, Outcome, Reading, State, Verdict
+from faster_device.formats.rows import read_reading, write_marks, write_time
+from faster_device.reading import Reading, State
 
 _FURTHEST_AHEAD = timedelta(minutes=15)
 
 
 @dataclass(frozen=True)
 class Latest:
-    machine: str
     reading: Reading
     later_undated: Reading | None
     """One that arrived afterwards with no time. It may be newer, but displaces nothing."""
@@ -35,7 +35,7 @@ class History:
         when = reading.recorded_at
         # A time from the future would pass for the newest reading until it came.
         is_dated = when is not None and when <= received_at + _FURTHEST_AHEAD
-        time_s = int(when.timestamp()) if when and is_dated else None
+        time_s = write_time(when) if is_dated else None
         with self._write_lock, self._engine.begin() as connection:
             known = connection.execute(select(readings).where(readings.c.id == reading.id)).first()
             if known is None:
@@ -80,13 +80,13 @@ def _insert(
         "machine": reading.machine,
         "counter": reading.counter,
         "recorded_at_s": time_s,
-        "received_at_s": int(received_at.timestamp()),
+        "received_at_s": write_time(received_at),
         "model_id": reading.model_id,
         "outcome": verdict.outcome.value,
         "state": verdict.state,
         "wear": verdict.wear,
         "confidence": verdict.confidence,
-        "marks": " ".join(sorted(reading.marks)),
+        "marks": write_marks(reading.marks),
         "is_superseded": False,
     }
     connection.execute(insert(readings), row)
@@ -136,7 +136,6 @@ def _latest_of(connection: Connection, machine: str) -> Latest | None:
         query = (_dated if dated else _undated)(machine).where(readings.c.state.is_not(None))
         with_state = connection.execute(query.limit(1)).first()
     return Latest(
-        machine,
         _reading(newest),
         _reading(later) if later else None,
         _reading(with_state) if with_state else None,
@@ -150,21 +149,4 @@ def _urgency(latest: Latest) -> float:
 
 
 def _reading(row: Row[Any]) -> Reading:
-    verdict = Verdict(
-        Outcome(row.outcome),
-        row.state and State(row.state),
-        wear=row.wear,
-        confidence=row.confidence,
-    )
-    seconds = row.recorded_at_s
-    return Reading(
-        id=row.id,
-        recording_id=row.recording_id,
-        device=row.device,
-        machine=row.machine,
-        counter=row.counter,
-        recorded_at=None if seconds is None else datetime.fromtimestamp(seconds, UTC),
-        model_id=row.model_id,
-        verdict=verdict,
-        marks=frozenset(map(Mark, row.marks.split())),
-    )
+    return read_reading(row._mapping)

@@ -5,21 +5,15 @@ from flask.typing import ResponseReturnValue
 from flask_limiter import Limiter
 from flask_limiter.util import get_remote_address
 from flask_login import LoginManager, login_user, logout_user
-from flask_wtf import CSRFProtect
 
 from faster_device.dashboard.accounts import Accounts
+from faster_device.web.site import protect_forms
 
 WRONG_PASSWORDS_ALLOWED = "10 per 10 minutes"
 
 
 def install_login(app: Flask, accounts: Accounts) -> None:
-    app.secret_key = accounts.session_key()
-    app.config.update(
-        SESSION_COOKIE_NAME="faster_dashboard",
-        SESSION_COOKIE_SAMESITE="Lax",
-        WTF_CSRF_TIME_LIMIT=None,  # A page left open overnight must still work.
-    )
-    CSRFProtect(app)
+    protect_forms(app, accounts.session_key(), "faster_dashboard")
     manager = LoginManager(app)
     manager.user_loader(accounts.user_of_session)
     manager.unauthorized_handler(lambda: redirect(url_for("login.form")))

@@ -66,13 +66,14 @@ def machines_in(labels: Iterable[Label], *, mix_machines: bool) -> list[str]:
 
 
 def write_labels(table: Path, labels: Iterable[Label]) -> None:
-    """Write a table for recordings that lie in or below its folder."""
+    """Recordings in or below the table's folder are named relative to it, so both can move."""
     text = io.StringIO()
     writer = csv.writer(text)
     writer.writerow(["file", "state", "group", "machine"])
     for label in labels:
-        file = label.path.relative_to(table.parent).as_posix()
-        writer.writerow([file, label.state.value, label.group, label.machine])
+        is_below = label.path.is_relative_to(table.parent)
+        file = label.path.relative_to(table.parent) if is_below else label.path.absolute()
+        writer.writerow([file.as_posix(), label.state.value, label.group, label.machine])
     write_atomically(table, text.getvalue().encode())
 
 

@@ -9,13 +9,14 @@ import re
 import secrets
 from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 from enum import StrEnum
 from urllib.parse import parse_qsl, urlencode
 
 from pydantic import BaseModel, Field, ValidationError
 
 from faster_device.errors import ProtocolError
+from faster_device.formats.rows import read_time, write_time
 from faster_device.formats.validation import Slug, describe
 from faster_device.reading import ID_PATTERN, SLUG_PATTERN, Mark, Outcome, Reading, State, Verdict
 
@@ -94,7 +95,7 @@ def write_reading(reading: Reading, key: str, nonce: str, age_s: float | None = 
         "r": None if reading.recording_id == reading.id else reading.recording_id,
         "m": reading.machine,
         "q": reading.counter,
-        "t": when and int(when.timestamp()),
+        "t": write_time(when),
         "a": round(age_s) if when is None and age_s is not None else None,
         "o": verdict.outcome.value,
         "x": verdict.state and verdict.state.value,
@@ -150,7 +151,7 @@ def read_reading(request: Request, received_at: datetime) -> Reading:
         device=request.device,
         machine=payload.machine,
         counter=payload.counter,
-        recorded_at=None if time_s is None else datetime.fromtimestamp(time_s, UTC),
+        recorded_at=read_time(time_s),
         model_id=payload.model_id,
         verdict=verdict,
         marks=frozenset(mark for mark, letter in _MARK_LETTERS.items() if letter in payload.marks),

@@ -27,11 +27,11 @@ _LEVEL = 0.04
 
 
 class Mill:
-    """One day's sound. `wear` runs from 1 to 4; `day` and `take` seed what else varies."""
+    """One day's sound. `wear` runs from 1 to 4; `day` seeds what else varies."""
 
-    def __init__(self, wear: float, day: int = 0, take: int = 0) -> None:
+    def __init__(self, wear: float, day: int = 0) -> None:
         today = np.random.default_rng([1, day])
-        self._rng = np.random.default_rng([2, day, take])
+        self._rng = np.random.default_rng([2, day])
         self._rotor_hz = ROTOR_HZ * (1 + today.normal(0, 0.003))
         self._gain = _LEVEL * _decibels(today.normal(0, 2))
         self._plant_level = 0.5 * _decibels(today.normal(0, 1))

@@ -73,7 +73,7 @@ def train(
     network = fit_network(examples, layers, np.random.default_rng([seed, 0]))
     model = Model(
         created_at=datetime.now(UTC).replace(microsecond=0),
-        recipe="paper",
+        recipe=options.recipe,
         machine=machine,
         simulated=simulated,
         states=tuple(sorted({example.state for example in examples})),

@@ -6,6 +6,7 @@ from importlib.metadata import version
 from importlib.resources import files
 
 from flask import Blueprint, Flask, Response, render_template, request
+from flask_wtf import CSRFProtect
 from werkzeug.exceptions import HTTPException
 
 # Plotly needs inline styles; nothing needs an inline script or another host.
@@ -25,6 +26,17 @@ def new_app(import_name: str) -> Flask:
     app.jinja_env.globals["plotly_version"] = version("plotly")
     app.register_blueprint(_shared)
     return app
+
+
+def protect_forms(app: Flask, session_key: str, cookie_name: str) -> None:
+    """Each app names its own cookie, because cookies are shared between a host's ports."""
+    app.secret_key = session_key
+    app.config.update(
+        SESSION_COOKIE_NAME=cookie_name,
+        SESSION_COOKIE_SAMESITE="Lax",
+        WTF_CSRF_TIME_LIMIT=None,  # A page left open overnight must still work.
+    )
+    CSRFProtect(app)
 
 
 @_shared.get("/web/plotly.js")

@@ -1,6 +1,5 @@
 """The paper's recipe on public recordings, each scored by a model that has not heard it."""
 
-import csv
 import os
 import sys
 from collections import defaultdict
@@ -9,7 +8,7 @@ from statistics import mean
 from tempfile import TemporaryDirectory
 
 import faster_device
-from faster_device.formats.labels import read_labels
+from faster_device.formats.labels import read_labels, write_labels
 from faster_device.reading import State
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -41,19 +40,13 @@ def deal(labels, unit):
     return [fold_of[name(label)] for label in labels]
 
 
-def write_table(path, labels):
-    with path.open("w", newline="", encoding="utf-8") as file:
-        rows = [(label.path, label.state.value, label.group) for label in labels]
-        csv.writer(file).writerows([("file", "state", "group"), *rows])
-    return path
-
-
 def held_out_states(labels, unit, window_s, seed, folder):
     folds = deal(labels, unit)
     for fold in sorted(set(folds)):
         learning = [label for label, each in zip(labels, folds, strict=True) if each != fold]
+        write_labels(folder / "labels.csv", learning)
         training = faster_device.train(
-            write_table(folder / "labels.csv", learning),
+            folder / "labels.csv",
             recipe="paper",
             window_s=window_s,
             shift_s=window_s / 2,

@@ -2,7 +2,7 @@ import csv
 
 import numpy as np
 
-from faster_device.analysis.analyser import Analyser
+from faster_device.analysis.analyser import judge
 from faster_device.analysis.windows import WindowStream
 
 
@@ -17,11 +17,11 @@ def windows_of(sound, rate_hz, settings):
 
 
 def verdict_of(model, sound, rate_hz, block_frames=None):
-    analyser = Analyser(model, rate_hz, sound.shape[1])
     step = block_frames or max(1, len(sound))
-    for start in range(0, len(sound), step):
-        analyser.feed(sound[start : start + step].astype(np.float32))
-    return analyser.finish()
+    blocks = (
+        sound[start : start + step].astype(np.float32) for start in range(0, len(sound), step)
+    )
+    return judge(model, blocks, rate_hz, sound.shape[1])
 
 
 def write_table(path, rows, header=("file", "state", "group")):

@@ -6,29 +6,23 @@ from pathlib import Path
 
 from flask import Flask, abort, render_template, request
 from flask.typing import ResponseReturnValue
-from flask_wtf import CSRFProtect
 
 from faster_device.analysis.audio import open_recording
 from faster_device.analysis.model import Model
 from faster_device.analysis.windows import WindowStream
 from faster_device.errors import RecordingError
 from faster_device.simulator.bench import Bench
-from faster_device.web.site import new_app
+from faster_device.web.site import new_app, protect_forms
 
 LARGEST_UPLOAD_MB = 200
 
 
 def create_panel(bench: Bench, uploads: Path, dashboard_link: str, model: Model) -> Flask:
     app = new_app(__name__)
-    app.secret_key = secrets.token_hex(32)
     app.config.update(
-        MAX_CONTENT_LENGTH=LARGEST_UPLOAD_MB * 1_000_000,
-        SESSION_COOKIE_NAME="faster_panel",
-        SESSION_COOKIE_SAMESITE="Lax",
-        TRUSTED_HOSTS=["127.0.0.1", "localhost"],
-        WTF_CSRF_TIME_LIMIT=None,
+        MAX_CONTENT_LENGTH=LARGEST_UPLOAD_MB * 1_000_000, TRUSTED_HOSTS=["127.0.0.1", "localhost"]
     )
-    CSRFProtect(app)
+    protect_forms(app, secrets.token_hex(32), "faster_panel")
     recording_name = ""
 
     @app.get("/")
