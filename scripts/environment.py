@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -15,13 +16,13 @@ def prepare(*extras):
     """Install the project with those extras, unless that was done for today's requirements."""
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit("FASTER needs Python 3.11 or later. Run this script with a newer Python.")
-    if not (VENV / "created").exists() or not PYTHON.exists():
+    if not PYTHON.exists():
         print("Creating .venv", file=sys.stderr)
         if subprocess.call([sys.executable, "-m", "venv", "--clear", str(VENV)]):
+            shutil.rmtree(VENV, ignore_errors=True)  # Half made, it would be reused next time.
             sys.exit("Could not create .venv. On Debian or Ubuntu, install python3-venv.")
-        (VENV / "created").touch()
     if not try_install(*extras):
-        sys.exit("Could not install the project's libraries. pip's reason is above.")
+        sys.exit("Could not install into .venv; the reason is above. Delete it to start afresh.")
 
 
 def try_install(*extras, output=None):
