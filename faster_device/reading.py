@@ -8,6 +8,11 @@ from enum import IntEnum, StrEnum
 SLUG_PATTERN = r"^[a-z0-9][a-z0-9_-]{0,31}$"
 SLUG_RULE = "up to 32 lower-case letters, digits, - or _, such as mill-a"
 ID_PATTERN = r"^[0-9a-f]{24}$"
+LONGEST_CONDITION = 32
+
+BAND_EDGES_HZ = (0.0, 37.5, 75.0, 150.0, 300.0, 600.0, 1200.0, 2400.0)
+"""Where each of a verdict's coarse bands starts. The last runs to the top of the recording."""
+LOWEST_BAND_LEVEL_DB = -160
 
 
 class State(IntEnum):
@@ -41,6 +46,12 @@ class Mark(StrEnum):
 
     SIMULATED = "simulated"
     CUT_SHORT = "cut_short"
+    UNTRUSTED_MODEL = "untrusted_model"
+    """It did no better than chance on held-out recordings, or had too few to be tested."""
+    PROVISIONAL_MODEL = "provisional_model"
+    """A healthy-only model from under ten recordings, or from one day."""
+    UNHEARD_STATES = "unheard_states"
+    """The model has never heard some of the four states."""
 
     @property
     def words(self) -> str:
@@ -58,6 +69,12 @@ class Verdict:
     confidence: float | None = None
     deviation: float | None = None
     message: str | None = None
+    disturbed_share: float | None = None
+    """Of the time that the machine ran, the share with passing noise."""
+    stopped_share: float | None = None
+    """Of the recording, the share left out because the machine stood still."""
+    band_levels_db: tuple[int, ...] | None = None
+    """The level in each of `BAND_EDGES_HZ`, from `LOWEST_BAND_LEVEL_DB` to 0 dBFS."""
 
     def __post_init__(self) -> None:
         if (self.outcome is Outcome.OK) != (self.state is not None):

@@ -26,6 +26,11 @@ class Analyser:
     def feed(self, block: Samples) -> None:
         self._count(self._stream.feed(block))
 
+    def so_far(self) -> Verdict | None:
+        """The verdict if the sound ended here, or None until one window is in."""
+        verdict = self._tally.verdict(self._stream.duration_s, self._model.features.window_s)
+        return None if verdict.outcome is Outcome.TOO_SHORT else verdict
+
     def finish(self, *notes: str) -> Verdict:
         self._count(self._stream.finish())
         verdict = self._tally.verdict(self._stream.duration_s, self._model.features.window_s)

@@ -16,7 +16,7 @@ from faster_device.errors import ModelError, StorageError
 from faster_device.files import write_atomically
 from faster_device.formats.source import read_bytes
 from faster_device.formats.validation import Record, Slug, describe
-from faster_device.reading import State
+from faster_device.reading import Mark, State
 
 FORMAT_VERSION = 1
 LIMIT_MB = 10
@@ -73,6 +73,16 @@ class Model(Record):
         if self.simulated:
             caveats.append("The model was trained on simulated sound.")
         return caveats
+
+    @property
+    def marks(self) -> frozenset[Mark]:
+        """What each reading by this model carries."""
+        applies = {
+            Mark.SIMULATED: self.simulated,
+            Mark.UNTRUSTED_MODEL: self.accuracy is None,
+            Mark.UNHEARD_STATES: len(self.states) < len(State),
+        }
+        return frozenset(mark for mark in applies if applies[mark])
 
     @property
     def network(self) -> list[Layer]:

@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 
 from faster_device.errors import LabelError
@@ -32,6 +33,10 @@ class Label:
     state: State
     group: str | None = None
     machine: str | None = None
+    condition: str | None = None
+    recorded_at: datetime | None = None
+    cycle: str | None = None
+    """Names the stretch between two replacements of wear parts."""
 
 
 def read_labels(table: Path) -> list[Label]:

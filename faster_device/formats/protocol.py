@@ -27,7 +27,13 @@ KEY_PATTERN = r"[0-9a-f]{64}"
 LONGEST_BASE_URL = 80
 LONGEST_QUERY = 1024
 
-_MARK_LETTERS = {Mark.SIMULATED: "s", Mark.CUT_SHORT: "c"}
+_MARK_LETTERS = {
+    Mark.SIMULATED: "s",
+    Mark.CUT_SHORT: "c",
+    Mark.UNTRUSTED_MODEL: "u",
+    Mark.PROVISIONAL_MODEL: "p",
+    Mark.UNHEARD_STATES: "h",
+}
 _YEAR_2100_S = 4_102_444_800
 _TEN_YEARS_S = 315_360_000
 _CHECK_KEY = "Check that the box has the device id and key that the dashboard issued."

@@ -90,7 +90,8 @@ def test_a_wrong_call_exits_with_2(faster, call):
 
 def test_every_listed_command_has_help(faster):
     listed = faster("--help").stdout.partition("Commands:\n")[2].splitlines()
-    assert [faster(line.split()[0], "--help").exit_code for line in listed] == [0] * 6
+    assert [faster(line.split()[0], "--help").exit_code for line in listed] == [0] * len(listed)
+    assert len(listed) >= 6
 
 
 def test_a_dashboard_is_set_up_from_the_command_line(faster, tmp_path, stack):
