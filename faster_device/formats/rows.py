@@ -7,14 +7,39 @@ from typing import Any
 from faster_device.reading import Mark, Outcome, Reading, State, Verdict
 
 
-def read_reading(row: Mapping[Any, Any]) -> Reading:
-    verdict = Verdict(
+def write_verdict(verdict: Verdict) -> dict[str, Any]:
+    """The verdict's columns, but for `message`: it is not sent, so only the box has it."""
+    levels = verdict.band_levels_db
+    return {
+        "outcome": verdict.outcome.value,
+        "state": verdict.state and verdict.state.value,
+        "condition": verdict.condition,
+        "wear": verdict.wear,
+        "confidence": verdict.confidence,
+        "deviation": verdict.deviation,
+        "disturbed_share": verdict.disturbed_share,
+        "stopped_share": verdict.stopped_share,
+        "band_levels_db": None if levels is None else " ".join(map(str, levels)),
+    }
+
+
+def read_verdict(row: Mapping[Any, Any]) -> Verdict:
+    levels = row.get("band_levels_db")
+    return Verdict(
         Outcome(row["outcome"]),
         row["state"] and State(row["state"]),
+        condition=row.get("condition"),
         wear=row["wear"],
         confidence=row["confidence"],
-        message=row.get("message"),  # It is not sent, so only the box has it.
+        deviation=row.get("deviation"),
+        message=row.get("message"),
+        disturbed_share=row.get("disturbed_share"),
+        stopped_share=row.get("stopped_share"),
+        band_levels_db=None if levels is None else tuple(map(int, levels.split())),
     )
+
+
+def read_reading(row: Mapping[Any, Any]) -> Reading:
     return Reading(
         id=row["id"],
         recording_id=row["recording_id"],
@@ -23,7 +48,7 @@ def read_reading(row: Mapping[Any, Any]) -> Reading:
         counter=row["counter"],
         recorded_at=read_time(row["recorded_at_s"]),
         model_id=row["model_id"],
-        verdict=verdict,
+        verdict=read_verdict(row),
         marks=read_marks(row["marks"]),
     )
 
