@@ -13,6 +13,7 @@ import soxr
 
 from faster_device.analysis.audio import Samples
 from faster_device.analysis.wavelet import Floats
+from faster_device.simulator.surroundings import surroundings
 
 ROTOR_HZ = 12.5
 PLATES = 10
@@ -27,9 +28,13 @@ _LEVEL = 0.04
 
 
 class Mill:
-    """One day's sound. `wear` runs from 1 to 4; `day` seeds what else varies."""
+    """One day's sound. `wear` runs from 1 to 4; `day` seeds what else varies.
 
-    def __init__(self, wear: float, day: int = 0) -> None:
+    In a `noisy_plant` the load and the background swing from day to day, a neighbour runs on
+    most days, and voices, knocks and sirens pass.
+    """
+
+    def __init__(self, wear: float, day: int = 0, *, noisy_plant: bool = False) -> None:
         today = np.random.default_rng([1, day])
         self._rng = np.random.default_rng([2, day])
         self._rotor_hz = ROTOR_HZ * (1 + today.normal(0, 0.003))
@@ -39,6 +44,13 @@ class Mill:
         worn_share = (wear - 1) / 3
         self._crunch_level = 0.6 * _decibels(-5 * worn_share + today.normal(0, 0.5))
         self._revolution = _one_revolution(worn_share, today)
+        self._surroundings: Iterator[Floats] | None = None
+        if noisy_plant:
+            self._rotor_hz *= 1 + today.normal(0, 0.005)
+            self._crunch_level *= _decibels(today.normal(0, 2))
+            self._plant_level *= _decibels(today.normal(2, 3))
+            self._motor_level *= _decibels(today.normal(0, 2))
+            self._surroundings = surroundings(np.random.default_rng([3, day]), _RATE_HZ)
 
     def blocks(self, rate_hz: int) -> Iterator[Samples]:
         """Endless mono sound, about a second at a time."""
@@ -57,6 +69,8 @@ class Mill:
                 + self._plant_level * next(plant)
                 + self._motor_level * _motor(second + np.arange(_RATE_HZ) / _RATE_HZ)
             )
+            if self._surroundings:
+                sound += next(self._surroundings)
             yield resampler.resample_chunk((self._gain * sound[:, None]).astype(np.float32))
             turns, drift, second = angles[-1] % 1, next_drift, second + 1
 

@@ -14,7 +14,12 @@ MACHINE = "simulated-mill"
 
 
 def write_samples(
-    folder: Path, *, per_state: int = 8, duration_s: float = 60, first_day: int = 0
+    folder: Path,
+    *,
+    per_state: int = 8,
+    duration_s: float = 60,
+    first_day: int = 0,
+    noisy_plant: bool = False,
 ) -> Path:
     """Write recordings, each from its own day, and give the path of their label table."""
     make_directory(folder)
@@ -25,7 +30,7 @@ def write_samples(
     def write(index: int) -> Label:
         day = first_day + index
         path = folder / f"simulated_day{day:03}.wav"
-        Mill(wears[index], day).write(path, duration_s)
+        Mill(wears[index], day, noisy_plant=noisy_plant).write(path, duration_s)
         return Label(path, states[index], machine=MACHINE)
 
     table = folder / "labels.csv"
