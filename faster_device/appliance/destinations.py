@@ -58,7 +58,7 @@ class Dashboard:
         reading = replace(parcel.reading, device=self._device)
         if parcel.is_age_surer:
             reading = replace(reading, recorded_at=None)
-        query = protocol.write_reading(reading, self._key, nonce, parcel.age_s)
+        query = protocol.write_message(reading, self._device, self._key, nonce, parcel.age_s)
         return Attempt(
             f"{self._url}{protocol.PATH}?{query}", lambda response: self._receipt(response, nonce)
         )
@@ -145,7 +145,7 @@ class UrlTemplate:
 def destinations_in(settings: Settings) -> list[Destination]:
     return [
         *([Dashboard(settings.dashboard, settings.device)] if settings.dashboard else []),
-        *([ThingSpeak(settings.thingspeak)] if settings.thingspeak else []),
+        *map(ThingSpeak, settings.thingspeak),
         *(UrlTemplate(template) for template in settings.url_template),
     ]
 

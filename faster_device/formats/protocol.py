@@ -1,4 +1,4 @@
-"""The signed exchange between a box and the dashboard, as docs/formats.md describes it.
+"""The signed exchange between a box and the dashboard, as docs/protocol.md describes it.
 
 The SIM868 has no usable TLS, so requests travel in the clear and the key never travels.
 """
@@ -13,30 +13,27 @@ from datetime import datetime
 from enum import StrEnum
 from urllib.parse import parse_qsl, urlencode
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import ValidationError
 
 from faster_device.errors import ProtocolError
-from faster_device.formats.rows import read_time, write_time
-from faster_device.formats.validation import Slug, describe
-from faster_device.reading import ID_PATTERN, SLUG_PATTERN, Mark, Outcome, Reading, State, Verdict
+from faster_device.formats.messages import Message
+from faster_device.formats.payloads import FREE_TEXT, PAYLOADS, kind_of
+from faster_device.formats.validation import describe
+from faster_device.reading import SLUG_PATTERN
 
 VERSION = "1"
 PATH = "/ingest"
-READING_KIND = "reading"
 KEY_PATTERN = r"[0-9a-f]{64}"
+LONGEST_URL = 400
+"""What a box writes, with a margin for modem firmware that takes less than its manual says."""
 LONGEST_BASE_URL = 80
 LONGEST_QUERY = 1024
+"""What the dashboard reads, with room for the fields of later releases."""
+HEARTBEAT_INTERVAL_S = 3600
 
-_MARK_LETTERS = {
-    Mark.SIMULATED: "s",
-    Mark.CUT_SHORT: "c",
-    Mark.UNTRUSTED_MODEL: "u",
-    Mark.PROVISIONAL_MODEL: "p",
-    Mark.UNHEARD_STATES: "h",
-}
-_YEAR_2100_S = 4_102_444_800
-_TEN_YEARS_S = 315_360_000
+_ROOM = LONGEST_URL - LONGEST_BASE_URL - len(f"{PATH}?")
 _CHECK_KEY = "Check that the box has the device id and key that the dashboard issued."
+_SAME_RELEASE = "Run the same release on the box and the dashboard."
 
 
 class Disposition(StrEnum):
@@ -65,23 +62,6 @@ class Request:
         return _is_signed(self.query, key, "request")
 
 
-class _Payload(BaseModel, allow_inf_nan=False):
-    """One-letter keys keep the URL within what the modem takes."""
-
-    id: str = Field(alias="i", pattern=ID_PATTERN)
-    recording_id: str | None = Field(None, alias="r", pattern=ID_PATTERN)
-    machine: Slug = Field(alias="m")
-    counter: int = Field(alias="q", ge=0, lt=2**31)
-    time_s: int | None = Field(None, alias="t", ge=0, lt=_YEAR_2100_S)
-    age_s: int | None = Field(None, alias="a", ge=0, lt=_TEN_YEARS_S)
-    outcome: Outcome = Field(alias="o")
-    state: State | None = Field(None, alias="x")
-    wear: float | None = Field(None, alias="w", ge=1, le=4)
-    confidence: float | None = Field(None, alias="c", ge=0, le=1)
-    model_id: str | None = Field(None, alias="h", pattern=r"^[0-9a-f]{12}$")
-    marks: str = Field("", alias="f", pattern=r"^[a-z]{0,16}$")
-
-
 def new_key() -> str:
     return secrets.token_hex(32)
 
@@ -90,40 +70,28 @@ def new_nonce() -> str:
     return secrets.token_urlsafe(9)
 
 
-def write_reading(reading: Reading, key: str, nonce: str, age_s: float | None = None) -> str:
-    """The query string for a reading. `age_s` stands in for an unknown time."""
-    verdict, when = reading.verdict, reading.recorded_at
-    fields = {
-        "v": VERSION,
-        "d": reading.device,
-        "k": READING_KIND,
-        "i": reading.id,
-        "r": None if reading.recording_id == reading.id else reading.recording_id,
-        "m": reading.machine,
-        "q": reading.counter,
-        "t": write_time(when),
-        "a": round(age_s) if when is None and age_s is not None else None,
-        "o": verdict.outcome.value,
-        "x": verdict.state and verdict.state.value,
-        "w": None if verdict.wear is None else f"{verdict.wear:.2f}",
-        "c": None if verdict.confidence is None else f"{verdict.confidence:.2f}",
-        "h": reading.model_id,
-        "f": "".join(sorted(_MARK_LETTERS[mark] for mark in reading.marks)) or None,
-        "n": nonce,
-    }
-    return sign(urlencode({k: v for k, v in fields.items() if v is not None}), key, "request")
+def write_message(
+    message: Message, device: str, key: str, nonce: str, age_s: float | None = None
+) -> str:
+    """A query string, which is also a line for a stick. `age_s` stands in for an unknown time."""
+    kind = kind_of(message)
+    fields = {"v": VERSION, "d": device, "k": kind, **PAYLOADS[kind].write(message, age_s)}
+    text = str(fields.pop(FREE_TEXT, None) or "")[:_ROOM]
+    while True:
+        filled = {**fields, FREE_TEXT: text or None, "n": nonce}
+        query = sign(urlencode({k: v for k, v in filled.items() if v is not None}), key, "request")
+        if len(query) <= _ROOM or not text:
+            return query
+        text = text[:-1]
 
 
 def read_request(query: str) -> Request:
     if len(query) > LONGEST_QUERY or not query.isascii():
-        raise ProtocolError("The request is too long or not ASCII", "Send one reading at a time.")
+        raise ProtocolError("The request is too long or not ASCII", "Send one message at a time.")
     pairs = parse_qsl(query, keep_blank_values=True)
     fields = dict(pairs)
     if fields.get("v") != VERSION:
-        raise ProtocolError(
-            f"The request is not of protocol version {VERSION}",
-            "Run the same release on the box and the dashboard.",
-        )
+        raise ProtocolError(f"The request is not of protocol version {VERSION}", _SAME_RELEASE)
     if not (
         len(fields) == len(pairs)
         and re.fullmatch(SLUG_PATTERN, fields.get("d", ""))
@@ -134,34 +102,15 @@ def read_request(query: str) -> Request:
     return Request(fields["d"], fields["k"], fields["n"], fields, query)
 
 
-def read_reading(request: Request, received_at: datetime) -> Reading:
-    """The reading in a request. One sent with its age is dated from `received_at`."""
-    remedy = "Run the same release on the box and the dashboard."
-    if request.kind != READING_KIND:
-        raise ProtocolError(f"The kind {request.kind!r} is unknown", remedy)
+def read_message(request: Request, received_at: datetime | None) -> Message:
+    """One sent with its age is dated from `received_at`, which is None for a line from a stick."""
+    if (payload := PAYLOADS.get(request.kind)) is None:
+        raise ProtocolError(f"The kind {request.kind!r} is unknown", _SAME_RELEASE)
     try:
-        payload = _Payload.model_validate(request.fields)
-        verdict = Verdict(
-            payload.outcome, payload.state, wear=payload.wear, confidence=payload.confidence
-        )
-    except ValidationError as error:
-        raise ProtocolError(f"Bad reading: {describe(error, _Payload)}", remedy) from None
+        return payload.model_validate(request.fields).read(request.device, received_at)
     except ValueError as error:
-        raise ProtocolError(f"Bad reading: {error}", remedy) from None
-    time_s = payload.time_s
-    if time_s is None and payload.age_s is not None:
-        time_s = int(received_at.timestamp()) - payload.age_s
-    return Reading(
-        id=payload.id,
-        recording_id=payload.recording_id or payload.id,
-        device=request.device,
-        machine=payload.machine,
-        counter=payload.counter,
-        recorded_at=read_time(time_s),
-        model_id=payload.model_id,
-        verdict=verdict,
-        marks=frozenset(mark for mark, letter in _MARK_LETTERS.items() if letter in payload.marks),
-    )
+        fault = describe(error, payload) if isinstance(error, ValidationError) else error
+        raise ProtocolError(f"Bad {request.kind}: {fault}", _SAME_RELEASE) from None
 
 
 def write_answer(answer: Answer, key: str, nonce: str) -> str:

@@ -1,11 +1,14 @@
-"""The box's settings file. config/faster.toml explains each key."""
+"""The box's settings file, as docs/settings.md describes it."""
 
 import re
 import tomllib
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
+from zoneinfo import ZoneInfo
 
+import tomli_w
 from pydantic import (
     AfterValidator,
     BeforeValidator,
@@ -28,7 +31,17 @@ PLACEHOLDERS = (
     *("machine", "device", "time", "id"),
 )
 
+MOST_MACHINES = 1000
+
 _LIMIT_MB = 1
+_PATHS = ("data_dir", "stick_dir")
+"""The installed unit may write nowhere else, so an import never changes them."""
+_SECRETS: Any = {
+    "modem": {"password", "sim_pin"},
+    "dashboard": {"key"},
+    "thingspeak": True,
+    "url_template": True,
+}
 
 
 def _at_text(text: str) -> str:
@@ -45,14 +58,14 @@ def _at_secret(secret: SecretStr) -> SecretStr:
 
 def _http_url(url: str) -> str:
     parts = urlsplit(_at_text(url))
-    if parts.scheme == "https":
-        raise ValueError("should start with http://, because the SIM868 has no usable HTTPS")
     try:
         has_address = parts.hostname and parts.port != 0
     except ValueError:
         raise ValueError("should have a port from 1 to 65535") from None
-    if parts.scheme != "http" or not has_address:
-        raise ValueError("should start with http:// and a host name")
+    if not url.startswith(("http://", "https://")) or not has_address:
+        raise ValueError("should start with http:// or https:// and a host name")
+    if "@" in parts.netloc:
+        raise ValueError("should have no user or password before the host name")
     if " " in url or "#" in url:
         raise ValueError("should have %20 in place of a space and %23 in place of #")
     return url
@@ -80,8 +93,29 @@ def _i2c_address(address: object) -> object:
 
 def _device_key(key: SecretStr) -> SecretStr:
     if not re.fullmatch(protocol.KEY_PATTERN, key.get_secret_value()):
-        raise ValueError("should be the 64 characters that `faster dashboard add-device` printed")
+        raise ValueError("should be the 64 characters that the dashboard issued")
     return key
+
+
+def _sim_pin(pin: SecretStr) -> SecretStr:
+    if not re.fullmatch(r"[0-9]{4,8}", pin.get_secret_value()):
+        raise ValueError("should be 4 to 8 digits")
+    return pin
+
+
+def _phone_number(typed: str) -> str:
+    number = re.sub(r"^00", "+", re.sub(r"\(0\)|[ ()./-]", "", typed))
+    if not re.fullmatch(r"\+[1-9][0-9]{6,14}", number):
+        raise ValueError("should start with + and the country code, such as +382 67 123 456")
+    return number
+
+
+def _time_zone(name: str) -> str:
+    try:
+        ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        raise ValueError("should be a name such as Europe/Podgorica or UTC") from None
+    return name
 
 
 # BCM 2 and 3 carry the LCD's I2C bus.
@@ -89,101 +123,238 @@ Pin = Annotated[int, Field(ge=4, le=27, strict=True)]
 BaseUrl = Annotated[str, Field(max_length=protocol.LONGEST_BASE_URL), AfterValidator(_base_url)]
 
 
-class MicrophoneSettings(Record):
+class _Section(Record):
+    @model_validator(mode="before")
+    @classmethod
+    def _read_empty_as_unset(cls, content: object) -> object:
+        """TOML has no null, and a stick must be able to switch a thing off."""
+        if not isinstance(content, dict):
+            return content
+        optional = {name for name, field in cls.model_fields.items() if field.default is None}
+        return {k: None if v == "" and k in optional else v for k, v in content.items()}
+
+
+class MachineSettings(_Section):
+    id: Slug
+    name: str = Field("", max_length=200)
+    interval_h: float | None = Field(None, gt=0, le=24 * 366)
+    """How often it is due to be measured."""
+
+
+class RouteSettings(_Section):
+    name: str = Field(min_length=1, max_length=200)
+    machines: tuple[Slug, ...] = Field(min_length=1, max_length=MOST_MACHINES)
+
+
+class ScheduleSettings(_Section):
+    """Unattended mode. The microphone stays put, so there is one machine."""
+
+    machine: Slug
+    every_min: int = Field(60, ge=1, le=366 * 24 * 60, strict=True)
+
+
+class MicrophoneSettings(_Section):
     name: str = Field("USB Audio", min_length=1)
     channels: Literal[1, 2] = 1
     duration_s: int = Field(300, ge=1, le=3600, strict=True)
+    gain_percent: int = Field(70, ge=0, le=100, strict=True)
 
 
-class ButtonSettings(Record):
+class ButtonSettings(_Section):
     next_pin: Pin = 17
     ok_pin: Pin = 27
 
 
-class DisplaySettings(Record):
+class DisplaySettings(_Section):
     i2c_bus: int = Field(1, ge=0, strict=True)
     address: Annotated[int, BeforeValidator(_i2c_address)] | None = None
 
 
-class ModemSettings(Record):
-    port: str = Field("/dev/ttyUSB0", min_length=1)
+class ModemSettings(_Section):
+    port: str = Field("/dev/faster-modem", min_length=1)
     baud: int = Field(115200, ge=1200, le=460800)
     apn: Annotated[str, Field(max_length=64), AfterValidator(_at_text)] = ""
     user: Annotated[str, Field(max_length=32), AfterValidator(_at_text)] = ""
     password: Annotated[SecretStr, Field(max_length=32), AfterValidator(_at_secret)] = SecretStr("")
+    sim_pin: Annotated[SecretStr, AfterValidator(_sim_pin)] | None = None
     power_pin: Pin | None = None
     power_pulse_level: Literal["low", "high"] = "low"
     power_pulse_s: float = Field(4.0, ge=1.5, le=30)
 
 
-class DashboardSettings(Record):
-    url: BaseUrl
-    key: Annotated[SecretStr, AfterValidator(_device_key)]
+class SmsSettings(_Section):
+    numbers: tuple[Annotated[str, AfterValidator(_phone_number)], ...] = Field((), max_length=10)
 
 
-class ThingSpeakSettings(Record):
+class DashboardSettings(_Section):
+    url: BaseUrl | None = None
+    key: Annotated[SecretStr, AfterValidator(_device_key)] | None = None
+
+
+class ThingSpeakSettings(_Section):
     write_key: SecretStr = Field(min_length=1, max_length=32)
-    url: BaseUrl = "http://api.thingspeak.com"
+    machine: Slug | None = None
+    url: BaseUrl | None = None
 
 
-class UrlTemplateSettings(Record):
+class UrlTemplateSettings(_Section):
     name: Slug
     url: Annotated[str, Field(max_length=300, repr=False), AfterValidator(_template)]
     success_status: int = Field(200, ge=200, le=399)
     success_body: re.Pattern[str] | None = None
 
 
-class Settings(Record):
+class Settings(_Section):
+    format: Literal[1] = 1
     device: Slug = "box-1"
-    machine: Slug = "machine-1"
+    time_zone: Annotated[str, AfterValidator(_time_zone)] = "UTC"
+    network: Literal["modem", "system", "none"] = "modem"
     data_dir: Path = DEFAULT_PATH.parent
-    model: Path | None = None
+    stick_dir: Path = Path("/media/faster/stick")
+    machines: tuple[MachineSettings, ...] = Field(
+        (MachineSettings(id="machine-1"),), min_length=1, max_length=MOST_MACHINES
+    )
+    routes: tuple[RouteSettings, ...] = ()
+    schedule: ScheduleSettings | None = None
     microphone: MicrophoneSettings = MicrophoneSettings()
     buttons: ButtonSettings = ButtonSettings()
     display: DisplaySettings = DisplaySettings()
     modem: ModemSettings = ModemSettings()
+    sms: SmsSettings = SmsSettings()
     dashboard: DashboardSettings | None = None
-    thingspeak: ThingSpeakSettings | None = None
+    thingspeak: tuple[ThingSpeakSettings, ...] = ()
     url_template: tuple[UrlTemplateSettings, ...] = ()
+    machine: Slug = "machine-1"
+    model: Path | None = None
 
     @property
     def model_path(self) -> Path:
         return self.model or self.data_dir / "models" / f"{self.machine}.json"
 
-    @field_validator("url_template", mode="before")
+    @property
+    def zone(self) -> ZoneInfo:
+        return ZoneInfo(self.time_zone)
+
+    @field_validator("machines", "routes", "thingspeak", "url_template", mode="before")
     @classmethod
-    def _take_single_brackets(cls, templates: object) -> object:
-        return [templates] if isinstance(templates, dict) else templates
+    def _take_single_brackets(cls, blocks: object) -> object:
+        return [blocks] if isinstance(blocks, dict) else blocks
 
     @model_validator(mode="after")
-    def _check_across_sections(self) -> Self:
+    def _check_repeats(self) -> Self:
         pins = [self.buttons.next_pin, self.buttons.ok_pin, self.modem.power_pin]
-        if len(set(pins)) < len(pins):
-            raise ValueError("buttons.next_pin, buttons.ok_pin and modem.power_pin should differ")
-        names = [template.name for template in self.url_template]
-        if len(set(names)) < len(names):
-            raise ValueError("each url_template should have its own name")
-        if (self.dashboard or self.thingspeak or self.url_template) and not self.modem.apn:
-            raise ValueError("modem.apn is missing: sending needs the APN of the SIM's operator")
+        _require_distinct(pins, "buttons.next_pin, buttons.ok_pin and modem.power_pin")
+        _require_distinct((each.id for each in self.machines), "the machines' ids")
+        _require_distinct((each.name for each in self.routes), "the routes' names")
+        _require_distinct((each.name for each in self.url_template), "the url_templates' names")
+        _require_distinct((each.machine for each in self.thingspeak), "thingspeak's machines")
+        _require_distinct((each.write_key for each in self.thingspeak), "thingspeak's write keys")
         return self
+
+    @model_validator(mode="after")
+    def _check_machines(self) -> Self:
+        named = [
+            *((f"the route {each.name}", id_) for each in self.routes for id_ in each.machines),
+            *(("thingspeak", each.machine) for each in self.thingspeak if each.machine),
+            *([("the schedule", self.schedule.machine)] if self.schedule else []),
+        ]
+        known = {machine.id for machine in self.machines}
+        for where, machine in named:
+            if machine not in known:
+                raise ValueError(f"{where} names {machine}, which is not among the machines")
+        return self
+
+    @model_validator(mode="after")
+    def _check_network(self) -> Self:
+        if self.network == "none":
+            return self
+        if self.dashboard and not self.dashboard.url:
+            raise ValueError('dashboard.url is missing: only network = "none" does without it')
+        urls = [each.url for each in (self.dashboard, *self.thingspeak, *self.url_template) if each]
+        if self.network == "modem" and urls and not self.modem.apn:
+            raise ValueError("modem.apn is missing: sending needs the APN of the SIM's operator")
+        if self.network == "modem" and any(url and url.startswith("https:") for url in urls):
+            raise ValueError(
+                "each url should start with http://, because the modem has no usable HTTPS; "
+                'https:// needs Wi-Fi or Ethernet (network = "system")'
+            )
+        return self
+
+
+def _require_distinct(values: Iterable[object], what: str) -> None:
+    listed = list(values)
+    if len(set(listed)) < len(listed):
+        raise ValueError(f"{what} should differ")
+
+
+def make_settings(content: Mapping[str, Any], name: object = "The settings") -> Settings:
+    try:
+        return Settings.model_validate(content)
+    except ValidationError as error:
+        raise SettingsError(
+            f"{name}: {describe(error, Settings)}", "Correct that and try again."
+        ) from None
 
 
 def load_settings(path: Path) -> Settings:
     """Read a settings file. Paths in it count from the file's own folder."""
-    content = read_bytes(path, "settings file", _LIMIT_MB, SettingsError)
+    settings, folder = make_settings(_read(path), path), path.absolute().parent
+    return settings.model_copy(update={key: folder / getattr(settings, key) for key in _PATHS})
+
+
+def write_settings(settings: Settings, *, secrets: bool = True) -> bytes:
+    """Only the keys that were given, so that the rest stay as they are on the box."""
+    content = settings.model_dump(exclude_unset=True, exclude=None if secrets else _SECRETS)
+    return tomli_w.dumps({"format": settings.format, **_for_toml(content)}).encode()
+
+
+def merge_settings(current_path: Path, incoming: bytes, name: str = "The new settings") -> bytes:
+    """A box's settings file after an import: what `incoming` does not name stays as it was."""
+    new = {key: value for key, value in _parse(incoming, name).items() if key not in _PATHS}
+    try:
+        old = _read(current_path)
+        current = make_settings(old)
+    except SettingsError:  # An import is the way to mend a damaged file.
+        old, current = {}, Settings()
+    sections = [key for key in new if isinstance(new[key], dict) and isinstance(old.get(key), dict)]
+    merged = make_settings(old | new | {key: old[key] | new[key] for key in sections}, name)
+    old_key = current.dashboard and current.dashboard.key
+    keeps_key = old_key and merged.dashboard and merged.dashboard.key == old_key
+    if keeps_key and merged.device != current.device:
+        raise SettingsError(
+            f"{name} are for {merged.device}, and this box has the key of {current.device}",
+            "Use this box's own stick, or one with a new key.",
+            brief="For another box",
+        )
+    return write_settings(merged)
+
+
+def _read(path: Path) -> dict[str, Any]:
+    return _parse(read_bytes(path, "settings file", _LIMIT_MB, SettingsError), path)
+
+
+def _parse(content: bytes, name: object) -> dict[str, Any]:
     try:
         # Lines pasted from a web page bring no-break spaces.
         lines = decode_text(content).replace("\N{NO-BREAK SPACE}", " ").splitlines()
-        settings = Settings.model_validate(tomllib.loads("\n".join(lines) + "\n"))
-    except ValidationError as error:
+        return tomllib.loads("\n".join(lines) + "\n")
+    except (ValueError, RecursionError) as error:
         raise SettingsError(
-            f"{path}: {describe(error, Settings)}", "Correct the file and start again."
-        ) from None
-    except (tomllib.TOMLDecodeError, UnicodeError, RecursionError) as error:
-        raise SettingsError(
-            f"{path} is not valid TOML: {error}",
+            f"{name}: not valid TOML: {error}",
             'Give each key and [section] once, as key = "text" or key = 12, with straight quotes.',
         ) from None
-    folder = path.absolute().parent
-    model = settings.model and folder / settings.model
-    return settings.model_copy(update={"data_dir": folder / settings.data_dir, "model": model})
+
+
+def _for_toml(value: Any) -> Any:
+    match value:
+        case dict():
+            return {key: _for_toml(inner) for key, inner in value.items()}
+        case tuple():
+            return [_for_toml(inner) for inner in value]
+        case SecretStr():
+            return value.get_secret_value()
+        case re.Pattern():
+            return value.pattern
+        case Path():
+            return value.as_posix()
+    return "" if value is None else value
