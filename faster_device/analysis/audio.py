@@ -21,6 +21,7 @@ HIGHEST_RATE_HZ = 384_000
 MOST_CHANNELS = 8
 
 _BLOCK_FRAMES = 96_000
+_UNKNOWN_FRAMES = 2**63 - 1
 _WRONG_SIZE = re.compile(r"(?:data|SSND) : (\d+) \(should be (\d+)\)")
 
 
@@ -36,6 +37,10 @@ class Recording:
         self._file = file
         self.rate_hz: int = file.samplerate
         self.channels: int = file.channels
+        self.duration_s: float | None = (
+            file.frames / file.samplerate if file.frames < _UNKNOWN_FRAMES else None
+        )
+        """None if the header does not say."""
         # libsndfile reads what is there, and mentions the shortfall only in its log.
         sizes = _WRONG_SIZE.search(file.extra_info)
         self.is_cut_off = sizes is not None and int(sizes[1]) > int(sizes[2])

@@ -1,95 +1,230 @@
-"""Tables as spreadsheets and people save them: find the header, then give named cells."""
+"""Tables as spreadsheets and people save them, and CSV that is safe to open in a spreadsheet."""
 
 import csv
 import io
-from collections.abc import Iterator, Sequence
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import datetime, tzinfo
+from itertools import chain, islice
 from pathlib import Path
+from typing import TypeVar
 
-from python_calamine import CalamineError, CalamineWorkbook
-
-from faster_device.errors import LabelError
+from faster_device.errors import FasterError
+from faster_device.formats.dates import TimeColumn
 from faster_device.formats.source import decode_text, read_bytes
+from faster_device.formats.validation import list_faults
+from faster_device.formats.workbook import is_workbook, read_sheets
 
 LIMIT_MB = 20
 LIMIT_ROWS = 100_000
 
-_WORKBOOK_SUFFIXES = {".xlsx", ".xlsm", ".xls", ".ods"}
+_MOST_ROWS_ABOVE_HEADER = 100
+_MOST_FAULTS_LISTED = 100
 _SAVE_AGAIN = "Save it as CSV UTF-8 or .xlsx."
+
+# A spreadsheet runs a formula wherever a cell starts, and where cells start depends on its
+# locale. It also rewrites text that looks like a number or a date, such as 007, 1e5 and 1-2.
+_FORMULA = r"""(?=['"\s]*[=+@-])"""
+_NUMBER = r"(?='*(?:0\d+|\d{12,}|\d+[eE]\d+|\d\d?[-/]\d\d?)$)"
+_NEEDS_GUARD = re.compile(rf"(?:^|(?<=[;\t\r\n])){_FORMULA}|^{_NUMBER}")
+_GUARD = re.compile(rf"(?:^|(?<=[;\t\r\n]))'{_FORMULA}|^'{_NUMBER}")
+
+Columns = Mapping[str, Sequence[str]]
+"""Each column's name, and the other headings that mean the same."""
+_Grid = Iterator[list[str]]
+_T = TypeVar("_T")
+
+
+class TableError(FasterError):
+    """A table that cannot be read. `faults` lists every problem with its rows."""
+
+    brief = "Bad table"
+    faults: Sequence[str] = ()
+
+
+class NoHeaderError(TableError):
+    pass
+
+
+@dataclass(frozen=True)
+class Upload:
+    """A table that was uploaded or typed rather than saved."""
+
+    name: str
+    content: bytes
+
+    def __str__(self) -> str:
+        return self.name
+
+
+Source = Path | Upload
 
 
 @dataclass(frozen=True)
 class Row:
     number: int
     cells: dict[str, str]
+    """Every column that was asked for; empty where the table lacks it."""
 
 
-def read_table(path: Path, required: Sequence[str], optional: Sequence[str]) -> list[Row]:
-    """The rows below the first one that names every required column."""
-    content = read_bytes(path, "table", LIMIT_MB, LabelError)
-    suffix = path.suffix.lower()
-    try:
-        if suffix in _WORKBOOK_SUFFIXES:
-            grids = _sheets(content, knows_merges=suffix != ".ods")
-        else:
-            grids = _splittings(decode_text(content))
-        for grid in grids:
-            numbered = enumerate(grid, start=1)
-            for _, cells in numbered:
-                header = _column_names(cells)
-                if set(required) <= set(header):
-                    return _named_rows(path, header, [*required, *optional], numbered)
-    except (csv.Error, CalamineError, UnicodeError) as error:
-        raise LabelError(f"{path} is not a readable table: {error}", _SAVE_AGAIN) from error
-    raise LabelError(
-        f"{path} has no header row with the columns {' and '.join(required)}",
+class Table:
+    """Rows, and the faults found in them so far, which are reported together."""
+
+    def __init__(self, source: Source, columns: Iterable[str], rows: Iterable[Row] = ()) -> None:
+        self.source = source
+        self.columns = frozenset(columns)
+        self.rows = list(rows)
+        self.faults: list[tuple[int, str]] = []
+
+    @contextmanager
+    def checking(self, row: Row) -> Iterator[None]:
+        """Note a ValueError as a fault of this row, and go on."""
+        try:
+            yield
+        except ValueError as fault:
+            self.faults.append((row.number, str(fault)))
+
+    def times(self, column: str, zone: tzinfo) -> dict[int, datetime | None]:
+        """A column of dates, by row number."""
+        dates = TimeColumn((row.cells[column] for row in self.rows), zone)
+        times: dict[int, datetime | None] = dict.fromkeys(row.number for row in self.rows)
+        for row in self.rows:
+            with self.checking(row):
+                times[row.number] = dates.read(row.cells[column])
+        if dates.fault:
+            quoted = (row.number for row in self.rows if repr(row.cells[column]) in dates.fault)
+            self.faults.append((next(quoted), dates.fault))
+        return times
+
+    def raise_faults(self, remedy: str = "Correct or remove those rows.") -> None:
+        if not self.faults:
+            return
+        faults = [f"row {number}: {fault}" for number, fault in sorted(self.faults)]
+        if not all(fault.isascii() for fault in faults):
+            remedy += " If accents look wrong here, save the table as CSV UTF-8 or .xlsx."
+        error = TableError(f"{self.source}: {list_faults(faults, _MOST_FAULTS_LISTED)}", remedy)
+        error.faults = faults
+        raise error
+
+
+def read_table(source: Source, columns: Columns, required: Sequence[str]) -> Table:
+    """The rows below the header, which is the row that names the most columns."""
+    names = {_heading(other): name for name, others in columns.items() for other in (name, *others)}
+    best: tuple[int, list[str], int, _Grid] | None = None
+    with _readable(source):
+        for grid in _grids(source):
+            top = list(islice(grid, _MOST_ROWS_ABOVE_HEADER))
+            for number, cells in enumerate(top, start=1):
+                header = [names.get(_heading(cell), "") for cell in cells]
+                known = set(header) - {""}
+                if known >= set(required) and (best is None or len(known) > best[0]):
+                    best = len(known), cells, number, chain(top[number:], grid)
+        if best:
+            _, cells, number, below = best
+            return _named_rows(source, cells, names, enumerate(below, start=number + 1))
+    plural = "s" if len(required) > 1 else ""
+    raise NoHeaderError(
+        f"{source} has no header row with the column{plural} {' and '.join(required)}",
         f"Put the line {','.join(required)} above the data. {_SAVE_AGAIN}",
     )
 
 
-def _splittings(text: str) -> Iterator[Iterator[list[str]]]:
-    """The header shows which delimiter is right, so none has to be guessed."""
+def read_lines(source: Source) -> list[str]:
+    """A list without a header, each row's cells run together."""
+    with _readable(source):
+        rows = _within_limit(source, next(_grids(source), iter([])))
+        return [", ".join(cell.strip() for cell in cells if cell.strip()) for cells in rows]
+
+
+def csv_lines(header: Sequence[str], rows: Iterable[Iterable[object]]) -> Iterator[str]:
+    """CSV, a line at a time. Give numbers as numbers: text is guarded so that it stays text."""
+    yield "\ufeff"  # Without it, Excel reads UTF-8 as the local code page.
+    line = io.StringIO()
+    writer = csv.writer(line)
+    for row in chain([header], rows):
+        writer.writerow(map(_written, row))
+        yield line.getvalue()
+        line.seek(0)
+        line.truncate()
+
+
+def to_csv(header: Sequence[str], rows: Iterable[Iterable[object]]) -> bytes:
+    return "".join(csv_lines(header, rows)).encode(errors="replace")
+
+
+def folded(text: str) -> str:
+    """One spelling for names that look alike."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def _written(cell: object) -> object:
+    if isinstance(cell, str):
+        return _NEEDS_GUARD.sub("'", cell.strip())
+    if isinstance(cell, bool):
+        return "yes" if cell else "no"
+    return cell.isoformat(timespec="seconds") if isinstance(cell, datetime) else cell
+
+
+def _heading(text: str) -> str:
+    return re.sub(r"[\W_]+", "", folded(text[:100]))
+
+
+@contextmanager
+def _readable(source: Source) -> Iterator[None]:
+    try:
+        yield
+    except (csv.Error, ValueError) as error:
+        raise TableError(f"{source} is not a readable table: {error}", _SAVE_AGAIN) from error
+
+
+def _grids(source: Source) -> Iterator[_Grid]:
+    """Each sheet, or each way to split the text: the header shows which is right."""
+    if isinstance(source, Path):
+        content = read_bytes(source, "table", LIMIT_MB, TableError)
+    elif len(content := source.content) > LIMIT_MB * 1_000_000:
+        raise ValueError(f"it is over {LIMIT_MB} MB, the limit for a table")
+    if is_workbook(content):
+        yield from read_sheets(content)
+        return
+    text = decode_text(content)
     for delimiter in ",;\t|":
-        lines = io.StringIO(text, newline=None)
-        yield csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+        yield csv.reader(io.StringIO(text, None), delimiter=delimiter, skipinitialspace=True)
 
 
-def _sheets(content: bytes, *, knows_merges: bool) -> Iterator[Iterator[list[str]]]:
-    workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
-    for name in workbook.sheet_names:
-        sheet = workbook.get_sheet_by_name(name, load_merged_cells=knows_merges)
-        rows = sheet.to_python(skip_empty_area=False)
-        # A group or state merged down over several rows belongs to each of them.
-        for (top, column), (bottom, _) in sheet.merged_cell_ranges if knows_merges else []:
-            for row in rows[top + 1 : bottom + 1]:
-                row[column : column + 1] = rows[top][column : column + 1]
-        yield ([_cell_text(cell) for cell in row] for row in rows)
-
-
-def _cell_text(cell: object) -> str:
-    return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
-
-
-def _column_names(cells: list[str]) -> list[str]:
-    return [cell.strip().lower() for cell in cells]
+def _within_limit(source: Source, rows: Iterable[_T]) -> Iterator[_T]:
+    for count, row in enumerate(rows, start=1):
+        if count > LIMIT_ROWS:
+            raise TableError(f"{source} has over {LIMIT_ROWS:,} rows", "Split it, or use fewer.")
+        yield row
 
 
 def _named_rows(
-    path: Path, header: list[str], wanted: list[str], numbered: Iterator[tuple[int, list[str]]]
-) -> list[Row]:
-    if repeated := [name for name in wanted if header.count(name) > 1]:
-        raise LabelError(f"{path} has two columns named {repeated[0]}", "Remove or rename one.")
-    rows: list[Row] = []
-    for number, cells in numbered:
-        if any(cell.strip() for cell in cells[len(header) :]):
-            raise LabelError(
-                f"{path}: row {number} has more cells than the header",
-                "Put quotes round any value that holds the separator, or name the extra column.",
-            )
-        named = dict(zip(header, cells, strict=False))
-        row = Row(number, {name: named.get(name, "").strip() for name in wanted})
-        if any(row.cells.values()) and _column_names(cells) != header:
-            rows.append(row)
-        if len(rows) > LIMIT_ROWS:
-            raise LabelError(f"{path} has over {LIMIT_ROWS:,} rows", "Use fewer recordings.")
-    return rows
+    source: Source,
+    headings: list[str],
+    names: dict[str, str],
+    numbered: Iterator[tuple[int, list[str]]],
+) -> Table:
+    places: dict[str, int] = {}
+    exact = {_heading(heading) for heading in headings}
+    for place, heading in enumerate(map(_heading, headings)):
+        name = names.get(heading)
+        if name is None or (heading != _heading(name) and _heading(name) in exact):
+            continue
+        if places.setdefault(name, place) != place:
+            raise TableError(f"{source} has two columns named {name}", "Remove or rename one.")
+    table = Table(source, places)
+    empty = dict.fromkeys(names.values(), "")
+    header = {name: headings[place].strip() for name, place in places.items()}
+    filled = ((number, cells) for number, cells in numbered if any(cells))
+    for number, cells in _within_limit(source, filled):
+        named = {name: cells[at].strip() for name, at in places.items() if at < len(cells)}
+        if any(cell.strip() for cell in cells[len(headings) :]):
+            fault = "it has more cells than the header; quote any value that holds the separator"
+            table.faults.append((number, fault))
+        elif any(named.values()) and named != header:
+            text = {name: _GUARD.sub("", cell) for name, cell in named.items() if "'" in cell}
+            table.rows.append(Row(number, empty | named | text))
+    return table

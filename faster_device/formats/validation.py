@@ -9,16 +9,14 @@ from faster_device.reading import SLUG_PATTERN, SLUG_RULE
 
 Slug = Annotated[str, Field(pattern=SLUG_PATTERN)]
 
-_MOST_FAULTS_LISTED = 10
-
 
 class Record(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
-def list_faults(faults: list[str]) -> str:
-    listed = "; ".join(faults[:_MOST_FAULTS_LISTED])
-    unlisted = len(faults) - _MOST_FAULTS_LISTED
+def list_faults(faults: list[str], most: int = 10) -> str:
+    listed = "; ".join(faults[:most])
+    unlisted = len(faults) - most
     return f"{listed}; and {unlisted} more" if unlisted > 0 else listed
 
 

@@ -1,0 +1,57 @@
+"""The words that people type in a table's cells. Each reader raises ValueError with the reason."""
+
+import re
+import unicodedata
+
+from faster_device.formats.table import folded
+from faster_device.reading import ID_PATTERN, State
+
+_STATE_NUMBER = re.compile(r"(?:state |class )?0?(\d)(?:[.,]0+)?(?:e\+00)?(?: |$)")
+_STATES = {state.words.lower(): state for state in State}
+# A spreadsheet saves a ticked box as TRUE in its own language.
+_YES = {"yes", "y", "x", "1", "true", "✓", "✔", "ja", "oui", "si", "sí", "sì", "sim", "da"}
+_YES |= {"wahr", "vrai", "verdadero", "vero", "verdadeiro", "waar"}
+_NO = {"no", "n", "0", "false", "nein", "non", "não", "nee", "ne"}
+_NO |= {"falsch", "faux", "falso", "onwaar"}
+_UNKNOWN = {"", "?", "-", "n/a", "na", "unknown"}
+
+
+def is_unknown(text: str) -> bool:
+    return folded(text) in _UNKNOWN
+
+
+def read_state(text: str) -> State | None:
+    """A number, a name, or both if they agree."""
+    if is_unknown(text):
+        return None
+    words = folded(re.sub(r"(?<=\w)[_:(-]|[:(-](?=\s?[a-zA-Z])|\)", " ", text))
+    if number := _STATE_NUMBER.match(words):
+        for state in State:
+            if state == int(number[1]) and words[number.end() :] in ("", state.words.lower()):
+                return state
+    if words not in _STATES:
+        raise ValueError(f"the state {quoted(text)} is not 1 to 4 or one of {', '.join(_STATES)}")
+    return _STATES[words]
+
+
+def read_yes_or_no(text: str, column: str) -> bool | None:
+    word = folded(text).removesuffix(".0")
+    if word not in _YES | _NO | _UNKNOWN:
+        raise ValueError(f"{column} should be yes, no or empty, not {quoted(text)}")
+    return None if word in _UNKNOWN else word in _YES
+
+
+def read_slug(text: str) -> str:
+    """`Mühle A` is the id `muhle-a`, in every table."""
+    letters = unicodedata.normalize("NFD", folded(text))
+    plain = "".join(letter for letter in letters if not unicodedata.combining(letter))
+    return re.sub(r"\W*[^\w-]\W*", "-", plain).strip("-")
+
+
+def read_id(text: str) -> str | None:
+    """One of our ids, or None: a spreadsheet may have turned it into a number."""
+    return text.lower() if re.fullmatch(ID_PATTERN, text.lower()) else None
+
+
+def quoted(text: str) -> str:
+    return repr(text if len(text) <= 60 else f"{text[:57]}...")

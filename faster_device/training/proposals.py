@@ -1,0 +1,140 @@
+"""States proposed from the service log, by the paper's rule scaled to each cycle's length."""
+
+from bisect import bisect_right
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime, time, timedelta
+
+from faster_device.formats.cycles import Cycle, cycles, outages, time_in_service
+from faster_device.formats.labels import LabelRow
+from faster_device.formats.messages import ServiceEntry, Work
+from faster_device.reading import State
+
+_DAY = timedelta(days=1)
+_PAPER_LIFE_DAYS = 60
+# The paper's plates last about 60 days: state 1 for two weeks, state 2 until the fourth, state 3
+# around the fifth, and state 4 in the last. A day either side of a change is left in doubt.
+_PAPER_DAYS = {
+    State.HEALTHY: (0, 13),
+    State.EARLY_WEAR: (15, 27),
+    State.WORN: (29, 45),
+    State.SERVICE_NOW: (53, _PAPER_LIFE_DAYS),
+}
+
+
+@dataclass(frozen=True)
+class Proposal:
+    state: State | None
+    reason: str
+    cycle: str | None = None
+
+
+def propose(times: Iterable[datetime | None], entries: Sequence[ServiceEntry]) -> list[Proposal]:
+    """A proposal for each recording's time, given one machine's service log."""
+    log = _Log(entries)
+    return [
+        log.propose(when) if when else Proposal(None, "The recording's time is unknown")
+        for when in times
+    ]
+
+
+def with_proposals(rows: Sequence[LabelRow], entries: Sequence[ServiceEntry]) -> list[LabelRow]:
+    """Fill in blank states and cycles, with the reason as the note. A person's state stands."""
+    filled = list(rows)
+    for machine in {row.machine for row in rows}:
+        own = [entry for entry in entries if not machine or entry.machine in ("", machine)]
+        places = [place for place, row in enumerate(rows) if row.machine == machine]
+        proposals = propose((rows[place].recorded_at for place in places), own)
+        for place, proposal in zip(places, proposals, strict=True):
+            filled[place] = _filled(rows[place], proposal)
+    return filled
+
+
+def _filled(row: LabelRow, proposal: Proposal) -> LabelRow:
+    remark = None
+    if row.state is None:
+        remark = f"{'Proposed' if proposal.state else 'Left blank'}: {proposal.reason}"
+    elif proposal.state not in (None, row.state):
+        remark = f"The service log suggests {proposal.state}: {proposal.reason}"
+    own_notes = [
+        part
+        for part in (row.note or "").split(" | ")
+        if not part.startswith(("Left blank: ", "The service log suggests "))
+    ]
+    return replace(
+        row,
+        state=row.state or proposal.state,
+        cycle=proposal.cycle or row.cycle,
+        note=" | ".join(filter(None, [*own_notes, remark])) or None,
+    )
+
+
+class _Log:
+    def __init__(self, entries: Sequence[ServiceEntry]) -> None:
+        self._cycles = cycles(entries)
+        self._starts = [cycle.start for cycle in self._cycles if cycle.start]
+        self._outages = outages(entries)
+        self._replaced_at = [e.happened_at for e in entries if e.work is Work.PARTS_REPLACED]
+        lives = [
+            self._days(cycle.start, cycle.end)
+            for cycle in self._cycles
+            if cycle.start and cycle.end and cycle.ended_worn is not False
+        ]
+        # For a cycle of unknown length, the shortest life gives the surest stretches.
+        self._shortest_life_days = min(filter(None, lives), default=_PAPER_LIFE_DAYS)
+
+    def propose(self, when: datetime) -> Proposal:
+        if None in self._replaced_at:
+            return Proposal(None, "The log has a replacement of parts with no date")
+        if not self._starts:
+            return Proposal(None, "The log has no replacement of parts")
+        if self._is_during_a_job(when):
+            return Proposal(None, "It may be from before or after that day's replacement")
+        cycle = self._cycles[bisect_right(self._starts, when)]
+        name = f"from {cycle.start:%Y-%m-%d}" if cycle.start else f"to {cycle.end:%Y-%m-%d}"
+        if any(outage.holds(when) for outage in self._outages):
+            return Proposal(None, "The machine was out of service", name)
+        return Proposal(*self._judge(when, cycle), name)
+
+    def _is_during_a_job(self, when: datetime) -> bool:
+        """A date without a time reads as midnight, and one job may be logged at two times."""
+        near = [job for job in self._replaced_at if job and abs(job - when) < _DAY]
+        is_that_day = any(job.time() == time() and job <= when for job in near)
+        return is_that_day or (bool(near) and min(near) <= when < max(near))
+
+    def _judge(self, when: datetime, cycle: Cycle) -> tuple[State | None, str]:
+        if cycle.start and cycle.end:
+            age, life = self._days(cycle.start, when), self._days(cycle.start, cycle.end)
+            place = f"Day {age:.0f} of a {life:.0f}-day cycle"
+            if cycle.ended_worn is False:
+                # The parts would have lasted longer, by an unknown time.
+                doubt = "that ended with the parts not worn"
+                return _only(State.HEALTHY, age, life, place, doubt)
+            state = _state_at(age, life)
+            if state is State.SERVICE_NOW and not cycle.ended_worn:
+                return None, f"{place}, but the log does not say that the parts were worn"
+            return state, place if state else f"{place}, between two states"
+        life = self._shortest_life_days
+        if cycle.start:
+            age = self._days(cycle.start, when)
+            place = f"Day {age:.0f} of a cycle"
+            return _only(State.HEALTHY, age, life, place, "that has not ended yet")
+        left = self._days(when, self._starts[0])
+        place = f"{left:.0f} days before the first replacement in the log"
+        if not cycle.ended_worn:
+            return None, f"{place}, which does not say that the parts were worn"
+        return _only(State.SERVICE_NOW, life - left, life, place, "and of unknown age")
+
+    def _days(self, start: datetime, end: datetime) -> float:
+        return time_in_service(start, end, self._outages) / _DAY
+
+
+def _only(
+    state: State, age: float, life: float, place: str, doubt: str
+) -> tuple[State | None, str]:
+    return (state, place) if _state_at(age, life) is state else (None, f"{place} {doubt}")
+
+
+def _state_at(age_days: float, life_days: float) -> State | None:
+    day = age_days / life_days * _PAPER_LIFE_DAYS
+    return next((state for state, (start, end) in _PAPER_DAYS.items() if start <= day <= end), None)
