@@ -1,0 +1,263 @@
+"""The one machine list: machines, routes and boxes, as the dashboard and the studio keep them."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from difflib import get_close_matches
+from functools import cache
+from typing import Annotated, Any, Literal, Self, TypeVar
+from zoneinfo import ZoneInfo, available_timezones
+
+from pydantic import AfterValidator, Field, ValidationError, model_validator
+
+from faster_device.errors import SettingsError
+from faster_device.formats.intervals import interval_words
+from faster_device.formats.table import folded
+from faster_device.formats.validation import Record, Slug, describe
+
+MOST_MACHINES = 10_000
+NETWORKS = {"modem": "Mobile modem", "system": "Wi-Fi or Ethernet", "none": "None: by USB stick"}
+
+_SECRETS = {"apn_password", "sim_pin"}
+_WORDS = {
+    "interval_h": "interval",
+    "apn": "APN",
+    "apn_user": "APN user",
+    "apn_password": "APN password",
+    "sim_pin": "SIM PIN",
+    "sms_numbers": "SMS numbers",
+    "dashboard_url": "dashboard address",
+    "every_min": "minutes between readings",
+    "duration_s": "seconds per recording",
+}
+_R = TypeVar("_R", bound=Record)
+
+
+@cache
+def time_zones() -> dict[str, str]:
+    """Each zone's name, by the ways to type it: `europe/berlin` and `berlin`."""
+    names = sorted(available_timezones() - {"localtime", "Factory"})
+    cities = {name.rpartition("/")[2]: name for name in names if not name.startswith("Etc/")}
+    return {key.lower(): name for key, name in (cities | {name: name for name in names}).items()}
+
+
+def _time_zone(typed: str) -> str:
+    key = folded(typed).replace(" ", "_")
+    if key not in time_zones():
+        near = get_close_matches(key[:40], time_zones(), n=1, cutoff=0.8)
+        example = time_zones()[near[0]] if near else "Europe/Podgorica or UTC"
+        raise ValueError(f"should be a name such as {example}")
+    return time_zones()[key]
+
+
+def _one_line(text: str) -> str:
+    return " ".join("".join(c for c in text if c.isprintable() or c.isspace()).split())
+
+
+def _route_name(name: str) -> str:
+    if not name or ";" in name:
+        raise ValueError("should be some words, without a semicolon")
+    return name
+
+
+Text = Annotated[str, Field(max_length=80), AfterValidator(_one_line)]
+TimeZone = Annotated[str, AfterValidator(_time_zone)]
+
+
+class Machine(Record):
+    id: Slug
+    name: Text = ""
+    asset_tag: Text = ""
+    site: Text = ""
+    time_zone: TimeZone = "UTC"
+    interval_h: float | None = Field(None, gt=0, le=24 * 366)
+    """How often it is due to be measured."""
+
+    @property
+    def title(self) -> str:
+        return self.name or self.id
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return ZoneInfo(self.time_zone)
+
+
+class Route(Record):
+    name: Annotated[Text, AfterValidator(_route_name)]
+    machines: tuple[Slug, ...] = ()
+    """In the order that they are visited."""
+
+
+class Box(Record):
+    """What differs from box to box. Its wiring and its key are not in the list."""
+
+    id: Slug
+    routes: tuple[str, ...] = ()
+    """With none, and no `unattended_at`, it offers every machine and route."""
+    unattended_at: Slug | None = None
+    every_min: int = 60
+    duration_s: int | None = None
+    """None leaves the box's own."""
+    network: Literal["modem", "system", "none"] = "modem"
+    apn: str = ""
+    apn_user: str = ""
+    apn_password: str = Field("", repr=False)
+    sim_pin: str = Field("", repr=False)
+    sms_numbers: tuple[str, ...] = ()
+    dashboard_url: str = ""
+    """For a box that reaches the dashboard by another address than browsers do."""
+
+
+class Plant(Record):
+    """Each change gives a new list, or a SettingsError."""
+
+    format: Literal[1] = 1
+    machines: tuple[Machine, ...] = Field((), max_length=MOST_MACHINES)
+    routes: tuple[Route, ...] = ()
+    boxes: tuple[Box, ...] = ()
+
+    def machine(self, id_: str) -> Machine | None:
+        return next((machine for machine in self.machines if machine.id == id_), None)
+
+    def route(self, name: str) -> Route | None:
+        return next((route for route in self.routes if folded(route.name) == folded(name)), None)
+
+    def box(self, id_: str) -> Box | None:
+        return next((box for box in self.boxes if box.id == id_), None)
+
+    def with_machine(self, machine: Machine) -> "Plant":
+        machines = {each.id: each for each in (*self.machines, machine)}
+        return self.changed(machines=machines.values())
+
+    def without_machine(self, id_: str) -> "Plant":
+        return self.changed(
+            machines=[machine for machine in self.machines if machine.id != id_],
+            routes=[
+                Route(name=route.name, machines=tuple(m for m in route.machines if m != id_))
+                for route in self.routes
+            ],
+        )
+
+    def with_route(self, route: Route, in_place_of: str | None = None) -> "Plant":
+        old_name = in_place_of or route.name
+        routes = {each.name: each for each in self.routes} | {old_name: route}
+        renamed = {old_name: route.name}
+        boxes = [
+            box.model_copy(update={"routes": tuple(renamed.get(n, n) for n in box.routes)})
+            for box in self.boxes
+        ]
+        return self.changed(routes=routes.values(), boxes=boxes)
+
+    def without_route(self, name: str) -> "Plant":
+        return self.changed(routes=[route for route in self.routes if route.name != name])
+
+    def with_box(self, box: Box) -> "Plant":
+        return self.changed(boxes={each.id: each for each in (*self.boxes, box)}.values())
+
+    def without_box(self, id_: str) -> "Plant":
+        return self.changed(boxes=[box for box in self.boxes if box.id != id_])
+
+    def changed(self, **parts: Iterable[Record]) -> "Plant":
+        return make(Plant, dict(self) | {name: tuple(part) for name, part in parts.items()})
+
+    @model_validator(mode="after")
+    def _check_names(self) -> Self:
+        _refuse_repeats((machine.id for machine in self.machines), "a machine")
+        _refuse_repeats((folded(route.name) for route in self.routes), "a route")
+        _refuse_repeats((box.id for box in self.boxes), "a box")
+        ids, routes = {each.id for each in self.machines}, {each.name for each in self.routes}
+        for route in self.routes:
+            _refuse_repeats(route.machines, f"a stop on the route {route.name}")
+            if unknown := set(route.machines) - ids:
+                raise ValueError(f"The route {route.name} needs the machine {min(unknown)}")
+        for box in self.boxes:
+            if unknown := set(box.routes) - routes:
+                raise ValueError(f"The box {box.id} needs the route {min(unknown)}")
+            if box.unattended_at and box.unattended_at not in ids:
+                raise ValueError(f"The box {box.id} needs the machine {box.unattended_at}")
+        return self
+
+
+def make(record: type[_R], content: Mapping[str, Any]) -> _R:
+    """A part of the list from what a person typed, or a SettingsError in the form's words."""
+    try:
+        return record.model_validate(content)
+    except ValidationError as error:
+        faults = describe(error, record)
+        cause = re.sub(r"(?:^|(?<=; ))\w+", lambda name: _words(name[0]), faults)
+        raise SettingsError(cause[0].upper() + cause[1:], "Change that and try again.") from None
+
+
+def read_plant(stored: str | bytes) -> Plant:
+    """The reverse of `Plant.model_dump_json`."""
+    try:
+        content = json.loads(stored)
+        if content["format"] != 1:
+            raise SettingsError("The machine list is from another version", "Upgrade FASTER.")
+        return Plant.model_validate(content)
+    except (ValueError, KeyError, TypeError, RecursionError):
+        raise SettingsError("The machine list is damaged", "Restore it from a backup.") from None
+
+
+def usual_zone(machines: Iterable[Machine]) -> str:
+    counts = Counter(machine.time_zone for machine in machines)
+    return max(counts, key=counts.__getitem__, default="UTC")
+
+
+def changes(old: Plant, new: Plant) -> list[str]:
+    """A sentence for each machine, route or box that differs. No PIN or password shows."""
+    return [
+        *_changes("machine", "id", old.machines, new.machines),
+        *_changes("route", "name", old.routes, new.routes),
+        *_changes("box", "id", old.boxes, new.boxes),
+    ]
+
+
+def _changes(kind: str, key: str, olds: Iterable[_R], news: Iterable[_R]) -> Iterator[str]:
+    before = {getattr(old, key): old for old in olds}
+    for new in news:
+        name = getattr(new, key)
+        old = before.pop(name, None)
+        if old is None:
+            given = new.model_dump(exclude_defaults=True, exclude={key})
+            facts = "; ".join(f"{_words(field)} {_shown(field, given[field])}" for field in given)
+            yield f"Added the {kind} {name}: {facts}".removesuffix(": ")
+        elif old != new:
+            facts = "; ".join(
+                _difference(field, getattr(old, field), value)
+                for field, value in new
+                if value != getattr(old, field)
+            )
+            yield f"Changed the {kind} {name}: {facts}"
+    yield from (f"Removed the {kind} {name}" for name in before)
+
+
+def _difference(field: str, old: Any, new: Any) -> str:
+    if field in _SECRETS:
+        return f"{_words(field)} {'set' if new else 'removed'}"
+    return f"{_words(field)} from {_shown(field, old)} to {_shown(field, new)}"
+
+
+def _shown(field: str, value: Any) -> str:
+    if not value:
+        return "none"
+    if field in _SECRETS:
+        return "set"
+    if field == "interval_h":
+        return interval_words(value)
+    return (
+        ", ".join(value)
+        if isinstance(value, tuple)
+        else str(NETWORKS.get(value, value) if field == "network" else value)
+    )
+
+
+def _words(field: str) -> str:
+    return _WORDS.get(field, field.replace("_", " "))
+
+
+def _refuse_repeats(names: Iterable[str], what: str) -> None:
+    for name, count in Counter(names).most_common(1):
+        if count > 1:
+            raise ValueError(f"There is already {what} called {name}")

@@ -1,0 +1,155 @@
+"""The machine list's machines and routes as a spreadsheet, one row per machine."""
+
+import math
+import re
+from collections import defaultdict
+from typing import Any
+
+from faster_device.errors import SettingsError
+from faster_device.formats.cells import quoted, read_slug
+from faster_device.formats.intervals import interval_words, read_interval_h
+from faster_device.formats.plant import MOST_MACHINES, Machine, Plant, Route, make, usual_zone
+from faster_device.formats.table import (
+    NoHeaderError,
+    Row,
+    Source,
+    Table,
+    TableError,
+    folded,
+    read_table,
+    to_csv,
+)
+
+_COLUMNS = {
+    "id": ["machine id", "machine"],
+    "name": ["machine name"],
+    "asset_tag": ["tag", "asset", "asset no", "asset number"],
+    "site": ["location"],
+    "time_zone": [],
+    "interval": ["every"],
+    "interval_days": ["interval d", "every days"],
+    "interval_hours": ["interval h", "every hours"],
+    "route": ["routes"],
+    "stop": ["stops"],
+}
+_INTERVAL_UNITS = {"interval": "", "interval_days": "days", "interval_hours": "hours"}
+
+_Stops = dict[str, int | None]
+"""Each of a machine's routes, with its place on it if one is given."""
+
+
+def plant_to_csv(plant: Plant) -> bytes:
+    stops: dict[str, _Stops] = defaultdict(dict)
+    for route in plant.routes:
+        for stop, id_ in enumerate(route.machines, start=1):
+            stops[id_][route.name] = stop
+    return to_csv(
+        ["id", "name", "asset_tag", "site", "time_zone", "interval", "route", "stop"],
+        (
+            [
+                *(each.id, each.name, each.asset_tag, each.site, each.time_zone),
+                interval_words(each.interval_h),
+                "; ".join(stops[each.id]),
+                "; ".join(map(str, stops[each.id].values())),
+            ]
+            for each in plant.machines
+        ),
+    )
+
+
+def with_sheet(plant: Plant, source: Source) -> Plant:
+    """Add and update the machines of a sheet. What it has no row or column for stays as it is."""
+    table = _read(source)
+    machines = {machine.id: machine for machine in plant.machines}
+    named: dict[str, list[str]] = defaultdict(list)
+    for machine in plant.machines:
+        named[folded(machine.title)].append(machine.id)
+    zone = usual_zone(plant.machines)
+    first_rows: dict[str, Row] = {}
+    stops: dict[str, _Stops] = {}
+    for row in table.rows:
+        with table.checking(row):
+            id_ = _id(row, named)
+            if (first := first_rows.setdefault(id_, row)).cells != row.cells:
+                raise ValueError(f"the id {id_} is also in row {first.number}")
+            machines[id_] = _machine(id_, row, table, machines.get(id_), zone)
+            if "route" in table.columns:
+                stops[id_] = _stops(row)
+    table.raise_faults()
+    return plant.changed(machines=machines.values(), routes=_routes(plant, stops))
+
+
+def _read(source: Source) -> Table:
+    try:
+        table = read_table(source, _COLUMNS, ["id"])
+    except NoHeaderError:
+        table = read_table(source, _COLUMNS, ["name"])
+    if len(table.rows) > MOST_MACHINES:
+        raise TableError(f"{source} lists over {MOST_MACHINES:,} machines", "List fewer.")
+    if not table.rows and not table.faults:
+        raise TableError(f"{source} lists no machines", "Add a row for each machine.")
+    return table
+
+
+def _id(row: Row, named: dict[str, list[str]]) -> str:
+    if row.cells["id"]:
+        return read_slug(row.cells["id"])
+    if not (name := row.cells["name"]):
+        raise ValueError("it has neither an id nor a name")
+    if len(ids := named.get(folded(name), [read_slug(name)])) > 1:
+        raise ValueError(f"{' and '.join(ids)} are both named {quoted(name)}, so give the id")
+    return ids[0]
+
+
+def _machine(id_: str, row: Row, table: Table, old: Machine | None, zone: str) -> Machine:
+    fields: dict[str, Any] = dict(old) if old else {"id": id_, "time_zone": zone}
+    if not old and row.cells["id"] != id_:
+        fields["name"] = row.cells["id"]
+    fields |= {name: row.cells[name] for name in table.columns & {"name", "asset_tag", "site"}}
+    fields["time_zone"] = row.cells["time_zone"] or fields["time_zone"]
+    if columns := table.columns & _INTERVAL_UNITS.keys():
+        given = {read_interval_h(row.cells[name], _INTERVAL_UNITS[name]) for name in columns}
+        if len(given := given - {None}) > 1:
+            raise ValueError("it has two different intervals")
+        fields["interval_h"] = next(iter(given), None)
+    try:
+        return make(Machine, fields)
+    except SettingsError as error:
+        raise ValueError(error.cause[0].lower() + error.cause[1:]) from None
+
+
+def _stops(row: Row) -> _Stops:
+    try:
+        names = [make(Route, {"name": name}).name for name in _listed(row.cells["route"])]
+    except SettingsError as error:
+        raise ValueError(f"the route's {error.cause.lower()}") from None
+    if not (places := _listed(row.cells["stop"])) or not names:
+        return dict.fromkeys(names)
+    numbers = [re.fullmatch(r"(\d{1,6})([.,]0{0,2})?", place) for place in places]
+    if len(places) != len(names) or not all(numbers):
+        raise ValueError(f"the stop {quoted(row.cells['stop'])} should be one number per route")
+    return {name: int(number[1]) for name, number in zip(names, numbers, strict=True) if number}
+
+
+def _listed(cell: str) -> list[str]:
+    return [part.strip() for part in cell.split(";") if part.strip()]
+
+
+def _routes(plant: Plant, stops: dict[str, _Stops]) -> list[Route]:
+    """Machines go by their stops. Without stops a whole route goes by the order of the rows."""
+    routes = {folded(route.name): route for route in plant.routes}
+    listed: dict[str, dict[str, int | None]] = defaultdict(dict)
+    for id_, own in stops.items():
+        for name, stop in own.items():
+            routes.setdefault(folded(name), Route(name=name))
+            listed[folded(name)][id_] = stop
+    result = []
+    for key, route in routes.items():
+        is_whole = all(id_ in stops for id_ in route.machines)
+        old = {} if is_whole else {id_: at for at, id_ in enumerate(route.machines, start=1)}
+        places = {id_: stop or old.get(id_, math.inf) for id_, stop in listed[key].items()}
+        places |= {id_: at for id_, at in old.items() if id_ not in stops}
+        result.append(
+            Route(name=route.name, machines=tuple(sorted(places, key=places.__getitem__)))
+        )
+    return result

@@ -1,0 +1,81 @@
+"""From the machine list to one box's settings, and to the folder for its stick."""
+
+import io
+import zipfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from faster_device.errors import SettingsError
+from faster_device.formats.plant import Box, Machine, Plant, Route, usual_zone
+from faster_device.formats.settings import Settings, make_settings, write_settings
+from faster_device.formats.stick import FOLDER, Stick
+
+DashboardAccess = tuple[str, str | None]
+"""The dashboard's address, and the box's key if it is to go on the stick."""
+
+
+def routes_of(plant: Plant, box: Box) -> list[Route]:
+    has_all = not (box.routes or box.unattended_at)
+    return [each for each in plant.routes if each.machines and (has_all or each.name in box.routes)]
+
+
+def machines_of(plant: Plant, box: Box) -> list[Machine]:
+    if not (box.routes or box.unattended_at):
+        return list(plant.machines)
+    ids = {box.unattended_at, *(id_ for route in routes_of(plant, box) for id_ in route.machines)}
+    return [machine for machine in plant.machines if machine.id in ids]
+
+
+def box_settings(plant: Plant, box: Box, dashboard: DashboardAccess | None = None) -> Settings:
+    """Only what the list decides. The box keeps the rest, such as its wiring."""
+    if not (machines := machines_of(plant, box)):
+        raise SettingsError(
+            f"The box {box.id} has no machines", "Add machines to the list, or to the box's routes."
+        )
+    content = {
+        "time_zone": usual_zone(machines),
+        "machines": [each.model_dump(include={"id", "name", "interval_h"}) for each in machines],
+        "routes": [route.model_dump() for route in routes_of(plant, box)],
+    }
+    return make_settings(_own_settings(box, dashboard) | content, f"The box {box.id}")
+
+
+def check_box(box: Box, dashboard: DashboardAccess | None = None) -> None:
+    """Refuse what the box itself would refuse, even while the list has no machines."""
+    content = {"machines": [{"id": box.unattended_at or "any"}]}
+    make_settings(_own_settings(box, dashboard) | content, f"The box {box.id}")
+
+
+def stick_files(settings: Settings, models: Mapping[str, bytes]) -> dict[Path, bytes]:
+    """By path from the top of the stick. `models` is by machine id."""
+    stick = Stick(Path(FOLDER))
+    files = {stick.model(machine): content for machine, content in models.items()}
+    return {stick.settings(settings.device): write_settings(settings)} | files
+
+
+def zipped(files: Mapping[Path, bytes]) -> bytes:
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+        for path, content in files.items():
+            archive.writestr(path.as_posix(), content)
+    return buffer.getvalue()
+
+
+def _own_settings(box: Box, dashboard: DashboardAccess | None) -> dict[str, Any]:
+    schedule = box.unattended_at and {"machine": box.unattended_at, "every_min": box.every_min}
+    content: dict[str, Any] = {
+        "device": box.id,
+        "network": box.network,
+        "schedule": schedule,
+        "sms": {"numbers": box.sms_numbers},
+    }
+    if box.duration_s is not None:
+        content["microphone"] = {"duration_s": box.duration_s}
+    if box.network == "modem":
+        content["modem"] = {"apn": box.apn, "user": box.apn_user, "password": box.apn_password}
+        content["modem"] |= {"sim_pin": box.sim_pin} if box.sim_pin else {}
+    if dashboard:
+        url, key = dashboard
+        content["dashboard"] = {"url": box.dashboard_url or url} | ({"key": key} if key else {})
+    return content
