@@ -64,7 +64,7 @@ def with_sheet(plant: Plant, source: Source) -> Plant:
     named: dict[str, list[str]] = defaultdict(list)
     for machine in plant.machines:
         named[folded(machine.title)].append(machine.id)
-    zone = usual_zone(plant.machines)
+    unzoned = set()
     first_rows: dict[str, Row] = {}
     stops: dict[str, _Stops] = {}
     for row in table.rows:
@@ -72,10 +72,15 @@ def with_sheet(plant: Plant, source: Source) -> Plant:
             id_ = _id(row, named)
             if (first := first_rows.setdefault(id_, row)).cells != row.cells:
                 raise ValueError(f"the id {id_} is also in row {first.number}")
-            machines[id_] = _machine(id_, row, table, machines.get(id_), zone)
+            machines[id_] = _machine(id_, row, table, machines.get(id_))
+            if not row.cells["time_zone"]:
+                unzoned.add(id_)
             if "route" in table.columns:
                 stops[id_] = _stops(row)
     table.raise_faults()
+    unzoned -= {machine.id for machine in plant.machines}
+    zone = usual_zone(each for each in machines.values() if each.id not in unzoned)
+    machines |= {id_: machines[id_].model_copy(update={"time_zone": zone}) for id_ in unzoned}
     return plant.changed(machines=machines.values(), routes=_routes(plant, stops))
 
 
@@ -101,8 +106,8 @@ def _id(row: Row, named: dict[str, list[str]]) -> str:
     return ids[0]
 
 
-def _machine(id_: str, row: Row, table: Table, old: Machine | None, zone: str) -> Machine:
-    fields: dict[str, Any] = dict(old) if old else {"id": id_, "time_zone": zone}
+def _machine(id_: str, row: Row, table: Table, old: Machine | None) -> Machine:
+    fields: dict[str, Any] = dict(old) if old else {"id": id_, "time_zone": "UTC"}
     if not old and row.cells["id"] != id_:
         fields["name"] = row.cells["id"]
     fields |= {name: row.cells[name] for name in table.columns & {"name", "asset_tag", "site"}}

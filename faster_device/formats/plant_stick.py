@@ -1,6 +1,7 @@
 """From the machine list to one box's settings, and to the folder for its stick."""
 
 import io
+import re
 import zipfile
 from collections.abc import Mapping
 from pathlib import Path
@@ -13,6 +14,18 @@ from faster_device.formats.stick import FOLDER, Stick
 
 DashboardAccess = tuple[str, str | None]
 """The dashboard's address, and the box's key if it is to go on the stick."""
+
+# Those who fill in the list never see the settings file's keys.
+_FORM_WORDS = {
+    r"modem\.apn": "the APN",
+    r"modem\.(user|password)": r"the APN \1",
+    r"modem\.sim_pin": "the SIM PIN",
+    r"sms\.numbers\.": "SMS number ",
+    r"dashboard\.url|each url": "the dashboard address",
+    r"microphone\.duration_s": "seconds per recording",
+    r"schedule\.every_min": "minutes between readings",
+    r' \(network = "system"\)': "",
+}
 
 
 def routes_of(plant: Plant, box: Box) -> list[Route]:
@@ -38,13 +51,13 @@ def box_settings(plant: Plant, box: Box, dashboard: DashboardAccess | None = Non
         "machines": [each.model_dump(include={"id", "name", "interval_h"}) for each in machines],
         "routes": [route.model_dump() for route in routes_of(plant, box)],
     }
-    return make_settings(_own_settings(box, dashboard) | content, f"The box {box.id}")
+    return _checked(box, _own_settings(box, dashboard) | content)
 
 
 def check_box(box: Box, dashboard: DashboardAccess | None = None) -> None:
     """Refuse what the box itself would refuse, even while the list has no machines."""
     content = {"machines": [{"id": box.unattended_at or "any"}]}
-    make_settings(_own_settings(box, dashboard) | content, f"The box {box.id}")
+    _checked(box, _own_settings(box, dashboard) | content)
 
 
 def stick_files(settings: Settings, models: Mapping[str, bytes]) -> dict[Path, bytes]:
@@ -62,13 +75,23 @@ def zipped(files: Mapping[Path, bytes]) -> bytes:
     return buffer.getvalue()
 
 
+def _checked(box: Box, content: dict[str, Any]) -> Settings:
+    try:
+        return make_settings(content, f"The box {box.id}")
+    except SettingsError as error:
+        cause = error.cause
+        for key, words in _FORM_WORDS.items():
+            cause = re.sub(key, words, cause)
+        raise SettingsError(cause, error.remedy) from None
+
+
 def _own_settings(box: Box, dashboard: DashboardAccess | None) -> dict[str, Any]:
     schedule = box.unattended_at and {"machine": box.unattended_at, "every_min": box.every_min}
     content: dict[str, Any] = {
         "device": box.id,
         "network": box.network,
         "schedule": schedule,
-        "sms": {"numbers": box.sms_numbers},
+        "sms": {"numbers": box.sms_numbers if box.network == "modem" else ()},
     }
     if box.duration_s is not None:
         content["microphone"] = {"duration_s": box.duration_s}
