@@ -42,7 +42,8 @@ def time_zones() -> dict[str, str]:
     return {key.lower(): name for key, name in (cities | {name: name for name in names}).items()}
 
 
-def _time_zone(typed: str) -> str:
+def read_time_zone(typed: str) -> str:
+    """A zone's proper name. Raises ValueError with the nearest."""
     key = folded(typed).replace(" ", "_")
     if key not in time_zones():
         near = get_close_matches(key[:40], time_zones(), n=1, cutoff=0.8)
@@ -62,7 +63,7 @@ def _route_name(name: str) -> str:
 
 
 Text = Annotated[str, Field(max_length=80), AfterValidator(_one_line)]
-TimeZone = Annotated[str, AfterValidator(_time_zone)]
+TimeZone = Annotated[str, AfterValidator(read_time_zone)]
 
 
 class Machine(Record):

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, time, timedelta
 
+from faster_device.errors import LabelError
 from faster_device.formats.cycles import Cycle, cycles, outages, time_in_service
 from faster_device.formats.labels import LabelRow
 from faster_device.formats.messages import ServiceEntry, Work
@@ -42,12 +43,22 @@ def with_proposals(rows: Sequence[LabelRow], entries: Sequence[ServiceEntry]) ->
     """Fill in blank states and cycles, with the reason as the note. A person's state stands."""
     filled = list(rows)
     for machine in {row.machine for row in rows}:
-        own = [entry for entry in entries if not machine or entry.machine in ("", machine)]
+        own = _entries_of(machine, entries)
         places = [place for place, row in enumerate(rows) if row.machine == machine]
         proposals = propose((rows[place].recorded_at for place in places), own)
         for place, proposal in zip(places, proposals, strict=True):
             filled[place] = _filled(rows[place], proposal)
     return filled
+
+
+def _entries_of(machine: str | None, entries: Sequence[ServiceEntry]) -> list[ServiceEntry]:
+    named = sorted({entry.machine for entry in entries} - {""})
+    if not machine and len(named) > 1:
+        raise LabelError(
+            f"The service log mixes the machines {', '.join(named[:5])}",
+            "Say which one the recordings are from, in a machine column or with --machine.",
+        )
+    return [entry for entry in entries if not machine or entry.machine in ("", machine)]
 
 
 def _filled(row: LabelRow, proposal: Proposal) -> LabelRow:

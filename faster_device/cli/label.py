@@ -1,0 +1,93 @@
+from collections import Counter
+from datetime import UTC, datetime, tzinfo
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+import click
+
+from faster_device.errors import LabelError, OptionError
+from faster_device.formats import stick
+from faster_device.formats.cells import read_slug
+from faster_device.formats.labels import LabelRow, read_label_rows, write_labels
+from faster_device.formats.messages import ServiceEntry
+from faster_device.formats.plant import read_time_zone
+from faster_device.formats.service_log import read_service_log
+from faster_device.reading import State
+from faster_device.training.proposals import with_proposals
+
+_DEFAULT_NAME = "proposed-labels.csv"
+
+
+@click.command("label")
+@click.argument("recordings", type=click.Path(path_type=Path))
+@click.argument("service_log", type=click.Path(path_type=Path), required=False)
+@click.option(
+    "-o",
+    "--output",
+    type=click.Path(path_type=Path),
+    help=f"A new CSV file to write. [default: {_DEFAULT_NAME} beside the recordings]",
+)
+@click.option("--machine", metavar="ID", help="Whose entries to use, if the log has several.")
+@click.option(
+    "--time-zone", metavar="NAME", help="For times that name none. [default: this computer's]"
+)
+def command(
+    recordings: Path,
+    service_log: Path | None,
+    output: Path | None,
+    machine: str | None,
+    time_zone: str | None,
+) -> None:
+    """Propose states from the dates in SERVICE_LOG, as a label table to review.
+
+    RECORDINGS is a table with the columns file and recorded_at, or a folder that a box exported,
+    whose own service log is the default. States that are already given stay as they are.
+
+    \b
+    faster label stick/faster/machines/mill-a
+    faster label recordings.csv services.xlsx -o labels.csv --time-zone Europe/Podgorica
+    """
+    folder = recordings if recordings.is_dir() else recordings.parent
+    output = output or folder / _DEFAULT_NAME
+    if output.suffix.lower() != ".csv":
+        raise OptionError(f"{output} would be written as CSV", "End its name with .csv.")
+    if output.exists():
+        raise OptionError(
+            f"{output} exists, and may hold your corrections", "Delete it, or name another with -o."
+        )
+    zone = _zone(time_zone)
+    rows = read_label_rows(recordings, zone)
+    if not any(row.recorded_at for row in rows):
+        raise LabelError(
+            f"No recording in {recordings} has a time",
+            "Give a table with a recorded_at column, or keep the names that the box gave the files.",
+        )
+    entries = read_service_log(service_log or stick.child(folder, stick.SERVICE_LOG), zone=zone)
+    proposed = with_proposals(rows, _of_machine(entries, machine))
+    write_labels(output, proposed)
+    _summarise(rows, proposed, output)
+
+
+def _zone(name: str | None) -> tzinfo:
+    if name is None:
+        return datetime.now().astimezone().tzinfo or UTC
+    try:
+        return ZoneInfo(read_time_zone(name))
+    except ValueError as fault:
+        raise click.BadParameter(str(fault), param_hint="--time-zone") from None
+
+
+def _of_machine(entries: list[ServiceEntry], machine: str | None) -> list[ServiceEntry]:
+    if machine is None:
+        return entries
+    return [entry for entry in entries if entry.machine in ("", read_slug(machine))]
+
+
+def _summarise(rows: list[LabelRow], proposed: list[LabelRow], output: Path) -> None:
+    new = Counter(after.state for row, after in zip(rows, proposed, strict=True) if not row.state)
+    click.echo(f"Wrote {output}, with {len(rows)} recordings:")
+    for state in State:
+        click.echo(f"{new[state]:6} proposed as {state.value} {state.words}")
+    click.echo(f"{len(rows) - new.total():6} already had a state")
+    click.echo(f"{new[None]:6} left blank, each with its reason in the note column")
+    click.echo("Review it with someone who knows the machine, then give it to `faster train`.")
