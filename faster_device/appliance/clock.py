@@ -1,7 +1,8 @@
 """Time on a box with no clock: a monotonic count, plus a UTC offset once one is learnt.
 
 After a power cut the system clock is plausible but wrong, so it is believed only when NTP has
-set it. The service never sets it.
+set it. The service never sets it. Once the time is learnt, it is filled in wherever a table has
+the columns boot_id, started_s (on the monotonic clock) and recorded_at_s.
 """
 
 import time
@@ -14,6 +15,16 @@ from pathlib import Path
 from faster_device.appliance.database import Database
 
 _SAME_OFFSET_S = 5.0
+_SCHEMA = """CREATE TABLE IF NOT EXISTS boots (
+    id TEXT PRIMARY KEY,
+    utc_offset_s REAL NOT NULL,
+    time_source INTEGER NOT NULL
+)"""
+_DATED_TABLES = """
+SELECT tables.name FROM sqlite_master AS tables, pragma_table_info(tables.name) AS columns
+WHERE tables.type = 'table' AND columns.name IN ('boot_id', 'started_s', 'recorded_at_s')
+GROUP BY tables.name HAVING count(*) = 3
+"""
 
 
 class TimeSource(IntEnum):
@@ -31,6 +42,7 @@ class Host:
     boot_id: str
     monotonic: Callable[[], float]
     synchronised_time_s: Callable[[], float | None]
+    sleep: Callable[[float], None] = time.sleep
 
     @classmethod
     def linux(cls) -> "Host":
@@ -46,19 +58,26 @@ class BoxClock:
     def __init__(self, host: Host, database: Database) -> None:
         self.boot_id = host.boot_id
         self.monotonic = host.monotonic
+        self.sleep = host.sleep
         self._host = host
         self._database = database
+        with database.transaction() as connection:
+            connection.execute(_SCHEMA)
         self.consult_host()
 
     @property
     def source(self) -> TimeSource | None:
-        known = self._known()
+        known = self._known(self.boot_id)
         return known[1] if known else None
 
     def utc_now(self) -> datetime | None:
-        if (known := self._known()) is None:
+        return self.date(self.boot_id, self.monotonic())
+
+    def date(self, boot_id: str | None, monotonic_s: float | None) -> datetime | None:
+        """When a moment of some boot was, if that boot ever learnt the time."""
+        if monotonic_s is None or (known := self._known(boot_id)) is None:
             return None
-        return datetime.fromtimestamp(int(known[0] + self.monotonic()), UTC)
+        return datetime.fromtimestamp(int(known[0] + monotonic_s), UTC)
 
     def consult_host(self) -> None:
         if (time_s := self._host.synchronised_time_s()) is not None:
@@ -67,7 +86,7 @@ class BoxClock:
     def learn(self, time_s: float, source: TimeSource) -> None:
         """Take the time, and date what this boot recorded without it or on the network's word."""
         offset_s = time_s - self.monotonic()
-        if known := self._known():
+        if known := self._known(self.boot_id):
             is_news = source > known[1] or abs(offset_s - known[0]) > _SAME_OFFSET_S
             if source < known[1] or not is_news:
                 return
@@ -75,12 +94,14 @@ class BoxClock:
             connection.execute(
                 "INSERT OR REPLACE INTO boots VALUES (?, ?, ?)", (self.boot_id, offset_s, source)
             )
-            connection.execute(
-                "UPDATE recordings SET recorded_at_s = CAST(started_s + ? AS INTEGER) "
-                "WHERE boot_id = ? AND (recorded_at_s IS NULL OR ?)",
-                (offset_s, self.boot_id, known is not None and known[1] is TimeSource.MODEM),
-            )
+            was_doubtful = known is not None and known[1] is TimeSource.MODEM
+            for [table] in connection.execute(_DATED_TABLES).fetchall():
+                connection.execute(
+                    f"UPDATE {table} SET recorded_at_s = CAST(started_s + ? AS INTEGER) "
+                    "WHERE boot_id = ? AND started_s IS NOT NULL AND (recorded_at_s IS NULL OR ?)",
+                    (offset_s, self.boot_id, was_doubtful),
+                )
 
-    def _known(self) -> tuple[float, TimeSource] | None:
-        rows = self._database.query("SELECT * FROM boots WHERE id = ?", self.boot_id)
+    def _known(self, boot_id: str | None) -> tuple[float, TimeSource] | None:
+        rows = self._database.query("SELECT * FROM boots WHERE id = ?", boot_id)
         return (rows[0]["utc_offset_s"], TimeSource(rows[0]["time_source"])) if rows else None

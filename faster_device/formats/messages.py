@@ -1,6 +1,6 @@
 """What a box tells the dashboard besides readings. protocol.py puts them on the wire."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from enum import StrEnum
 
@@ -75,3 +75,15 @@ class Heartbeat:
 
 
 Message = Reading | ServiceEntry | Correction | Heartbeat
+
+
+def time_of(message: Message) -> datetime | None:
+    if isinstance(message, Reading):
+        return message.recorded_at
+    return message.happened_at if isinstance(message, ServiceEntry) else None
+
+
+def with_time(message: Message, when: datetime | None) -> Message:
+    if isinstance(message, Reading):
+        return replace(message, recorded_at=when)
+    return replace(message, happened_at=when) if isinstance(message, ServiceEntry) else message

@@ -27,7 +27,7 @@ from faster_device.formats.validation import Record, Slug, describe
 DEFAULT_PATH = Path("/var/lib/faster/faster.toml")
 PLACEHOLDER = re.compile(r"\{(\w*)\}")
 PLACEHOLDERS = (
-    *("state", "wear", "confidence", "outcome", "marks"),
+    *("state", "wear", "confidence", "deviation", "outcome", "marks"),
     *("machine", "device", "time", "id"),
 )
 
@@ -224,12 +224,11 @@ class Settings(_Section):
     dashboard: DashboardSettings | None = None
     thingspeak: tuple[ThingSpeakSettings, ...] = ()
     url_template: tuple[UrlTemplateSettings, ...] = ()
-    machine: Slug = "machine-1"
-    model: Path | None = None
 
     @property
-    def model_path(self) -> Path:
-        return self.model or self.data_dir / "models" / f"{self.machine}.json"
+    def device_key(self) -> str | None:
+        key = self.dashboard.key if self.dashboard else None
+        return None if key is None else key.get_secret_value()
 
     @property
     def zone(self) -> ZoneInfo:
@@ -318,8 +317,7 @@ def merge_settings(current_path: Path, incoming: bytes, name: str = "The new set
         old, current = {}, Settings()
     sections = [key for key in new if isinstance(new[key], dict) and isinstance(old.get(key), dict)]
     merged = make_settings(old | new | {key: old[key] | new[key] for key in sections}, name)
-    old_key = current.dashboard and current.dashboard.key
-    keeps_key = old_key and merged.dashboard and merged.dashboard.key == old_key
+    keeps_key = current.device_key and merged.device_key == current.device_key
     if keeps_key and merged.device != current.device:
         raise SettingsError(
             f"{name} are for {merged.device}, and this box has the key of {current.device}",

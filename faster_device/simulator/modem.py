@@ -1,4 +1,4 @@
-"""A SIM868 as its manual and its owners' logs describe it, quirks included.
+"""A SIM868, SIM7600 or A7670 as its manual and its owners' logs describe it, quirks included.
 
 Bytes go in and come out; modem_ports.py puts it behind a real serial port.
 """
@@ -9,54 +9,41 @@ import re
 import threading
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from faster_device.simulator.loopback import fetch_from_loopback
+from faster_device.simulator.modem_data import DataStack, GprsStack, Lines, LteStack, RefusedError
+from faster_device.simulator.modem_models import MODELS
+from faster_device.simulator.modem_models import Surroundings as Surroundings
 
-_LONGEST_COMMAND = 556
 _POWER_ON_JUNK = bytes.fromhex("0049494949ffffffff")
-_ERROR_WORDS = {3: "operation not allowed", 10: "SIM not inserted", 100: "unknown"}
+_ERROR_WORDS = {
+    3: "operation not allowed",
+    10: "SIM not inserted",
+    16: "incorrect password",
+    100: "unknown",
+}
 _ZONE_QUARTERS = 8
-
-
-class _RefusedError(Exception):
-    def __init__(self, code: int = 3) -> None:
-        self.code = code
-
-
-@dataclass
-class Surroundings:
-    """What a test may change while the modem runs."""
-
-    apn: str = "internet"
-    sim: str | None = "READY"
-    has_coverage: bool = True
-    network_time: Callable[[], datetime] | None = None
-    registration_s: float = 8.0
-    bearer_s: float = 1.3
-    request_s: float = 5.0
-    lost_replies: int = 0
-    """So many requests reach their server and then end in a network error."""
-    brown_outs: int = 0
-    """So many requests make the supply sag, which switches the modem off."""
-    chatter: list[str] = field(default_factory=list)
-    """Unsolicited lines, slipped in before each command's result."""
 
 
 @dataclass
 class _Session:
     """Everything that a restart forgets."""
 
-    registered_at_s: float
-    takes_network_time: bool
-    has_baud_rate: bool = False
+    data: DataStack
+    listens_from_s: float
+    has_baud_rate: bool
     echoes: bool = True
     error_style: int = 0
-    bearer_settings: dict[str, str] = field(default_factory=dict)
-    bearer_is_open: bool = False
-    http_settings: dict[str, str] | None = None
-    body: bytes = b""
+    registered_at_s: float = 0.0
+    gets_network_time: bool = False
+    ntp_clock: Callable[[], datetime] | None = None
+    is_unlocked: bool = False
+    is_detached: bool = False
+    is_text_mode: bool = False
+    texting: str | None = None
+    """The number whose text is being typed."""
 
 
 class Modem:
@@ -67,28 +54,52 @@ class Modem:
         *,
         is_on: bool = True,
         fetch: Callable[[str], tuple[int, bytes]] = fetch_from_loopback,
+        model: str = "SIM868",
     ) -> None:
         self.surroundings = surroundings or Surroundings()
         self.commands: deque[str] = deque(maxlen=1000)
-        self.is_on = False
+        self.model = model
+        self.fetch = fetch
+        self.profile = ["", "", ""]
+        """An LTE modem's APN, user and password, which it keeps."""
+        self._facts = MODELS[model]
         self._clock = clock
-        self._fetch = fetch
         self._lock = threading.RLock()
         self._input = self._output = b""
         self._timers: list[tuple[float, int, Callable[[], None]]] = []
         self._timer_order = itertools.count()
         self._key_down_at_s: float | None = None
-        self._clts = self._saved_clts = False
-        self._session = _Session(0.0, takes_network_time=False)
-        if is_on:
-            self._start()
+        self._saved_takes_time = self._facts.takes_network_time
+        self._radio = "1"
+        self._start(start_up_s=0)
+        if not is_on:
+            self.is_on, self._timers, self._output = False, [], b""
+
+    @property
+    def has_port(self) -> bool:
+        """An LTE modem is on USB only while it runs. The SIM868's bridge is always there."""
+        return not self._facts.is_lte or self._is_listening
+
+    @property
+    def is_registered(self) -> bool:
+        world = self.surroundings
+        is_possible = self._sim_state == "READY" and world.has_coverage and not world.is_denied
+        return is_possible and self._radio == "1" and self._clock() >= self._session.registered_at_s
+
+    @property
+    def is_attached(self) -> bool:
+        return self.is_registered and not self._session.is_detached
 
     def receive(self, data: bytes) -> None:
         with self._lock:
-            *lines, self._input = (self._input + data).split(b"\r")
-            for line in lines:
-                if self.is_on:
-                    self._take_line(line.decode("latin-1").strip())
+            self._input = self._input + data if self._is_listening else b""
+            while end := re.search(b"[\x1a\x1b]" if self._session.texting else b"\r", self._input):
+                text = self._input[: end.start()].decode("latin-1")
+                self._input = self._input[end.end() :]
+                if self._session.texting:
+                    self._take_text(text, is_cancelled=end[0] == b"\x1b")
+                elif command := re.search("(?i)AT.*", text):
+                    self._take_line(command[0])
 
     def take_output(self) -> bytes:
         with self._lock:
@@ -105,152 +116,167 @@ class Modem:
             elif self._key_down_at_s is not None:
                 held_s, self._key_down_at_s = self._clock() - self._key_down_at_s, None
                 if not self.is_on and held_s > 1:
-                    self._start()
+                    self._start(self._facts.start_up_s)
                 elif self.is_on and held_s >= 1.5:
-                    self._power_down("NORMAL POWER DOWN")
+                    self.power_down("NORMAL POWER DOWN")
 
-    def _start(self) -> None:
-        self.is_on, self._timers, self._clts = True, [], self._saved_clts
-        self._session = _Session(self._clock() + self.surroundings.registration_s, self._clts)
-        self._output += _POWER_ON_JUNK
-
-    def _power_down(self, notice: str) -> None:
-        self._say(notice)
+    def power_down(self, notice: str) -> None:
+        self.say(notice)
         self.is_on, self._timers = False, []
 
-    def _say(self, *lines: str) -> None:
-        self._output += b"".join(b"\r\n" + line.encode() + b"\r\n" for line in lines)
+    def say(self, *lines: str, raw: bytes = b"") -> None:
+        self._output += b"".join(b"\r\n" + line.encode() + b"\r\n" for line in lines) + raw
 
-    def _later(self, delay_s: float, action: Callable[[], None]) -> None:
+    def later(self, delay_s: float, action: Callable[[], None]) -> None:
         heapq.heappush(self._timers, (self._clock() + delay_s, next(self._timer_order), action))
 
+    @property
+    def _is_listening(self) -> bool:
+        return self.is_on and self._clock() >= self._session.listens_from_s
+
+    @property
+    def _sim_state(self) -> str | None:
+        world = self.surroundings
+        if world.sim == "READY" and world.sim_pin and not self._session.is_unlocked:
+            return "SIM PIN" if world.pin_tries else "SIM PUK"
+        return world.sim
+
+    def _start(self, start_up_s: float) -> None:
+        is_lte = self._facts.is_lte
+        self.is_on, self._timers, self._takes_time = True, [], self._saved_takes_time
+        data = LteStack(self) if is_lte else GprsStack(self)
+        self._session = _Session(data, self._clock() + start_up_s, has_baud_rate=is_lte)
+        self._search()
+        junk = b"" if is_lte else _POWER_ON_JUNK
+        self.later(start_up_s, lambda: self.say(*self._facts.start_up_lines, raw=junk))
+
+    def _search(self) -> None:
+        """The profile and the time setting count as they stand when registration begins."""
+        session = self._session
+        from_s = max(self._clock(), session.listens_from_s)
+        session.registered_at_s = from_s + self.surroundings.registration_s
+        session.gets_network_time, session.is_detached = self._takes_time, False
+        self.registered_profile = tuple(self.profile)
+
     def _take_line(self, line: str) -> None:
-        if not line.upper().startswith("AT"):
-            return
         self.commands.append(line)
         if not self._session.has_baud_rate:
             self._session.has_baud_rate = True
             return
         if self._session.echoes:
             self._output += line.encode("latin-1") + b"\r"
-        self._say(*self.surroundings.chatter)
+        self.say(*self.surroundings.chatter)
         try:
-            if len(line) - 2 > _LONGEST_COMMAND:
-                raise _RefusedError(100)
+            if len(line) - 2 > self._facts.longest_command:
+                raise RefusedError(100)
             if (lines := self._execute(line[2:])) is not None:
-                self._say(*lines, "OK")
-        except _RefusedError as refusal:
+                self.say(*lines, "OK")
+        except RefusedError as refusal:
             styles = ["ERROR", f"+CME ERROR: {refusal.code}"]
             styles.append(f"+CME ERROR: {_ERROR_WORDS[refusal.code]}")
-            self._say(styles[self._session.error_style])
+            self.say(styles[self._session.error_style])
 
-    def _execute(self, command: str) -> list[str] | None:
-        """The lines before OK, or None if the command gives its result by itself."""
+    def _execute(self, command: str) -> Lines:
         session = self._session
         name, _, rest = command.partition("=")
         arguments = [quoted or bare for quoted, bare in re.findall(r'"([^"]*)"|([^,]+)', rest)]
         match [name, *arguments]:
-            case [""]:
+            case [""] | ["+CNTP", _, "0"]:
                 pass
             case ["E0" | "E1"]:
                 session.echoes = name == "E1"
             case ["&W"]:
-                self._saved_clts = self._clts
+                self._saved_takes_time = self._takes_time
             case ["+CMEE", "0" | "1" | "2" as style]:
                 session.error_style = int(style)
-            case ["+CLTS", "0" | "1" as setting]:
-                self._clts = setting == "1"
+            case [_, "0" | "1" as setting] if name == self._time_setting:
+                self._takes_time = setting == "1"
             case ["+CFUN", "1", "1"]:
-                self._start()
+                self._radio = "1"
+                self._start(self._facts.start_up_s)
                 return None
-            case ["+CGATT", "1"] if self._is_registered:
-                pass
-            case ["+SAPBR", *_]:
-                return self._bearer(arguments)
-            case _ if name.startswith("+HTTP"):
-                return self._http(name.removeprefix("+HTTP"), arguments)
+            case ["+CFUN", "0" | "1" | "4" as level]:
+                self._radio = level
+                session.is_unlocked &= level != "0"
+                self._search()
+            case ["+CGATT", "0" | "1" as setting] if self.is_registered:
+                session.is_detached = setting == "0"
+            case ["+CPIN", pin] if self._sim_state == "SIM PIN":
+                self._take_pin(pin)
+            case ["+CMGF", "0" | "1" as mode]:
+                session.is_text_mode = mode == "1"
+            case ["+CMGS", number] if session.is_text_mode:
+                session.texting = number
+                self.say(raw=b"\r\n> ")
+                return None
+            case ["+CNTP"]:
+                self.later(1.0, self._ask_time_server)
+            case [_] if answer := self._query(name):
+                return [answer]
             case _:
-                return [self._query(command)]
+                return session.data.execute(name, arguments)
         return []
 
     @property
-    def _is_registered(self) -> bool:
-        is_possible = self.surroundings.sim == "READY" and self.surroundings.has_coverage
-        return is_possible and self._clock() >= self._session.registered_at_s
+    def _time_setting(self) -> str:
+        return "+CTZU" if self._facts.is_lte else "+CLTS"
 
-    def _query(self, command: str) -> str:
-        if command == "+CPIN?" and self.surroundings.sim is None:
-            raise _RefusedError(10)
+    def _query(self, command: str) -> str | None:
+        world, is_lte = self.surroundings, self._facts.is_lte
+        if command == "+CPIN?" and world.sim is None:
+            raise RefusedError(10)
+        status = 1 if self.is_registered else 3 if world.is_denied else 2
         answers = {
-            "+CGMR": "Revision:1418B05SIM868M32_BT",
-            "+CPIN?": f"+CPIN: {self.surroundings.sim}",
-            "+CSQ": f"+CSQ: {18 if self._is_registered else 0},0",
-            "+CREG?": f"+CREG: 0,{1 if self._is_registered else 2}",
-            "+CGATT?": f"+CGATT: {int(self._is_registered)}",
-            "+CLTS?": f"+CLTS: {int(self._clts)}",
-            "+CCLK?": f'+CCLK: "{self._local_time()}+{_ZONE_QUARTERS:02}"',
+            "+CGMM": self._facts.identity,
+            "+CGMR": self._facts.firmware,
+            "+CFUN?": f"+CFUN: {self._radio}",
+            "+CPIN?": f"+CPIN: {self._sim_state}",
+            "+SPIC": f"+SPIC: {world.pin_tries},{'10,3' if is_lte else '3,10'},10",
+            "+CSQ": f"+CSQ: {18 if self.is_registered else 0},0",
+            "+CREG?": f"+CREG: 0,{0 if world.is_data_only else status}",
+            "+CGREG?": f"+CGREG: 0,{status}",
+            "+CGATT?": f"+CGATT: {int(self.is_attached)}",
+            f"{self._time_setting}?": f"{self._time_setting}: {int(self._takes_time)}",
+            "+CCLK?": f'+CCLK: "{self._local_time()}"',
         }
-        if command not in answers:
-            raise _RefusedError(100)
-        return answers[command]
+        if is_lte:
+            answers |= {"+CEREG?": f"+CEREG: 0,{status}", "+CICCID": f"+ICCID: {world.sim_number}"}
+        else:
+            answers["+CCID"] = world.sim_number
+        return answers.get(command)
 
     def _local_time(self) -> str:
-        source = self.surroundings.network_time
-        if source and self._session.takes_network_time and self._is_registered:
-            return f"{source() + timedelta(minutes=15 * _ZONE_QUARTERS):%y/%m/%d,%H:%M:%S}"
-        return "04/01/01,00:05:55"
+        session, source = self._session, self.surroundings.network_time
+        if source and session.gets_network_time and self.is_registered:
+            local = source() + timedelta(minutes=15 * _ZONE_QUARTERS)
+            return f"{local:%y/%m/%d,%H:%M:%S}+{_ZONE_QUARTERS:02}"
+        if session.ntp_clock:
+            return f"{session.ntp_clock():%y/%m/%d,%H:%M:%S}+00"
+        return f"{self._facts.unset_clock},00:05:55+{_ZONE_QUARTERS:02}"
 
-    def _bearer(self, arguments: list[str]) -> list[str] | None:
+    def _ask_time_server(self) -> None:
         session = self._session
-        match arguments:
-            case ["3", "1", name, value]:
-                session.bearer_settings[name.upper()] = value
-            case ["2", "1"]:
-                state = '1,"10.0.0.2"' if session.bearer_is_open else '3,"0.0.0.0"'
-                return [f"+SAPBR: 1,{state}"]
-            case ["1", "1"] if self._is_registered and not session.bearer_is_open:
-                session.bearer_is_open = True
-                self._later(self.surroundings.bearer_s, lambda: self._say("OK"))
-                return None
-            case ["0", "1"] if session.bearer_is_open:
-                session.bearer_is_open = False
-            case _:
-                raise _RefusedError
-        return []
+        session.ntp_clock = self.surroundings.server_time if session.data.is_up else None
+        success, failure = (0, 4) if self._facts.is_lte else (1, 61)
+        self.say(f"+CNTP: {success if session.ntp_clock else failure}")
 
-    def _http(self, name: str, arguments: list[str]) -> list[str] | None:
-        session, settings = self._session, self._session.http_settings
-        if (settings is None) != (name == "INIT"):
-            raise _RefusedError
-        match [name, *arguments]:
-            case ["INIT"]:
-                session.http_settings, session.body = {}, b""
-            case ["TERM"]:
-                session.http_settings = None
-            case ["PARA", key, value] if settings is not None:
-                settings[key.upper()] = value
-            case ["ACTION", "0"] if settings and {"URL", "CID"} <= settings.keys():
-                self._later(self.surroundings.request_s, lambda: self._request(settings["URL"]))
-            case ["READ", *span] if len(span) in (0, 2):
-                start, size = map(int, span) if span else (0, len(session.body))
-                if part := session.body[start : start + size]:
-                    self._say(f"+HTTPREAD: {len(part)}")
-                    self._output += part
-            case _:
-                raise _RefusedError
-        return []
+    def _take_pin(self, pin: str) -> None:
+        if pin != self.surroundings.sim_pin:
+            self.surroundings.pin_tries -= 1
+            raise RefusedError(16)
+        self._session.is_unlocked, self.surroundings.pin_tries = True, 3
+        self._search()
 
-    def _request(self, url: str) -> None:
-        session, surroundings = self._session, self.surroundings
-        if surroundings.brown_outs:
-            surroundings.brown_outs -= 1
-            self._say("UNDER-VOLTAGE WARNNING")
-            self._power_down("UNDER-VOLTAGE POWER DOWN")
-            return
-        has_link = session.bearer_is_open and self._is_registered
-        has_apn = session.bearer_settings.get("APN") == surroundings.apn
-        status, session.body = self._fetch(url) if has_link and has_apn else (601, b"")
-        if surroundings.lost_replies:
-            surroundings.lost_replies -= 1
-            status, session.body = 601, b""
-        self._say(f"+HTTPACTION: 0,{status},{len(session.body)}")
+    def _take_text(self, text: str, *, is_cancelled: bool) -> None:
+        world, number = self.surroundings, self._session.texting or ""
+        self._session.texting = None
+        if is_cancelled:
+            self.say("OK")
+        elif not (self.is_registered and world.has_sms_credit and len(text) <= 160):
+            self.say("+CMS ERROR: 500")
+        else:
+            world.texts.append((number, text))
+            if world.lost_replies:
+                world.lost_replies -= 1
+            else:
+                self.later(world.request_s, lambda: self.say(f"+CMGS: {len(world.texts)}", "OK"))

@@ -1,1 +1,1 @@
-"""The SIM868: its bytes, its command channel and the steps of an upload."""
+"""A SIMCom modem: its bytes, its command channel, its dialects and the steps of an upload."""

@@ -2,25 +2,30 @@
 
 import re
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Protocol
 
 import serial
 
-from faster_device.errors import HardwareError
 from faster_device.formats.settings import ModemSettings
-from faster_device.hardware.modem.replies import Body, ReplyParser
+from faster_device.hardware.modem.replies import PROMPT, Body, ReplyParser
+from faster_device.hardware.network import NetworkError
 
 USUAL_TIMEOUT_S = 5.0
 
-_FINAL_RESULT = re.compile(r"OK|ERROR|SHUT OK|\+CM[ES] ERROR:.*")
+_FINAL_RESULT = re.compile(rf"OK|ERROR|SHUT OK|\+CM[ES] ERROR:.*|{PROMPT}")
 _POWER_DOWN = re.compile(r"(UNDER-VOLTAGE|OVER-VOLTAGE|NORMAL) POWER DOWN")
-_START_UP_LINES = {"Call Ready", "SMS Ready"}
+_RESTART_LINES = {"RDY", "*ATREADY: 1"}
+_START_UP_LINES = {"Call Ready", "SMS Ready", "SMS DONE", "PB DONE"}
+_END_OF_TEXT, _ESCAPE = "\x1a", "\x1b"
 _MOST_LINES_KEPT = 64
+_POLL_INTERVAL_S = 2.0
 
 
-class ModemError(HardwareError):
+class ModemError(NetworkError):
+    """A fault of the modem or its SIM, which no better signal would cure."""
+
     brief = "Modem error"
 
 
@@ -46,7 +51,7 @@ def open_serial(settings: ModemSettings) -> Port:
     except Exception as error:  # termios.error is among them, and is no OSError.
         raise ModemError(
             f"The modem's port cannot be opened: {error}",
-            "Check its cable and modem.port, and add the user to the group dialout.",
+            "Check its USB cable, that it is switched on, and modem.port.",
             brief="No modem",
         ) from error
 
@@ -72,52 +77,63 @@ class AtChannel:
         self._clock = clock
         self._parser = ReplyParser()
         self._unread: deque[str | Body] = deque()
+        self._has_sagged = False
 
     def command(self, text: str, timeout_s: float = USUAL_TIMEOUT_S) -> Reply:
         """Send a command and wait for its final result, good or bad."""
-        self._unread.clear()
-        try:
-            self._port.write(text.encode("ascii") + b"\r")
-        except OSError as error:
-            raise _vanished(error) from error
-        reply = Reply()
-        deadline_s = self._clock() + timeout_s
-        while (item := self._next(deadline_s)) is not None:
-            if isinstance(item, Body):
-                reply.body += item.content
-            elif _FINAL_RESULT.fullmatch(item):
-                reply.result = item
-                return reply
-            else:
-                _check_power(item)
-                reply.lines.append(item)
-        # A body that was cut off must not swallow the next reply.
-        self._parser = ReplyParser()
-        raise ModemSilentError(
-            f"The modem did not answer {command_name(text)}",
-            "Switch it on with its power key, and check its jumpers and supply.",
-        )
+        self._write(text + "\r")
+        return self._await_result(_command_name(text), timeout_s)
+
+    def require(self, text: str, timeout_s: float = USUAL_TIMEOUT_S) -> Reply:
+        reply = self.command(text, timeout_s)
+        if not reply.is_ok:
+            raise ModemError(
+                f"The modem answered {_command_name(text)} with {reply.result}",
+                "Check that no other program, such as ModemManager, uses its port.",
+            )
+        return reply
+
+    def answer_prompt(self, text: str, timeout_s: float) -> Reply:
+        self._write(text + _END_OF_TEXT)
+        return self._await_result("the SMS", timeout_s)
+
+    def leave_prompt(self) -> None:
+        """A run that died in the middle of an SMS left the modem taking commands for text."""
+        self._write(_ESCAPE)
 
     def await_line(self, pattern: str, timeout_s: float, after: Reply) -> re.Match[str] | None:
         """Wait for the line that a command promised. None if it never comes."""
         if early := after.find(pattern):
             return early
         has_restarted = False
-        deadline_s = self._clock() + timeout_s
-        while (item := self._next(deadline_s)) is not None:
+        for item in self._items(timeout_s):
             if isinstance(item, Body):
                 continue
             if match := re.match(pattern, item):
                 return match
-            _check_power(item)
-            # These may be late news of the first start, so the line may yet come.
-            has_restarted |= item in _START_UP_LINES
-            if item == "RDY":
-                has_restarted = True
+            # Start-up lines may be late news of the first start, so the line may yet come.
+            has_restarted |= item in _START_UP_LINES | _RESTART_LINES
+            if item in _RESTART_LINES:
                 break
         if has_restarted:
             raise _weak_supply("restarted while sending")
         return None
+
+    def await_body(self, size: int, after: Reply) -> bytes:
+        """An LTE modem says OK first, and then gives the body in parts."""
+        body = after.body
+        parts = (item.content for item in self._items(USUAL_TIMEOUT_S) if isinstance(item, Body))
+        while len(body) < size and (part := next(parts, None)):
+            body += part
+        return body
+
+    def poll(self, duration_s: float) -> Iterator[None]:
+        """Take a turn now and every few seconds, until the time is up."""
+        deadline_s = self._clock() + duration_s
+        yield
+        while self._clock() < deadline_s:
+            self.pause(_POLL_INTERVAL_S)
+            yield
 
     def pause(self, duration_s: float) -> None:
         """Let time pass, discarding what arrives."""
@@ -127,6 +143,43 @@ class AtChannel:
 
     def close(self) -> None:
         self._port.close()
+
+    def _write(self, text: str) -> None:
+        self._unread.clear()
+        try:
+            self._port.write(text.encode("ascii"))
+        except OSError as error:
+            raise _vanished(error) from error
+
+    def _await_result(self, what: str, timeout_s: float) -> Reply:
+        reply = Reply()
+        for item in self._items(timeout_s):
+            if isinstance(item, Body):
+                reply.body += item.content
+            elif _FINAL_RESULT.fullmatch(item):
+                reply.result = item
+                return reply
+            else:
+                reply.lines.append(item)
+        # A body that was cut off must not swallow the next reply.
+        self._parser = ReplyParser()
+        raise ModemSilentError(
+            f"The modem did not answer {what}",
+            "Switch it on with its power key, and check its jumpers and supply.",
+        )
+
+    def _items(self, timeout_s: float) -> Iterator[str | Body]:
+        """What arrives in time, with an eye on the supply."""
+        deadline_s = self._clock() + timeout_s
+        while (item := self._next(deadline_s)) is not None:
+            if isinstance(item, str):
+                if _POWER_DOWN.fullmatch(item):
+                    raise _weak_supply(f"reported {item}")
+                self._has_sagged |= item.startswith("UNDER-VOLTAGE")
+            yield item
+        if self._has_sagged:
+            self._has_sagged = False
+            raise _weak_supply("warned of under-voltage and fell silent")
 
     def _next(self, deadline_s: float) -> str | Body | None:
         while not self._unread:
@@ -140,14 +193,9 @@ class AtChannel:
         return self._unread.popleft()
 
 
-def command_name(text: str) -> str:
+def _command_name(text: str) -> str:
     """A command without its arguments, which may hold keys and passwords."""
     return text.partition("=")[0]
-
-
-def _check_power(line: str) -> None:
-    if _POWER_DOWN.fullmatch(line):
-        raise _weak_supply(f"reported {line}")
 
 
 def _weak_supply(symptom: str) -> ModemError:

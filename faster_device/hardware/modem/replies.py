@@ -3,7 +3,10 @@
 import re
 from dataclasses import dataclass
 
-_BODY_HEADER = re.compile(r"\+HTTPREAD: *(\d{1,6})")
+PROMPT = "> "
+"""Asks for the text of an SMS. Unlike every other reply, it has no line end."""
+
+_BODY_HEADER = re.compile(r"\+HTTPREAD: *(?:DATA, *)?(\d{1,6})")
 _NOT_TEXT = re.compile(rb"^.*[^\r\x20-\x7e]", re.DOTALL)
 _LONGEST_LINE = 4096
 
@@ -29,6 +32,10 @@ class ReplyParser:
                     return items
                 items.append(Body(self._buffer[: self._body_length]))
                 self._buffer, self._body_length = self._buffer[self._body_length :], None
+            if self._buffer.startswith(PROMPT.encode()):
+                items.append(PROMPT)
+                self._buffer = self._buffer[len(PROMPT) :]
+                continue
             raw_line, ending, rest = self._buffer.partition(b"\n")
             if not ending:
                 self._buffer = self._buffer[-_LONGEST_LINE:]

@@ -1,0 +1,48 @@
+"""A message on its way, and what became of it."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+
+from faster_device.formats.messages import Message
+
+
+class Delivery(StrEnum):
+    """Worst first: a message counts as sent only when every destination has it."""
+
+    REFUSED = "refused"
+    WAITING = "waiting"
+    SENDING = "sending"
+    SENT = "sent"
+    NOWHERE = "nowhere"
+
+
+@dataclass(frozen=True)
+class Parcel:
+    """A message on its way to one destination."""
+
+    number: int
+    destination: str
+    message: Message
+    age_s: float | None
+    """Known if it happened since this boot."""
+    is_age_surer: bool
+    """Its time rests on the mobile network's clock, which operators do get wrong."""
+    stamp: datetime | None
+    """A second that is its own at this destination, the same at every try."""
+    strikes: int
+    unanswered: int
+    """Earlier tries that may have arrived."""
+
+
+@dataclass(frozen=True)
+class Receipt:
+    """What a destination's answer means."""
+
+    status: Delivery
+    problem: str | None = None
+    server_time_s: int | None = None
+    is_strike: bool = False
+    """The answer may mean that this message will never be taken."""
+    is_answer: bool = True
+    """False if nothing tells whether the message arrived."""

@@ -1,0 +1,38 @@
+"""What sending asks of a network, be it a modem or the Pi's own Wi-Fi or Ethernet."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Protocol
+
+from faster_device.errors import HardwareError
+
+MOST_BODY_BYTES = 1024
+
+
+class NetworkError(HardwareError):
+    """Nothing can be sent this way for now."""
+
+    brief = "No network"
+
+
+class RequestError(NetworkError):
+    """This request got no answer. Another host may well give one."""
+
+
+@dataclass(frozen=True)
+class Response:
+    status: int
+    body: bytes
+
+
+class Network(Protocol):
+    """Use it from one thread: `register`, `open_data_link`, then `get`. Each may take minutes."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def signal_dbm(self) -> int | None: ...
+    def register(self) -> None: ...
+    def open_data_link(self) -> None: ...
+    def get(self, url: str) -> Response: ...
+    def network_time(self, *, ask_server: bool = False) -> datetime | None: ...

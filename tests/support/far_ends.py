@@ -1,0 +1,68 @@
+"""Servers for a simulated modem to reach, without sockets."""
+
+from datetime import timedelta
+from urllib.parse import parse_qsl, urlsplit
+
+from faster_device.formats import protocol
+from faster_device.formats.messages import Heartbeat
+from faster_device.formats.protocol import Answer, Disposition
+from tests.support.fakes import NOON
+
+
+class Ingest:
+    """The dashboard's side of the protocol. It is noon when this is made."""
+
+    KEY = "ab" * 32
+
+    def __init__(self, clock):
+        started_s = clock()
+        self.now = lambda: NOON + timedelta(seconds=clock() - started_s)
+        self.settings = {"url": "http://dashboard.example", "key": self.KEY}
+        self.stored, self.heartbeats, self.refused_ids = {}, [], set()
+        self.duplicates = 0
+
+    def __call__(self, url):
+        request = protocol.read_request(urlsplit(url).query)
+        if not request.is_signed_with(self.KEY):
+            return 403, b"Unknown device or wrong signature."
+        answer = Answer(self.take(request), int(self.now().timestamp()))
+        status = 422 if answer.disposition is Disposition.REFUSED else 200
+        return status, protocol.write_answer(answer, self.KEY, request.nonce).encode()
+
+    def take(self, request):
+        message = protocol.read_message(request, self.now())
+        if message.id in self.refused_ids:
+            return Disposition.REFUSED
+        if message.id in self.stored:
+            self.duplicates += 1
+            return Disposition.DUPLICATE
+        if isinstance(message, Heartbeat):
+            self.heartbeats.append(message)
+        else:
+            self.stored[message.id] = message
+        return Disposition.STORED
+
+
+class ThingSpeakChannel:
+    """The hosted service's rules: a key, one write per 15 s, and each timestamp once."""
+
+    KEY = "WRITEKEY12345678"
+
+    def __init__(self, clock):
+        self.clock = clock
+        self.entries = []
+        self.zeros = 0
+        self.last_write_s = -1e9
+
+    def __call__(self, url):
+        parts = urlsplit(url)
+        fields = dict(parse_qsl(parts.query))
+        if parts.path != "/update" or " " in url or fields.pop("api_key", None) != self.KEY:
+            return 400, b"0"
+        taken = {entry.get("created_at") for entry in self.entries} - {None}
+        if self.clock() - self.last_write_s < 15 or fields.get("created_at") in taken:
+            self.zeros += 1
+            return 200, b"0"
+        self.last_write_s = self.clock()
+        self.entries.append(fields)
+        return 200, str(len(self.entries)).encode()

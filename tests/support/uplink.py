@@ -1,0 +1,110 @@
+"""The outbox, sender and modem driver on a simulated modem, without threads and on fake time."""
+
+from faster_device.appliance.clock import BoxClock, Host
+from faster_device.appliance.database import Database
+from faster_device.appliance.link_status import Health
+from faster_device.appliance.outbox import Outbox
+from faster_device.appliance.uplink import make_modem, make_sender
+from faster_device.formats.settings import make_settings
+from faster_device.hardware.modem.channel import ModemError
+from faster_device.reading import new_id
+from faster_device.simulator.loopback import fetch_from_loopback
+from faster_device.simulator.modem import Modem, Surroundings
+from faster_device.simulator.pins import Pins
+from tests.support.fakes import WORN, InstantPort, a_reading
+
+MODELS = ["SIM868", "SIM7600", "A7670"]
+
+
+class Hat:
+    """A simulated modem with its cable and its power key."""
+
+    def __init__(self, clock, model="SIM868", fetch=fetch_from_loopback, is_on=True, **world):
+        self.clock = clock
+        self.modem = Modem(clock, Surroundings(**world), is_on=is_on, fetch=fetch, model=model)
+        self.world = self.modem.surroundings
+        self.is_plugged_in, self.bytes_per_read, self.pulses = True, 4096, []
+        self.pins = Pins()
+        self.pins.listeners = dict.fromkeys((4, 6), self._drive)
+
+    @property
+    def is_there(self):
+        return self.is_plugged_in and self.modem.has_port
+
+    def open_port(self):
+        if not self.is_there:
+            raise ModemError("No such device", "Plug it in.", brief="No modem")
+        return _Cable(self)
+
+    def sleep(self, duration_s):
+        self.clock.now_s += duration_s
+
+    def driver(self, folder, **modem):
+        """A new one each time, as after a restart of the service."""
+        settings = make_settings({"data_dir": folder, "modem": {"apn": "internet", **modem}})
+        return make_modem(settings, self.pins, self.clock, self.sleep, self.open_port)
+
+    def _drive(self, level):
+        self.pulses.append(level)
+        self.modem.drive_power_key(level)
+
+
+class _Cable(InstantPort):
+    def __init__(self, hat):
+        super().__init__(hat.modem, hat.clock, hat.bytes_per_read)
+        self.hat = hat
+
+    def write(self, data):
+        self._check()
+        super().write(data)
+
+    def read(self, size):
+        self._check()
+        return super().read(size)
+
+    def _check(self):
+        if not self.hat.is_there:
+            raise OSError(5, "Input/output error")
+
+
+class Uplink:
+    """One boot. Make another on the same folder to simulate the next."""
+
+    def __init__(self, folder, hat, ntp_time=None, **settings):
+        usual = {"data_dir": folder, "modem": {"apn": "internet"}}
+        machines = [{"id": "mill-a"}, {"id": "mill-b"}]
+        self.settings = make_settings(usual | {"machines": machines} | settings)
+        self.hat, self.world, self.fake_clock = hat, hat.world, hat.clock
+        self.database = Database(folder / "store.sqlite3")
+        host = Host(new_id(), hat.clock, lambda: ntp_time and ntp_time.timestamp(), hat.sleep)
+        self.clock = BoxClock(host, self.database)
+        self.outbox = Outbox(self.database, self.clock, self.settings)
+        self.health = Health(free_mb=9000)
+        self.sender = make_sender(
+            self.settings, self.outbox, self.clock, hat.pins, lambda: self.health, hat.open_port
+        )
+
+    def measure(self, verdict=WORN, **changes):
+        self.fake_clock.now_s += 2
+        return self.add(a_reading(verdict=verdict, recorded_at=None, **changes))
+
+    def add(self, message, ago_s=0, **options):
+        with self.database.transaction() as connection:
+            moment = (self.clock.boot_id, self.fake_clock() - ago_s)
+            self.outbox.add(connection, message, *moment, **options)
+        return message.id
+
+    def run(self, duration_s=7200, until=None):
+        """Let the sender work, by default until the outbox is empty."""
+        until = until or (lambda: not self.outbox.unsent_count())
+        deadline_s = self.fake_clock() + duration_s
+        while not until() and self.fake_clock() < deadline_s:
+            self.fake_clock.now_s += self.sender.wait_s()
+            self.sender.send_next()
+
+    def run_for(self, duration_s):
+        self.run(duration_s, until=lambda: False)
+
+    def delivery(self, message_id):
+        delivery, problem = self.outbox.delivery_of(message_id)
+        return delivery.value, problem
