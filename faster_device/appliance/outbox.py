@@ -57,8 +57,8 @@ _SCHEMA = (
     ) WITHOUT ROWID""",
     f"""INDEX IF NOT EXISTS outbox_queue ON outbox_deliveries (destination, {_TURN}, number)
         WHERE {_PENDING}""",
-    f"INDEX IF NOT EXISTS outbox_pending ON outbox_deliveries (number, status) WHERE {_PENDING}",
-    f"INDEX IF NOT EXISTS outbox_refused ON outbox_deliveries (number, status) WHERE {_REFUSED}",
+    f"INDEX IF NOT EXISTS outbox_pending ON outbox_deliveries (number, destination) WHERE {_PENDING}",
+    f"INDEX IF NOT EXISTS outbox_refused ON outbox_deliveries (number, destination) WHERE {_REFUSED}",
     """UNIQUE INDEX IF NOT EXISTS outbox_stamps ON outbox_deliveries (destination, stamp_s)
         WHERE stamp_s IS NOT NULL""",
     "TABLE IF NOT EXISTS outbox_episodes (machine TEXT PRIMARY KEY, reading_id TEXT NOT NULL)",
@@ -90,12 +90,12 @@ class Outbox:
         boot_id: str | None = None,
         started_s: float | None = None,
         *,
-        is_history: bool = False,
+        is_replayed: bool = False,
     ) -> None:
         """Queue a message inside the caller's transaction. A known id changes nothing.
 
-        `boot_id` and `started_s` say when it happened, so that it can be dated later. History,
-        as from a backup, goes only to the dashboard, which knows what it already has.
+        `boot_id` and `started_s` say when it happened, so that it can be dated later. One that is
+        replayed, as from a backup, goes only to the dashboard, which knows what it already has.
         """
         kind, when = kind_of(message), time_of(message) or self._clock.date(boot_id, started_s)
         body = _JSON[kind].dump_json(with_time(message, None), exclude_defaults=True).decode()
@@ -105,14 +105,14 @@ class Outbox:
         )
         if not added.rowcount:
             return
-        is_alarm = self._follow_episode(connection, message) and not is_history
+        is_alarm = self._follow_episode(connection, message) and not is_replayed
         connection.executemany(
             "INSERT INTO outbox_deliveries (number, destination, failures) VALUES (?, ?, ?)",
             [
-                (added.lastrowid, each.name, _FAILURES_PER_TURN if is_history else 0)
+                (added.lastrowid, each.name, _FAILURES_PER_TURN if is_replayed else 0)
                 for each in self.destinations
                 if (is_alarm if isinstance(each, Sms) else each.wants(message))
-                and (each.name == self._dashboard or not is_history)
+                and (each.name == self._dashboard or not is_replayed)
             ],
         )
         if isinstance(message, Correction):
@@ -136,10 +136,10 @@ class Outbox:
         )
 
     def unsent_count(self) -> int:
-        return self._count("outbox_pending", _PENDING)
+        return self._count(_PENDING)
 
     def refused_count(self) -> int:
-        return self._count("outbox_refused", _REFUSED)
+        return self._count(_REFUSED)
 
     def signed_lines(self) -> Iterator[str]:
         """Every message as a request, for a stick. None has an age, as it may be read any day."""
@@ -214,9 +214,9 @@ class Outbox:
                 vars(parcel) | asdict(receipt) | {"status": status},
             )
 
-    def _count(self, index: str, condition: str) -> int:
+    def _count(self, condition: str) -> int:
         [[count]] = self._database.query(
-            f"SELECT count(DISTINCT number) FROM outbox_deliveries INDEXED BY {index} "
+            "SELECT count(DISTINCT number) FROM outbox_deliveries "
             f"WHERE {condition} AND {self._is_current}",
             *self._names,
         )

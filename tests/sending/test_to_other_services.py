@@ -118,7 +118,7 @@ def test_undone_and_restored_readings_go_to_the_dashboard_alone(boot, ingest, ch
 
     box = boot(fetch, dashboard=ingest.settings, thingspeak=THINGSPEAK)
     box.add(Correction(new_id(), "box-1", box.measure(), 1))
-    box.add(a_reading(), is_history=True)
+    box.add(a_reading(), is_replayed=True)
     box.run()
     assert (len(ingest.stored), channel.entries) == (3, [])
 

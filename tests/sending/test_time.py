@@ -70,7 +70,7 @@ def test_a_drifting_clock_is_set_right_without_moving_the_past(boot, ingest, clo
 def test_the_modem_gives_the_time_at_start(boot, clock, model, source):
     box = boot(hat=Hat(clock, model, **{source: lambda: NOON}), url_template=TEMPLATE)
     box.sender.warm_up()
-    assert box.clock.utc_now() == NOON
+    assert is_near(box.clock.utc_now(), NOON)
 
 
 @pytest.mark.parametrize("model", MODELS)

@@ -58,7 +58,7 @@ def test_old_news_is_not_texted(boot):
     box.add(Correction(new_id(), "box-1", box.add(state(4)), 1))
     box.add(state(4))
     box.add(work(Work.PARTS_REPLACED))
-    box.add(state(4), is_history=True)
+    box.add(state(4), is_replayed=True)
     box.run()
     assert box.world.texts == []
 
