@@ -6,6 +6,7 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
+from faster_device.appliance.clock import TimeSource
 from faster_device.appliance.parcels import Delivery
 from faster_device.errors import StorageError
 from faster_device.files import write_atomically
@@ -34,6 +35,7 @@ class LinkStatus:
     """The Pi's own, on Wi-Fi or Ethernet."""
     problem: str | None = None
     modem_fault: str | None = None
+    time_source: TimeSource | None = None
     test: Delivery | None = None
     test_problem: str | None = None
 

@@ -57,8 +57,10 @@ _SCHEMA = (
     ) WITHOUT ROWID""",
     f"""INDEX IF NOT EXISTS outbox_queue ON outbox_deliveries (destination, {_TURN}, number)
         WHERE {_PENDING}""",
-    f"INDEX IF NOT EXISTS outbox_pending ON outbox_deliveries (number, destination) WHERE {_PENDING}",
-    f"INDEX IF NOT EXISTS outbox_refused ON outbox_deliveries (number, destination) WHERE {_REFUSED}",
+    f"INDEX IF NOT EXISTS outbox_pending ON outbox_deliveries (number, destination) "
+    f"WHERE {_PENDING}",
+    f"INDEX IF NOT EXISTS outbox_refused ON outbox_deliveries (number, destination) "
+    f"WHERE {_REFUSED}",
     """UNIQUE INDEX IF NOT EXISTS outbox_stamps ON outbox_deliveries (destination, stamp_s)
         WHERE stamp_s IS NOT NULL""",
     "TABLE IF NOT EXISTS outbox_episodes (machine TEXT PRIMARY KEY, reading_id TEXT NOT NULL)",

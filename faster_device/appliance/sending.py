@@ -3,7 +3,7 @@
 import logging
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.metadata import version
 
 from faster_device.appliance.clock import BoxClock, TimeSource
@@ -123,16 +123,17 @@ class Sender:
         self.retry_now()
 
     def status(self) -> LinkStatus:
+        basics = LinkStatus(address=own_address(), time_source=self._clock.source)
         if not self._lanes:
-            return LinkStatus(address=own_address(), test=Delivery.NOWHERE)
+            return replace(basics, test=Delivery.NOWHERE)
         tests = {lane.test.status: lane.test.problem for lane in self._lanes if lane.test}
         test = next((each for each in Delivery if each in tests), None)
-        return LinkStatus(
+        return replace(
+            basics,
             unsent=self._outbox.unsent_count(),
             refused=self._outbox.refused_count(),
             signal_dbm=self._network.signal_dbm,
             network=self._network.name,
-            address=own_address(),
             problem=next(filter(None, (lane.problem for lane in self._lanes)), None),
             modem_fault=fault.brief if (fault := self._modem.fault) else None,
             test=test,
