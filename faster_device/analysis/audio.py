@@ -3,14 +3,15 @@
 import os
 import re
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import soundfile
 from numpy.typing import NDArray
 
-from faster_device.analysis.wav import open_repaired
+from faster_device.analysis.headers import UnmeasuredMp3, open_mended
 from faster_device.errors import RecordingError
 
 Samples = NDArray[np.float32]
@@ -19,10 +20,16 @@ Samples = NDArray[np.float32]
 SUFFIXES = frozenset({".wav", ".flac", ".ogg", ".mp3", ".aif", ".aiff"})
 HIGHEST_RATE_HZ = 384_000
 MOST_CHANNELS = 8
+LONGEST_H = 6
 
 _BLOCK_FRAMES = 96_000
 _UNKNOWN_FRAMES = 2**63 - 1
-_WRONG_SIZE = re.compile(r"(?:data|SSND) : (\d+) \(should be (\d+)\)")
+_LARGEST_HEADER_BYTES = 16_384
+_BROKEN_OGG = re.compile("lacks an end-of-stream|Junk after the last page")
+_WRONG_SIZES = (
+    re.compile(r"(?:data|SSND|riff|Data Size) +: (?P<said>\d+) \(should be (?P<found>\d+)\)"),
+    re.compile(r"frame count (?P<found>\d+) does not match .* chunk of (?P<said>\d+)"),
+)
 
 
 class _ForwardOnlyFile(soundfile.SoundFile):  # type: ignore[misc]
@@ -33,24 +40,83 @@ class _ForwardOnlyFile(soundfile.SoundFile):  # type: ignore[misc]
 
 
 class Recording:
-    def __init__(self, file: soundfile.SoundFile) -> None:
-        self._file = file
+    def __init__(self, path: Path, file: soundfile.SoundFile) -> None:
+        self._path, self._file = path, file
         self.rate_hz: int = file.samplerate
         self.channels: int = file.channels
-        self.duration_s: float | None = (
-            file.frames / file.samplerate if file.frames < _UNKNOWN_FRAMES else None
-        )
+        is_known = file.frames < _UNKNOWN_FRAMES and not isinstance(file.name, UnmeasuredMp3)
+        self.duration_s: float | None = file.frames / self.rate_hz if is_known else None
         """None if the header does not say."""
-        # libsndfile reads what is there, and mentions the shortfall only in its log.
-        sizes = _WRONG_SIZE.search(file.extra_info)
-        self.is_cut_off = sizes is not None and int(sizes[1]) > int(sizes[2])
+        self._check_limits(self.duration_s or 0)
+        self.is_cut_off = _logs_a_shortfall(file) or (is_known and _lacks_its_last_frame(file))
+        """A file that gives no length, or has a gap, shows it only once `blocks` has ended."""
 
     def blocks(self) -> Iterator[Samples]:
         # NumPy converts 16-bit samples three times faster than libsndfile does.
         is_pcm16 = self._file.subtype == "PCM_16"
-        dtype = "int16" if is_pcm16 else "float32"
-        while len(block := self._file.read(_BLOCK_FRAMES, dtype=dtype, always_2d=True)):
+        frames = 0
+        for block in self._decoded(np.int16 if is_pcm16 else np.float32):
+            frames += len(block)
+            self._check_limits(frames / self.rate_hz)
             yield from_pcm16(block) if is_pcm16 else block
+        self.is_cut_off |= self.duration_s is not None and frames < self._file.frames
+
+    def _decoded(self, dtype: type) -> Iterator[NDArray[Any]]:
+        # The block in which an MP3 breaks off is lost.
+        size = _BLOCK_FRAMES // 10 if isinstance(self._file.name, UnmeasuredMp3) else _BLOCK_FRAMES
+        frames = 0
+        while True:
+            buffer: NDArray[Any] = np.empty((size, self.channels), dtype)
+            try:
+                block = self._file.read(out=buffer)
+            except soundfile.LibsndfileError:
+                if not self._has_failed_at_a_cut():
+                    raise
+                # The decoder ran into the cut, after filling part of the buffer.
+                self.is_cut_off = True
+                if rest := self._file.tell() - frames:
+                    yield buffer[:rest]
+                return
+            if not len(block):
+                return
+            frames += len(block)
+            yield block
+
+    def _has_failed_at_a_cut(self) -> bool:
+        """Rather than at damage in the middle."""
+        if isinstance(self._file.name, UnmeasuredMp3):
+            return self._file.name.is_at_end
+        return self.is_cut_off or self.duration_s is None
+
+    def _check_limits(self, duration_s: float) -> None:
+        if self.rate_hz > HIGHEST_RATE_HZ or self.channels > MOST_CHANNELS:
+            raise RecordingError(
+                f"{self._path} has {self.channels} channels at {self.rate_hz} Hz, past the "
+                f"limit of {MOST_CHANNELS} channels at {HIGHEST_RATE_HZ} Hz",
+                "Export one microphone's channels at 48000 Hz.",
+            )
+        if duration_s > LONGEST_H * 3600:
+            raise RecordingError(
+                f"{self._path} is over {LONGEST_H} hours long, the limit for a recording",
+                "Cut it into shorter recordings; five minutes is enough.",
+            )
+
+
+def _logs_a_shortfall(file: soundfile.SoundFile) -> bool:
+    """libsndfile reads what is there, and mentions what is not only in its log."""
+    log = file.extra_info
+    sizes = (found for pattern in _WRONG_SIZES for found in pattern.finditer(log))
+    return bool(_BROKEN_OGG.search(log)) or any(int(s["said"]) > int(s["found"]) for s in sizes)
+
+
+def _lacks_its_last_frame(file: soundfile.SoundFile) -> bool:
+    """For these two formats libsndfile trusts the header."""
+    if file.format not in ("FLAC", "MP3") or not file.frames:
+        return False
+    with suppress(soundfile.LibsndfileError), _ForwardOnlyFile(file.name) as again:
+        again.seek(file.frames - 1)
+        return not len(again.read(1))
+    return True
 
 
 def from_pcm16(frames: NDArray[np.int16]) -> Samples:
@@ -68,14 +134,13 @@ def open_recording(path: Path) -> Iterator[Recording]:
             _refuse_known_strangers(path, raw.read(12))
             # As bytes where possible, since soundfile cannot encode every name that Linux allows.
             name = os.fsencode(path) if os.name == "posix" else str(path)
-            file = stack.enter_context(_ForwardOnlyFile(open_repaired(raw, path) or name))
-            if file.samplerate > HIGHEST_RATE_HZ or file.channels > MOST_CHANNELS:
+            file = stack.enter_context(_ForwardOnlyFile(open_mended(raw, path) or name))
+            if not file.frames and path.stat().st_size > _LARGEST_HEADER_BYTES:
                 raise RecordingError(
-                    f"{path} has {file.channels} channels at {file.samplerate} Hz, past the "
-                    f"limit of {MOST_CHANNELS} channels at {HIGHEST_RATE_HZ} Hz",
-                    "Export one microphone's channels at 48000 Hz.",
+                    f"{path} holds data, but its header was never finished",
+                    "Open it in the program that recorded it, and save it as WAV.",
                 )
-            yield Recording(file)
+            yield Recording(path, file)
     except soundfile.LibsndfileError as error:
         raise RecordingError(
             f"{path} is damaged or not a sound file: {error.error_string}",

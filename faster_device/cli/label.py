@@ -60,7 +60,7 @@ def command(
     if not any(row.recorded_at for row in rows):
         raise LabelError(
             f"No recording in {recordings} has a time",
-            "Give a table with a recorded_at column, or keep the names that the box gave the files.",
+            "Give a table with a recorded_at column, or keep the box's file names.",
         )
     entries = read_service_log(service_log or stick.child(folder, stick.SERVICE_LOG), zone=zone)
     proposed = with_proposals(rows, _of_machine(entries, machine))

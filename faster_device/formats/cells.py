@@ -13,7 +13,15 @@ _YES = {"yes", "y", "x", "1", "true", "✓", "✔", "ja", "oui", "si", "sí", "s
 _YES |= {"wahr", "vrai", "verdadero", "vero", "verdadeiro", "waar"}
 _NO = {"no", "n", "0", "false", "nein", "non", "não", "nee", "ne"}
 _NO |= {"falsch", "faux", "falso", "onwaar"}
+_PLAIN_LETTERS = str.maketrans({"đ": "d", "ł": "l", "ø": "o", "æ": "ae", "œ": "oe"})
+_LONGEST_WORDS = 200
 _UNKNOWN = {"", "?", "-", "n/a", "na", "unknown"}
+
+WORN_ANSWERS: dict[str, bool | None] = {
+    **dict.fromkeys(_YES | {"worn", "worn out"}, True),
+    **dict.fromkeys(_NO | {"not worn"}, False),
+    **dict.fromkeys(_UNKNOWN),
+}
 
 
 def is_unknown(text: str) -> bool:
@@ -34,18 +42,19 @@ def read_state(text: str) -> State | None:
     return _STATES[words]
 
 
-def read_yes_or_no(text: str, column: str) -> bool | None:
+def read_worn(text: str) -> bool | None:
+    """The answer to "were the parts worn?"."""
     word = folded(text).removesuffix(".0")
-    if word not in _YES | _NO | _UNKNOWN:
-        raise ValueError(f"{column} should be yes, no or empty, not {quoted(text)}")
-    return None if word in _UNKNOWN else word in _YES
+    if word not in WORN_ANSWERS:
+        raise ValueError(f"worn should be yes, no or empty, not {quoted(text)}")
+    return WORN_ANSWERS[word]
 
 
 def read_slug(text: str) -> str:
     """`Mühle A` is the id `muhle-a`, in every table."""
-    letters = unicodedata.normalize("NFD", folded(text))
+    letters = unicodedata.normalize("NFD", folded(text[:_LONGEST_WORDS]))
     plain = "".join(letter for letter in letters if not unicodedata.combining(letter))
-    return re.sub(r"\W*[^\w-]\W*", "-", plain).strip("-")
+    return "-".join(filter(None, re.split(r"\W*[^\w-]\W*", plain.translate(_PLAIN_LETTERS))))
 
 
 def read_id(text: str) -> str | None:

@@ -9,8 +9,7 @@ _HOURS = {"minutes": 1 / 60, "hours": 1, "hrs": 1, "days": 24, "weeks": 168, "wk
 _HOURS |= {"mins": 1 / 60, "months": 720, "years": 8760}
 _ADVERBS = {"hourly": 1, "daily": 24, "weekly": 168, "fortnightly": 336, "monthly": 720}
 _ADVERBS |= {"quarterly": 2160, "yearly": 8760}
-# Three digits after the mark would be a fraction in one locale and thousands in another.
-_INTERVAL = re.compile(r"(?:every )?(\d{1,6}(?:[.,](?:\d\d?0*|\d{4,}))?)? ?([a-z]*)\.?")
+_INTERVAL = re.compile(r"(?:every )?(\d{1,6}(?:[.,]\d+)?(?:e[+-]0\d)?)? ?([a-z]*)\.?")
 
 
 def read_interval_h(text: str, unit: str = "") -> float | None:
@@ -21,7 +20,8 @@ def read_interval_h(text: str, unit: str = "") -> float | None:
     if words in _ADVERBS:
         return _ADVERBS[words]
     parts = _INTERVAL.fullmatch(words)
-    if parts and not re.search(r"[1-9]\d*[.,]\d{3}(?!\d)", words):
+    # 1.500 is a fraction in one locale and thousands in another.
+    if parts and (parts[1] or parts[2]) and not re.search(r"[1-9]\d*[.,]\d{3}(?!\d)", words):
         unit = parts[2] or unit
         hours = {value for name, value in _HOURS.items() if name.startswith(unit)}
         if len(hours) == 1:

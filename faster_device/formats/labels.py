@@ -1,6 +1,5 @@
 """The label table: which recording shows which state."""
 
-import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -11,7 +10,8 @@ from pathlib import Path, PurePosixPath
 from faster_device.errors import LabelError
 from faster_device.files import write_atomically
 from faster_device.formats import stick
-from faster_device.formats.cells import quoted, read_id, read_slug, read_state
+from faster_device.formats.cells import is_unknown, quoted, read_id, read_slug, read_state
+from faster_device.formats.named_files import NamedFiles
 from faster_device.formats.table import Row, Source, Table, TableError, folded, read_table, to_csv
 from faster_device.reading import LONGEST_CONDITION, State
 
@@ -49,7 +49,7 @@ class Label(LabelRow):
 
 def read_labels(source: Path, on_note: Callable[[str], object] | None = None) -> list[Label]:
     """The labelled recordings of a table or a folder. `on_note` hears of those left blank."""
-    rows = _rows_of(source, UTC, required=["file", "state"])
+    rows = _rows_of(source, UTC, for_training=True)
     if not (labels := labelled(rows)):
         raise TableError(
             f"{source} gives no recording a state",
@@ -64,12 +64,12 @@ def read_labels(source: Path, on_note: Callable[[str], object] | None = None) ->
 
 def read_label_rows(source: Path, zone: tzinfo = UTC) -> list[LabelRow]:
     """Every recording of a table or a folder. Times without an offset are in `zone`."""
-    return _rows_of(source, zone, required=["file"])
+    return _rows_of(source, zone, for_training=False)
 
 
 def parse_label_rows(source: Source, find: Finder, zone: tzinfo = UTC) -> list[LabelRow]:
     """For a table whose files do not lie where it says, such as an uploaded one."""
-    return _parse(read_table(source, _COLUMNS, ["file"]), find, zone)
+    return _parse(read_table(source, _COLUMNS, ["file"]), zone, find, find)
 
 
 def labelled(rows: Iterable[LabelRow]) -> list[Label]:
@@ -88,14 +88,7 @@ def machines_in(labels: Iterable[LabelRow], *, mix_machines: bool) -> list[str]:
 
 def labels_to_csv(rows: Iterable[LabelRow], folder: Path) -> bytes:
     """Recordings in or below `folder` are named relative to it, so that both can move."""
-    folder = folder.absolute()
-
-    def cells(row: LabelRow) -> list[object]:
-        file = row.path.absolute()
-        name = file.relative_to(folder) if file.is_relative_to(folder) else file
-        return [name.as_posix(), row.state, *(getattr(row, column) for column in _OPTIONAL)]
-
-    return to_csv(list(_COLUMNS), map(cells, rows))
+    return to_csv(list(_COLUMNS), (_cells(row, folder) for row in rows))
 
 
 def write_labels(table: Path, rows: Iterable[LabelRow]) -> None:
@@ -104,18 +97,32 @@ def write_labels(table: Path, rows: Iterable[LabelRow]) -> None:
 
 def update_labels(table: Path, rows: Iterable[LabelRow]) -> None:
     """Add to a table. What it already says stands, and rows whose file is gone are dropped."""
-    known = parse_label_rows(table, _Files(table.parent).guess) if table.exists() else []
-    merged = {row.path: row for row in known if row.path.is_file()}
+    merged: dict[Path, LabelRow] = {}
+    headings: list[str] = []
+    own_cells = {}
+    if table.exists():
+        guess = NamedFiles(table.parent).guess
+        headings = read_table(table, _COLUMNS, ["file"]).other_headings
+        typed = read_table(table, _COLUMNS | dict.fromkeys(headings, ()), ["file"])
+        merged = {row.path: row for row in _parse(typed, UTC, guess, guess) if row.path.is_file()}
+        own_cells = {guess(r.cells["file"]): [r.cells[h] for h in headings] for r in typed.rows}
     for new in rows:
         old = merged.get(new.path, new)
         row = replace(new, **{name: value for name, value in vars(old).items() if value})
         if new.state and new.state != row.state and not row.note:
             row = replace(row, note=f"Labelled {new.state.value} on the box")
         merged[new.path] = row
-    write_labels(table, merged.values())
+    lines = ([*_cells(row, table.parent), *own_cells.get(row.path, ())] for row in merged.values())
+    write_atomically(table, to_csv([*_COLUMNS, *headings], lines))
 
 
-def _rows_of(source: Path, zone: tzinfo, required: list[str]) -> list[LabelRow]:
+def _cells(row: LabelRow, folder: Path) -> list[object]:
+    file, folder = row.path.absolute(), folder.absolute()
+    name = file.relative_to(folder) if file.is_relative_to(folder) else file
+    return [name.as_posix(), row.state, *(getattr(row, column) for column in _OPTIONAL)]
+
+
+def _rows_of(source: Path, zone: tzinfo, *, for_training: bool) -> list[LabelRow]:
     if source.is_dir():
         tables = [path for path in stick.entries(source) if path.name.lower() in _TABLE_NAMES]
         if len(tables) > 1:
@@ -125,7 +132,10 @@ def _rows_of(source: Path, zone: tzinfo, required: list[str]) -> list[LabelRow]:
         if not tables:
             return _folder_rows(source)
         source = tables[0]
-    if rows := _parse(read_table(source, _COLUMNS, required), _Files(source.parent).find, zone):
+    table = read_table(source, _COLUMNS, ["file", "state"] if for_training else ["file"])
+    files = NamedFiles(source.parent)
+    # Training leaves blank rows out, so their files need not be there.
+    if rows := _parse(table, zone, files.find, files.guess if for_training else files.find):
         return rows
     raise TableError(f"{source} lists no recordings", "Add a row for each recording.")
 
@@ -157,7 +167,7 @@ def _with_origin(row: LabelRow) -> LabelRow:
     return row
 
 
-def _parse(table: Table, find: Finder, zone: tzinfo) -> list[LabelRow]:
+def _parse(table: Table, zone: tzinfo, find: Finder, find_blank: Finder) -> list[LabelRow]:
     times = table.times("recorded_at", zone)
     conditions: dict[str, tuple[int, State]] = {}
     spellings = {
@@ -167,7 +177,7 @@ def _parse(table: Table, find: Finder, zone: tzinfo) -> list[LabelRow]:
     labels: dict[Path, tuple[int, LabelRow]] = {}
     for row in table.rows:
         cells = row.cells
-        path = state = None
+        state = None
         with table.checking(row):
             state = read_state(cells["state"])
             _check_condition(row, state, conditions)
@@ -176,7 +186,7 @@ def _parse(table: Table, find: Finder, zone: tzinfo) -> list[LabelRow]:
         with table.checking(row):
             if not cells["file"]:
                 raise ValueError("no file is named")
-            path = find(cells["file"])
+            path = (find_blank if is_unknown(cells["state"]) else find)(cells["file"])
             label = LabelRow(
                 path,
                 state,
@@ -216,50 +226,3 @@ def _check_condition(row: Row, state: State | None, known: dict[str, tuple[int, 
                 f"the condition {name!r} has state {first_state.value} in row {number}, "
                 "and each condition belongs to one state"
             )
-
-
-class _Files:
-    """Finds the files of a table that may have been typed on another kind of computer."""
-
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
-        self._listing = cache(self._list)
-
-    def find(self, name: str) -> Path:
-        with suppress(OSError):
-            if (path := self.guess(name)).is_file():
-                return path
-        raise ValueError(f"there is no file {name[:300]}")
-
-    def guess(self, name: str) -> Path:
-        with suppress(OSError):
-            if (self._folder / name).is_file():
-                return self._folder / name
-            # Windows writes backslashes and ignores case, and "Copy as path" adds quotes.
-            parts = PurePosixPath(name.strip('"').replace("\\", "/")).parts
-            if parts and (parts[0].endswith(":") or name.strip('"').startswith("\\\\")):
-                parts = self._below_the_table(parts)
-            path = self._folder
-            for part in parts:
-                alike = self._listing(path).get(_alike(part), [])
-                path = alike[0] if len(alike) == 1 else path / part
-            return path
-        return self._folder / name
-
-    def _below_the_table(self, parts: tuple[str, ...]) -> tuple[str, ...]:
-        """What follows the table's own folder in a full path from another computer."""
-        names = [_alike(part) for part in parts[:-1]]
-        own = _alike(self._folder.resolve().name)
-        return parts[names.index(own) + 1 :] if names.count(own) == 1 else parts
-
-    @staticmethod
-    def _list(folder: Path) -> dict[str, list[Path]]:
-        listing: dict[str, list[Path]] = {}
-        for path in stick.entries(folder):
-            listing.setdefault(_alike(path.name), []).append(path)
-        return listing
-
-
-def _alike(name: str) -> str:
-    """macOS stores accents apart from their letters."""
-    return unicodedata.normalize("NFC", name).casefold()

@@ -46,14 +46,14 @@ def read_time_zone(typed: str) -> str:
     """A zone's proper name. Raises ValueError with the nearest."""
     key = folded(typed).replace(" ", "_")
     if key not in time_zones():
-        near = get_close_matches(key[:40], time_zones(), n=1, cutoff=0.8)
+        near = get_close_matches(key[:40], time_zones(), n=1, cutoff=0.75)
         example = time_zones()[near[0]] if near else "Europe/Podgorica or UTC"
         raise ValueError(f"should be a name such as {example}")
     return time_zones()[key]
 
 
 def _one_line(text: str) -> str:
-    return " ".join("".join(c for c in text if c.isprintable() or c.isspace()).split())
+    return " ".join(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text).split())
 
 
 def _route_name(name: str) -> str:

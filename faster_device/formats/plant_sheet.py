@@ -32,6 +32,7 @@ _COLUMNS = {
     "route": ["routes"],
     "stop": ["stops"],
 }
+_SUM_ROWS = {"total", "sum"}
 _INTERVAL_UNITS = {"interval": "", "interval_days": "days", "interval_hours": "hours"}
 
 _Stops = dict[str, int | None]
@@ -69,7 +70,8 @@ def with_sheet(plant: Plant, source: Source) -> Plant:
     stops: dict[str, _Stops] = {}
     for row in table.rows:
         with table.checking(row):
-            id_ = _id(row, named)
+            if (id_ := _id(row, named)) in _SUM_ROWS and id_ not in machines:
+                continue
             if (first := first_rows.setdefault(id_, row)).cells != row.cells:
                 raise ValueError(f"the id {id_} is also in row {first.number}")
             machines[id_] = _machine(id_, row, table, machines.get(id_))

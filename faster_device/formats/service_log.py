@@ -3,11 +3,19 @@
 import hashlib
 import re
 from collections.abc import Collection, Iterable
-from datetime import UTC, datetime, tzinfo
+from dataclasses import replace
+from datetime import UTC, tzinfo
 from pathlib import Path
 
 from faster_device.files import write_atomically
-from faster_device.formats.cells import is_unknown, quoted, read_id, read_slug, read_yes_or_no
+from faster_device.formats.cells import (
+    WORN_ANSWERS,
+    is_unknown,
+    quoted,
+    read_id,
+    read_slug,
+    read_worn,
+)
 from faster_device.formats.messages import ServiceEntry, Work
 from faster_device.formats.table import (
     NoHeaderError,
@@ -34,8 +42,9 @@ _WORK = {work.value.replace("_", " "): work for work in Work} | {
     "replaced parts": Work.PARTS_REPLACED,
     "machine stopped": Work.OUT_OF_SERVICE,
 }
-_WORN = {"worn": True, "worn out": True, "not worn": False}
-_ANSWER_AT_END = re.compile(r"[\s,;|]\(?(not worn|worn out|worn|yes|no|y|n|x|true|false|\?)\)?$")
+# After a space, a digit would be part of the date.
+_WORDS = "|".join(re.escape(word) for word in WORN_ANSWERS if word and not word.isdigit())
+_ANSWER_AT_END = re.compile(rf"(?:[\s,;|]\(?({_WORDS})\)?|[,;|\t] ?([01]))$", re.IGNORECASE)
 
 
 def read_service_log(source: Source, machine: str = "", zone: tzinfo = UTC) -> list[ServiceEntry]:
@@ -49,19 +58,31 @@ def read_service_log(source: Source, machine: str = "", zone: tzinfo = UTC) -> l
     except NoHeaderError:
         if not (table := _bare_list(source)).rows:
             raise
-    dated = {row.number for row in table.rows if not is_unknown(row.cells["date"])}
     for row in table.rows:
-        if row.number not in dated:
+        if is_unknown(row.cells["date"]):
             row.cells["date"] = ""
+            # Only a box that did not know the time writes an entry without one.
+            if not read_id(row.cells["id"]):
+                table.faults.append((row.number, "the date is empty"))
     times = table.times("date", zone)
     entries = {}
     for row in table.rows:
+        work, found_worn = Work.PARTS_REPLACED, None
         with table.checking(row):
-            # Only a box that did not know the time writes an entry without one.
-            if row.number not in dated and not read_id(row.cells["id"]):
-                raise ValueError("the date is empty")
-            entry = _entry(row, times[row.number], machine, has_work="work" in table.columns)
-            entries[entry.id] = entry
+            work = _work(row.cells["work"]) if "work" in table.columns else work
+        with table.checking(row):
+            found_worn = read_worn(row.cells["found_worn"])
+        entry = ServiceEntry(
+            id=read_id(row.cells["id"]) or "",
+            machine=read_slug(row.cells["machine"]) or machine,
+            happened_at=times[row.number],
+            work=work,
+            found_worn=found_worn,
+            device=row.cells["device"] or None,
+            note=row.cells["note"] or None,
+        )
+        entry = entry if entry.id else _with_id(entry)
+        entries[entry.id] = entry
     table.raise_faults()
     return list(entries.values())
 
@@ -99,29 +120,26 @@ def update_service_log(
 def _bare_list(source: Source) -> Table:
     rows: list[Row] = []
     for number, line in enumerate(read_lines(source), start=1):
-        if rows or re.search(r"\d\D+\d|\d{5}", line):  # What comes before is a title.
+        if rows or re.search(r"\d\D{1,12}\d|\d{5}", line):  # What comes before is a title.
             text = line.strip(" ,;|\t")
-            answer = _ANSWER_AT_END.search(text.lower())
+            answer = _ANSWER_AT_END.search(text)
             cells = dict.fromkeys(_COLUMNS, "")
             cells["date"] = text[: answer.start()].strip(" ,;|\t-:") if answer else text
-            cells["found_worn"] = answer[1] if answer else ""
+            cells["found_worn"] = (answer[1] or answer[2]) if answer else ""
             rows += [Row(number, cells)] if text else []
     return Table(source, ["date", "found_worn"], rows)
 
 
-def _entry(row: Row, when: datetime | None, machine: str, *, has_work: bool) -> ServiceEntry:
-    cells = row.cells
-    words = folded(re.sub("[_-]", " ", cells["work"]))
-    if has_work and words not in _WORK:
+def _work(text: str) -> Work:
+    words = folded(re.sub("[_-]", " ", text))
+    if words not in _WORK:
         known = ", ".join(work.replace("_", " ") for work in Work)
-        raise ValueError(f"the work {quoted(cells['work'])} is not one of {known}")
-    work = _WORK.get(words, Work.PARTS_REPLACED)
-    found_worn = _WORN.get(folded(cells["found_worn"]))
-    if found_worn is None:
-        found_worn = read_yes_or_no(cells["found_worn"], "worn")
-    machine = read_slug(cells["machine"]) or machine
-    # A typed row gets the same id each time, so that importing it twice adds it once.
-    content = f"{machine} {when and when.timestamp()} {work} {found_worn} {cells['note']}"
-    id_ = read_id(cells["id"]) or hashlib.sha256(content.encode(errors="replace")).hexdigest()[:24]
-    device, note = cells["device"] or None, cells["note"] or None
-    return ServiceEntry(id_, machine, when, work, found_worn, device, note)
+        raise ValueError(f"the work {quoted(text)} is not one of {known}")
+    return _WORK[words]
+
+
+def _with_id(entry: ServiceEntry) -> ServiceEntry:
+    """A typed row gets the same id each time, so that importing it twice adds it once."""
+    when = entry.happened_at and entry.happened_at.timestamp()
+    content = f"{entry.machine} {when} {entry.work} {entry.found_worn} {entry.note}"
+    return replace(entry, id=hashlib.sha256(content.encode(errors="replace")).hexdigest()[:24])

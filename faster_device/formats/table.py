@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from datetime import datetime, tzinfo
 from itertools import chain, islice
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from faster_device.errors import FasterError
 from faster_device.formats.dates import TimeColumn
@@ -22,6 +22,9 @@ LIMIT_MB = 20
 LIMIT_ROWS = 100_000
 
 _MOST_ROWS_ABOVE_HEADER = 100
+_MOST_COLUMNS = 500
+_MOST_LINES = 1_100_000  # A spreadsheet may save every empty row that it has.
+_LONGEST_LINE = 100_000
 _MOST_FAULTS_LISTED = 100
 _SAVE_AGAIN = "Save it as CSV UTF-8 or .xlsx."
 
@@ -47,6 +50,12 @@ class TableError(FasterError):
 
 class NoHeaderError(TableError):
     pass
+
+
+class _Header(NamedTuple):
+    known: int
+    cells: list[str]
+    rows_below: Iterator[tuple[int, list[str]]]
 
 
 @dataclass(frozen=True)
@@ -77,6 +86,7 @@ class Table:
         self.source = source
         self.columns = frozenset(columns)
         self.rows = list(rows)
+        self.other_headings: list[str] = []
         self.faults: list[tuple[int, str]] = []
 
     @contextmanager
@@ -104,7 +114,10 @@ class Table:
             return
         faults = [f"row {number}: {fault}" for number, fault in sorted(self.faults)]
         if not all(fault.isascii() for fault in faults):
-            remedy += " If accents look wrong here, save the table as CSV UTF-8 or .xlsx."
+            remedy += (
+                " If letters look wrong here, the file is in a code page other than Windows-1252:"
+            )
+            remedy += " save the table as CSV UTF-8 or .xlsx."
         error = TableError(f"{self.source}: {list_faults(faults, _MOST_FAULTS_LISTED)}", remedy)
         error.faults = faults
         raise error
@@ -113,18 +126,18 @@ class Table:
 def read_table(source: Source, columns: Columns, required: Sequence[str]) -> Table:
     """The rows below the header, which is the row that names the most columns."""
     names = {_heading(other): name for name, others in columns.items() for other in (name, *others)}
-    best: tuple[int, list[str], int, _Grid] | None = None
     with _readable(source):
-        for grid in _grids(source):
-            top = list(islice(grid, _MOST_ROWS_ABOVE_HEADER))
-            for number, cells in enumerate(top, start=1):
-                header = [names.get(_heading(cell), "") for cell in cells]
-                known = set(header) - {""}
-                if known >= set(required) and (best is None or len(known) > best[0]):
-                    best = len(known), cells, number, chain(top[number:], grid)
-        if best:
-            _, cells, number, below = best
-            return _named_rows(source, cells, names, enumerate(below, start=number + 1))
+        grids, are_sheets = _grids(source)
+        found = [each for grid in grids if (each := _find_header(grid, names, required))]
+        best = [each for each in found if each.known == max(other.known for other in found)]
+        tables = [_named_rows(source, each, names) for each in best[: None if are_sheets else 1]]
+    if len(filled := [table for table in tables if table.rows or table.faults]) > 1:
+        raise TableError(
+            f"{source} has {len(filled)} sheets with these columns",
+            "Put all rows on one sheet, and delete or hide the others.",
+        )
+    if tables:
+        return (filled or tables)[0]
     plural = "s" if len(required) > 1 else ""
     raise NoHeaderError(
         f"{source} has no header row with the column{plural} {' and '.join(required)}",
@@ -135,7 +148,7 @@ def read_table(source: Source, columns: Columns, required: Sequence[str]) -> Tab
 def read_lines(source: Source) -> list[str]:
     """A list without a header, each row's cells run together."""
     with _readable(source):
-        rows = _within_limit(source, next(_grids(source), iter([])))
+        rows = _within_limit(source, chain.from_iterable(_grids(source)[0][:1]))
         return [", ".join(cell.strip() for cell in cells if cell.strip()) for cells in rows]
 
 
@@ -180,18 +193,30 @@ def _readable(source: Source) -> Iterator[None]:
         raise TableError(f"{source} is not a readable table: {error}", _SAVE_AGAIN) from error
 
 
-def _grids(source: Source) -> Iterator[_Grid]:
-    """Each sheet, or each way to split the text: the header shows which is right."""
+def _grids(source: Source) -> tuple[list[_Grid], bool]:
+    """Each sheet, or else each way to split the text: the header shows which is right."""
     if isinstance(source, Path):
         content = read_bytes(source, "table", LIMIT_MB, TableError)
     elif len(content := source.content) > LIMIT_MB * 1_000_000:
         raise ValueError(f"it is over {LIMIT_MB} MB, the limit for a table")
     if is_workbook(content):
-        yield from read_sheets(content)
-        return
+        return [iter(sheet) for sheet in read_sheets(content)], True
     text = decode_text(content)
-    for delimiter in ",;\t|":
-        yield csv.reader(io.StringIO(text, None), delimiter=delimiter, skipinitialspace=True)
+    if max(text.count("\n"), text.count("\r")) > _MOST_LINES:
+        raise ValueError(f"it has over {LIMIT_ROWS:,} rows")
+    lines = io.StringIO(text, newline=None).readlines()
+    if max(map(len, lines), default=0) > _LONGEST_LINE:
+        raise ValueError(f"it has a line of over {_LONGEST_LINE:,} characters")
+    return [_split(lines, delimiter) for delimiter in ",;\t|"], False
+
+
+def _split(lines: list[str], delimiter: str) -> _Grid:
+    # A quote that is never closed swallows every later row, and so the empty line added here.
+    reader = csv.reader([*lines, "\n"], delimiter=delimiter, skipinitialspace=True)
+    for number, cells in enumerate(reader, start=1):
+        if cells and reader.line_num > len(lines):
+            raise ValueError(f'row {number} opens a quote (") that is never closed')
+        yield cells
 
 
 def _within_limit(source: Source, rows: Iterable[_T]) -> Iterator[_T]:
@@ -201,12 +226,25 @@ def _within_limit(source: Source, rows: Iterable[_T]) -> Iterator[_T]:
         yield row
 
 
-def _named_rows(
-    source: Source,
-    headings: list[str],
-    names: dict[str, str],
-    numbered: Iterator[tuple[int, list[str]]],
-) -> Table:
+def _find_header(grid: _Grid, names: dict[str, str], required: Sequence[str]) -> _Header | None:
+    top: list[list[str]] = []
+    broken = None
+    try:
+        top.extend(islice(grid, _MOST_ROWS_ABOVE_HEADER))
+    except (csv.Error, ValueError) as error:  # It matters only if this is the right splitting.
+        broken = error
+    best = None
+    for number, cells in enumerate(top, start=1):
+        known = {names.get(_heading(cell)) for cell in cells[:_MOST_COLUMNS] if cell} - {None}
+        if known >= set(required) and (best is None or len(known) > best.known):
+            best = _Header(len(known), cells, enumerate(chain(top[number:], grid), number + 1))
+    if best and broken:
+        raise broken
+    return best
+
+
+def _named_rows(source: Source, found: _Header, names: dict[str, str]) -> Table:
+    _, headings, numbered = found
     places: dict[str, int] = {}
     exact = {_heading(heading) for heading in headings}
     for place, heading in enumerate(map(_heading, headings)):
@@ -216,6 +254,7 @@ def _named_rows(
         if places.setdefault(name, place) != place:
             raise TableError(f"{source} has two columns named {name}", "Remove or rename one.")
     table = Table(source, places)
+    table.other_headings = [text.strip() for text in headings if _heading(text) not in {"", *names}]
     empty = dict.fromkeys(names.values(), "")
     header = {name: headings[place].strip() for name, place in places.items()}
     filled = ((number, cells) for number, cells in numbered if any(cells))

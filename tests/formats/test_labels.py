@@ -1,10 +1,23 @@
 import unicodedata
+from contextlib import suppress
+from datetime import datetime
+from zoneinfo import ZoneInfo
 
 import openpyxl
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from faster_device.formats.labels import read_labels
+from faster_device.formats.cells import read_state
+from faster_device.formats.labels import (
+    LabelRow,
+    read_label_rows,
+    read_labels,
+    update_labels,
+    write_labels,
+)
 from faster_device.formats.table import TableError
+from faster_device.reading import State
 
 CLEAN = "file,state,group\nsub/a.wav,1,x\nmoulin é.wav,4,y\n"
 
@@ -99,3 +112,80 @@ def test_a_wrong_table_names_its_cause(table, content, cause):
     table.write_bytes(content)
     with pytest.raises(TableError, match=cause):
         read_labels(table)
+
+
+def test_every_column_reads_back(table):
+    when = datetime(2026, 3, 25, 14, 30, tzinfo=ZoneInfo("Asia/Tokyo"))
+    (table.parent / "=1.wav").touch()
+    rows = [
+        LabelRow(table.parent / "=1.wav", State.WORN, "007", "m", "Bearing", when, "2", "0" * 24),
+        LabelRow(table.parent / "sub/a.wav", None, note="-3 dB; =loud"),
+    ]
+    write_labels(table, rows)
+    assert read_label_rows(table) == rows == read_label_rows(table.parent)
+
+
+def test_blank_states_are_left_out_with_a_note(table):
+    table.write_text("file,state\nsub/a.wav,\nmoulin é.wav,4\ngone.wav,\n", encoding="utf-8")
+    notes = []
+    assert [label.state for label in read_labels(table, notes.append)] == [4]
+    assert notes == ["Left out 2 of 3 recordings for lack of a state: a.wav, gone.wav"]
+
+
+def test_a_condition_has_one_spelling_one_state_and_a_limit(table):
+    rows = "file,state,condition\nsub/a.wav,3,Bad  bearing\nmoulin é.wav,{},{}\n"
+    table.write_text(rows.format(3, "bad bearing"), encoding="utf-8")
+    assert len({label.condition for label in read_labels(table)}) == 1
+    for state, name, cause in [(4, "BAD bearing", "state 3 in row 2"), (3, "x" * 33, "over 32")]:
+        table.write_text(rows.format(state, name), encoding="utf-8")
+        with pytest.raises(TableError, match=cause):
+            read_labels(table)
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["SUB\\A.WAV", ".\\sub\\a.wav", '"""C:\\Users\\me\\{}\\sub\\a.wav"""', "sub/../sub/a.wav"],
+)
+def test_a_path_from_windows_finds_its_file(table, name):
+    table.write_text(f"file,state\n{name.format(table.parent.name)},1\nsub/._a.wav,1\n")
+    assert [label.path.resolve() for label in read_labels(table)] == [table.parent / "sub/a.wav"]
+
+
+def test_a_folder_with_a_subfolder_per_state_needs_no_table(tmp_path):
+    names = ["1/a.WAV", "1/._a.WAV", "1/a.txt", "2_early_wear/may/b.flac", "Worn/c.mp3"]
+    for name in [*names, "4 - Service now/d.ogg", "unsorted/e.wav", "f.wav", ".Trashes/1/g.wav"]:
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).touch()
+    states = {row.path.stem: row.state for row in read_label_rows(tmp_path)}
+    assert states == {"a": 1, "b": 2, "c": 3, "d": 4, "e": None, "f": None}
+
+
+def test_a_folder_with_two_tables_is_not_guessed_at(table):
+    table.write_text(CLEAN, encoding="utf-8")
+    table.with_suffix(".xlsx").touch()
+    with pytest.raises(TableError, match=r"both labels\.csv and labels\.xlsx"):
+        read_labels(table.parent)
+
+
+def test_an_export_keeps_what_a_person_typed(table):
+    table.write_text("file;state;group;Heard by\nsub/a.wav;2;x;night shift\nundone.wav;1;;\n")
+    new = [table.parent / "sub/a.wav", table.parent / "moulin é.wav"]
+    update_labels(table, [LabelRow(path, State.WORN, machine="m") for path in new])
+    assert summary(table) == [("a.wav", 2, "x"), ("moulin é.wav", 3, None)]
+    assert read_labels(table)[0].note == "Labelled 3 on the box"
+    assert "night shift" in table.read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("text", ["-1", "1 worn", "12", "1-2", "0", "not worn", "2?"])
+def test_a_doubtful_state_is_refused(text):
+    with pytest.raises(ValueError, match="is not 1 to 4"):
+        read_state(text)
+
+
+@given(st.lists(st.sampled_from([*',,;\n\n"14/\\\0é', "a.wav", "..", "C:", "2026-03-01"])))
+def test_any_table_gives_labels_of_real_files_or_a_reason(tmp_path_factory, pieces):
+    table = tmp_path_factory.getbasetemp() / "any.csv"
+    table.with_name("a.wav").touch()
+    table.write_text("file,state,recorded_at\na.wav,1\n" + "".join(pieces), encoding="utf-8")
+    with suppress(TableError):
+        assert all(label.path.is_file() for label in read_labels(table))

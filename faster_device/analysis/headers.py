@@ -1,0 +1,137 @@
+"""The headers that libsndfile misreads without an error, and views of a file that mend them."""
+
+import io
+import os
+import struct
+from pathlib import Path
+
+from faster_device.errors import RecordingError
+
+_PCM = 1
+_EXTENSIBLE = 0xFFFE
+_MOST_HEADER_CHUNKS = 100
+_TAGS = (b"ID3", b"TAG", b"id3", b"LIS", b"APE")
+_RF64_DATA_SIZE_OFFSET = 28
+_MP3_TAG_BYTES = 128
+_MP3_BITRATE_RANGE = 40
+
+
+class _View(io.RawIOBase):
+    def __init__(self, file: io.FileIO) -> None:
+        self._file = file
+        file.seek(0)
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET, /) -> int:
+        return self._file.seek(offset, whence)
+
+    def readinto(self, buffer: bytearray, /) -> int:  # type: ignore[override]
+        content = self.read(len(buffer))
+        buffer[: len(content)] = content
+        return len(content)
+
+
+class _Patched(_View):
+    def __init__(self, file: io.FileIO, offset: int, patch: bytes) -> None:
+        super().__init__(file)
+        self._offset, self._patch = offset, patch
+
+    def read(self, size: int = -1, /) -> bytes:
+        start = self._file.tell()
+        content = bytearray(self._file.read(size))
+        for position, byte in enumerate(self._patch, self._offset - start):
+            if 0 <= position < len(content):
+                content[position] = byte
+        return bytes(content)
+
+
+class UnmeasuredMp3(_View):
+    """An MP3 that does not give its length.
+
+    libsndfile works one out from the first frame's bitrate and stops there, however much sound
+    follows. This view claims a size that puts any such guess past the real end.
+    """
+
+    def __init__(self, file: io.FileIO) -> None:
+        super().__init__(file)
+        self._size = os.fstat(file.fileno()).st_size
+        self._claimed_size = self._size * _MP3_BITRATE_RANGE
+
+    @property
+    def is_at_end(self) -> bool:
+        return self._file.tell() >= self._size
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET, /) -> int:
+        if whence == io.SEEK_END:
+            return self._file.seek(self._claimed_size + offset)
+        return self._file.seek(offset, whence)
+
+    def read(self, size: int = -1, /) -> bytes:
+        is_at_tag = self._file.tell() >= self._claimed_size - _MP3_TAG_BYTES
+        return bytes(size) if is_at_tag else self._file.read(size)
+
+
+def open_mended(file: io.FileIO, path: Path) -> io.RawIOBase | None:
+    """A view that libsndfile reads whole; None if it reads the file itself well."""
+    file.seek(0)
+    head = file.read(12)
+    if head[:4] in (b"RIFF", b"RF64") and head[8:] == b"WAVE":
+        return _mended_wav(file, path, head)
+    return UnmeasuredMp3(file) if _is_unmeasured_mp3(file, head) else None
+
+
+def _is_unmeasured_mp3(file: io.FileIO, head: bytes) -> bool:
+    tag_bytes = 0
+    if head.startswith(b"ID3"):
+        tag_bytes = 10 + sum(byte << 7 * place for place, byte in enumerate(head[9:5:-1]))
+    file.seek(tag_bytes)
+    frame = file.read(48)
+    has_sync = frame[:2] >= b"\xff\xe0"
+    return has_sync and b"Xing" not in frame and b"Info" not in frame
+
+
+def _mended_wav(file: io.FileIO, path: Path, head: bytes) -> io.RawIOBase | None:
+    description = b""
+    for _ in range(_MOST_HEADER_CHUNKS):
+        if len(header := file.read(8)) < 8:
+            break
+        name, size = struct.unpack("<4sI", header)
+        start = file.tell()
+        if name == b"fmt ":
+            description = file.read(min(size, 20))
+        elif name == b"data":
+            _refuse_padded_samples(description, file, size, path)
+            if head[:4] == b"RF64":
+                return _mended_rf64(file, start)
+            end = file.seek(start + size + size % 2)
+            # A finished file declares whatever follows its samples, bar an appended tag.
+            declared_end = int.from_bytes(head[4:8], "little") + 8
+            is_last_chunk = declared_end <= end or size == 0
+            is_unfinished = is_last_chunk and file.read(3) not in (b"", *_TAGS)
+            return _Patched(file, start - 4, b"\xff" * 4) if is_unfinished else None
+        file.seek(start + size + size % 2)
+    return None
+
+
+def _mended_rf64(file: io.FileIO, data_start: int) -> io.RawIOBase | None:
+    file.seek(_RF64_DATA_SIZE_OFFSET)
+    if any(file.read(8)):
+        return None
+    size = file.seek(0, io.SEEK_END) - data_start
+    return _Patched(file, _RF64_DATA_SIZE_OFFSET, size.to_bytes(8, "little"))
+
+
+def _refuse_padded_samples(description: bytes, samples: io.FileIO, size: int, path: Path) -> None:
+    """Writers disagree on which end of four bytes holds a 24-bit sample."""
+    tag, channels, _, _, frame_bytes, bits, _, valid_bits = struct.unpack(
+        "<HHIIHHHH", description.ljust(20, b"\0")
+    )
+    is_doubtful = tag == _PCM and bits == 24 and frame_bytes == 4 * channels
+    if tag == _EXTENSIBLE and (bits, valid_bits) == (32, 24):
+        # The standard leaves the lowest byte empty, and libsndfile reads that rightly.
+        first = samples.read(min(size, 4_000_000))
+        is_doubtful = any(first[::4]) or not any(first)
+    if is_doubtful:
+        raise RecordingError(
+            f"{path} holds 24-bit samples in 4-byte slots, which can be read in two ways",
+            "Save it as a plain 16-bit or 24-bit WAV.",
+        )

@@ -1,0 +1,142 @@
+from contextlib import suppress
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from faster_device.errors import FasterError, SettingsError
+from faster_device.formats.intervals import interval_words, read_interval_h
+from faster_device.formats.plant import Box, Machine, Plant, Route, changes, read_plant
+from faster_device.formats.plant_sheet import plant_to_csv, with_sheet
+from faster_device.formats.plant_stick import box_settings
+from faster_device.formats.settings import load_settings, merge_settings, write_settings
+from faster_device.formats.table import TableError, Upload
+
+PLANT = Plant(
+    machines=[
+        Machine(id=id_, name=f"Mill {id_}", site="North", time_zone="Europe/Oslo", interval_h=48)
+        for id_ in "abc"
+    ],
+    routes=[Route(name="Mills", machines=["c", "a", "b"]), Route(name="Short", machines=["b"])],
+    boxes=[Box(id="box-1", apn="internet", sim_pin="4711")],
+)
+TEXTS = st.text("=-'\";,0é1 a", max_size=6)
+
+
+def imported(text, plant=PLANT):
+    return with_sheet(plant, Upload("sheet", text.encode()))
+
+
+@st.composite
+def plants(draw):
+    ids = draw(
+        st.lists(st.from_regex(r"[01a][01e_-]{0,3}", fullmatch=True), min_size=1, unique=True)
+    )
+    intervals = st.none() | st.sampled_from([0.25, 1.5, 36, 168])
+    machines = [
+        draw(st.builds(Machine, id=st.just(id_), name=TEXTS, site=TEXTS, interval_h=intervals))
+        for id_ in ids
+    ]
+    stops = st.lists(st.sampled_from(ids), min_size=1, unique=True)
+    return Plant(machines=machines, routes=[Route(name=n, machines=draw(stops)) for n in "=-"])
+
+
+@given(plants())
+def test_an_exported_list_imports_as_the_same_list(plant):
+    sheet = Upload("sheet", plant_to_csv(plant))
+    assert changes(plant, with_sheet(Plant(), sheet)) == []
+    assert with_sheet(plant, sheet) == plant == read_plant(plant.model_dump_json())
+
+
+def test_what_a_sheet_does_not_mention_stays():
+    assert changes(PLANT, imported("Name;Asset tag\nMILL A;10HFC01\nMühle Süd;7\nTotal;\n")) == [
+        "Changed the machine a: name from Mill a to MILL A; asset tag from none to 10HFC01",
+        "Added the machine muhle-sud: name Mühle Süd; asset tag 7; time zone Europe/Oslo",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("sheet", "mills"),
+    [
+        ("id,route\na,mills\nb,mills\nc,mills", "abc"),
+        ("id,route,stop\na,mills,30\nb,mills,10\nc,mills,20", "bca"),
+        ("id,route\nd,mills\na,mills", "cabd"),
+        ("id,route,stop\nd,mills,1", "dcab"),
+        ("id,route\na,", "cb"),
+    ],
+)
+def test_a_route_follows_its_stops_or_else_its_rows(sheet, mills):
+    assert imported(sheet).route("Mills").machines == tuple(mills)
+
+
+def test_all_faults_of_a_sheet_are_listed_at_once():
+    with pytest.raises(TableError) as error:
+        imported("id,time zone,interval\nx,Olso,\ny,,7\nA,,\na,UTC,\n,UTC,\n")
+    assert list(error.value.faults) == [
+        "row 2: time zone should be a name such as Europe/Oslo",
+        "row 3: the interval '7' should be written like 7 days or 12 hours",
+        "row 5: the id a is also in row 4",
+        "row 6: it has neither an id nor a name",
+    ]
+
+
+@given(st.text("ab1,;\n. é-", max_size=40))
+def test_any_sheet_is_imported_or_refused(rows):
+    with suppress(FasterError):
+        assert imported(f"id,route,stop,interval days\n{rows}").boxes == PLANT.boxes
+
+
+@pytest.mark.parametrize(
+    ("text", "hours"),
+    [
+        ("Weekly", 168),
+        ("every 2 days", 48),
+        ("1,5 d", 36),
+        ("12h", 12),
+        ("30 min", 0.5),
+        ("", None),
+    ],
+)
+def test_an_interval_is_typed_in_words(text, hours):
+    assert read_interval_h(text) == hours == read_interval_h(interval_words(hours))
+
+
+@pytest.mark.parametrize("text", ["7", "3 m", "1.500 hours", "often"])
+def test_a_doubtful_interval_is_refused(text):
+    with pytest.raises(ValueError, match="7 days or 12 hours"):
+        read_interval_h(text)
+
+
+def test_the_audit_never_shows_a_secret():
+    new = PLANT.with_box(Box(id="box-1", apn="internet", sim_pin="1234", apn_password="hush"))
+    assert changes(PLANT, new) == ["Changed the box box-1: APN password set; SIM PIN set"]
+    assert "4711" not in f"{changes(Plant(), PLANT)} {PLANT!r}"
+
+
+@pytest.mark.parametrize(
+    ("choice", "machines", "routes"),
+    [({}, "abc", 2), ({"routes": ["Short"]}, "b", 1), ({"unattended_at": "c"}, "c", 0)],
+)
+def test_a_box_gets_the_machines_that_it_visits(choice, machines, routes):
+    settings = box_settings(PLANT, Box(id="box-2", **choice))
+    assert [machine.id for machine in settings.machines] == list(machines)
+    assert len(settings.routes) == routes
+
+
+def test_a_new_stick_ends_a_schedule_and_leaves_the_wiring_and_the_key(tmp_path):
+    live = tmp_path / "faster.toml"
+    live.write_text("[buttons]\nok_pin = 22\n")
+    for choice, key in [({"unattended_at": "a"}, "ab" * 32), ({}, None)]:
+        sent = box_settings(PLANT, Box(id="box-2", apn="apn", **choice), ("http://host", key))
+        live.write_bytes(merge_settings(live, write_settings(sent)))
+    settings = load_settings(live)
+    assert (settings.schedule, settings.buttons.ok_pin) == (None, 22)
+    assert settings.dashboard.key.get_secret_value() == "ab" * 32
+
+
+@pytest.mark.parametrize(
+    ("stored", "cause"), [('{"format": 2, "new": 1}', "another version"), ("[", "damaged")]
+)
+def test_a_stored_list_is_checked_on_opening(stored, cause):
+    with pytest.raises(SettingsError, match=cause):
+        read_plant(stored)
