@@ -1,31 +1,70 @@
 """Writing files so that a power cut leaves either the old content or the new."""
 
 import os
+import re
 import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import IO
 
 from faster_device.errors import StorageError
 
+_DRAFT_NAME = re.compile(r"\..+\.[0-9a-f]{8}\.tmp")
+
 
 def write_atomically(path: Path, content: bytes, *, mode: int = 0o666) -> None:
+    with writing_atomically(path, mode=mode) as file:
+        file.write(content)
+
+
+def copy_atomically(source: Path, path: Path) -> None:
+    with writing_atomically(path) as file, source.open("rb") as original:
+        shutil.copyfileobj(original, file)
+
+
+@contextmanager
+def writing_atomically(path: Path, *, mode: int = 0o666) -> Iterator[IO[bytes]]:
+    """The file takes its place when the block ends, unless it ends in an error."""
     draft = path.parent / f".{path.name}.{secrets.token_hex(4)}.tmp"
     try:
-        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
-            try:
-                file.write(content)
+        try:
+            with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+                yield file
                 file.flush()
                 os.fsync(file.fileno())
-                file.close()
-                draft.replace(path)
-            except BaseException:
-                draft.unlink(missing_ok=True)
-                raise
+            draft.replace(path)
+        except BaseException:
+            with suppress(OSError):
+                draft.unlink()
+            raise
         sync_directory(path.parent)
     except OSError as error:
         raise StorageError(
             f"Cannot write {path}: {error.strerror}",
             "Choose a writable folder with free space.",
         ) from error
+
+
+def move(source: Path, path: Path) -> None:
+    """Within one file system."""
+    make_directory(path.parent)
+    try:
+        source.replace(path)
+        for folder in (path.parent, source.parent):
+            sync_directory(folder)
+    except OSError as error:
+        raise StorageError(
+            f"Cannot move {source} to {path}: {error.strerror}", "Check both folders' permissions."
+        ) from error
+
+
+def remove_drafts(folder: Path) -> None:
+    """Clear what interrupted writes left below a folder. Nothing may be writing there."""
+    for path in folder.rglob(".*.tmp"):
+        if _DRAFT_NAME.fullmatch(path.name):
+            path.unlink(missing_ok=True)
 
 
 def make_directory(path: Path, *, mode: int = 0o777) -> None:
@@ -50,3 +89,18 @@ def sync_directory(path: Path) -> None:
             os.fsync(descriptor)
         finally:
             os.close(descriptor)
+
+
+def version_of(path: Path) -> tuple[int, ...] | None:
+    """Something that changes when the file does. None if there is no file."""
+    try:
+        status = path.stat()
+    except FileNotFoundError:
+        return None
+    except OSError:
+        return ()  # Reading it will say what is wrong.
+    return status.st_ino, status.st_size, status.st_ctime_ns, status.st_mtime_ns
+
+
+def free_bytes(folder: Path) -> int:
+    return shutil.disk_usage(folder).free

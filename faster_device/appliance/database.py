@@ -1,103 +1,159 @@
 """The box's SQLite file: its tables, and connections that survive a power cut."""
 
+import logging
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from itertools import count
 from pathlib import Path
 
 from faster_device.errors import StorageError
-from faster_device.files import make_directory
+from faster_device.files import make_directory, move
 
-FORMAT_VERSION = 1
-IS_PENDING = "status IN ('sending', 'waiting')"
-"""SQLite uses a partial index only for queries that repeat its condition."""
+FORMAT_VERSION = 2
+STORE_FILE = "store.sqlite3"
+DAMAGED_FOLDER = "damaged"
 
+_WAIT_FOR_OTHER_WRITER_S = 30
+_DAMAGE_CODES = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+# Counters order rows and are never keys: a restored card brings counters of its own.
 _SCHEMA = f"""
-BEGIN;
-CREATE TABLE boots (
+BEGIN IMMEDIATE;
+CREATE TABLE IF NOT EXISTS recordings (
     id TEXT PRIMARY KEY,
-    utc_offset_s REAL NOT NULL,
-    time_source INTEGER NOT NULL
-);
-CREATE TABLE recordings (
-    counter INTEGER PRIMARY KEY AUTOINCREMENT,
-    id TEXT NOT NULL UNIQUE,
+    counter INTEGER NOT NULL,
     machine TEXT NOT NULL,
-    file TEXT NOT NULL,
+    file TEXT,
     boot_id TEXT,
     started_s REAL,
     recorded_at_s INTEGER,
     marks TEXT NOT NULL,
-    is_open INTEGER NOT NULL
+    label INTEGER,
+    is_open INTEGER NOT NULL,
+    is_void INTEGER NOT NULL DEFAULT FALSE,
+    is_exported INTEGER NOT NULL DEFAULT FALSE,
+    is_behind_alarm INTEGER NOT NULL DEFAULT FALSE,
+    is_behind_baseline INTEGER NOT NULL DEFAULT FALSE
 );
-CREATE INDEX recordings_by_boot ON recordings (boot_id);
-CREATE TABLE readings (
-    counter INTEGER PRIMARY KEY AUTOINCREMENT,
-    id TEXT NOT NULL UNIQUE,
+CREATE INDEX IF NOT EXISTS recordings_in_order ON recordings (counter);
+CREATE INDEX IF NOT EXISTS recordings_by_machine ON recordings (machine, counter);
+CREATE INDEX IF NOT EXISTS recordings_by_boot ON recordings (boot_id);
+CREATE INDEX IF NOT EXISTS recordings_open ON recordings (counter) WHERE is_open;
+CREATE INDEX IF NOT EXISTS recordings_on_card ON recordings (counter, is_exported)
+    WHERE file IS NOT NULL;
+CREATE TABLE IF NOT EXISTS readings (
+    id TEXT PRIMARY KEY,
+    counter INTEGER NOT NULL,
     recording_id TEXT NOT NULL REFERENCES recordings (id),
     device TEXT NOT NULL,
+    machine TEXT NOT NULL,
     model_id TEXT,
     outcome TEXT NOT NULL,
     state INTEGER,
+    condition TEXT,
     wear REAL,
     confidence REAL,
+    deviation REAL,
+    disturbed_share REAL,
+    stopped_share REAL,
+    band_levels_db TEXT,
     message TEXT,
     marks TEXT NOT NULL,
-    problem TEXT
+    notes TEXT NOT NULL
 );
-CREATE INDEX readings_by_recording ON readings (recording_id, counter);
-CREATE TABLE deliveries (
-    reading_counter INTEGER NOT NULL REFERENCES readings (counter),
-    destination TEXT NOT NULL,
-    status TEXT NOT NULL,
-    rejections INTEGER NOT NULL DEFAULT 0,
-    strikes INTEGER NOT NULL DEFAULT 0,
-    problem TEXT,
-    PRIMARY KEY (reading_counter, destination)
+CREATE INDEX IF NOT EXISTS readings_in_order ON readings (counter);
+CREATE INDEX IF NOT EXISTS readings_by_recording ON readings (recording_id, counter);
+CREATE TABLE IF NOT EXISTS service_entries (
+    id TEXT PRIMARY KEY,
+    counter INTEGER NOT NULL,
+    machine TEXT NOT NULL,
+    work TEXT NOT NULL,
+    found_worn INTEGER,
+    device TEXT,
+    note TEXT,
+    boot_id TEXT,
+    started_s REAL,
+    recorded_at_s INTEGER,
+    last_recording_id TEXT,
+    is_void INTEGER NOT NULL DEFAULT FALSE
 );
-CREATE INDEX deliveries_pending ON deliveries (destination)
-    WHERE {IS_PENDING};
+CREATE INDEX IF NOT EXISTS service_entries_by_machine ON service_entries (machine, counter);
+CREATE TABLE IF NOT EXISTS corrections (
+    id TEXT PRIMARY KEY,
+    counter INTEGER NOT NULL,
+    device TEXT NOT NULL,
+    target_id TEXT NOT NULL,
+    moved_to TEXT
+);
+CREATE TABLE IF NOT EXISTS memory (name TEXT PRIMARY KEY, value TEXT);
 PRAGMA user_version = {FORMAT_VERSION};
 COMMIT;
 """
 
+log = logging.getLogger(__name__)
+
+
+class DamagedStoreError(StorageError):
+    brief = "Store damaged"
+
 
 class Database:
-    """Reads have their own connection, so that the menu never waits for a slow card's sync."""
+    """Each thread reads on its own connection, so that none waits for a slow card's sync."""
 
     def __init__(self, path: Path) -> None:
+        self.is_damaged = False
         self._path = path
-        self._read_lock, self._write_lock = threading.Lock(), threading.Lock()
+        self._write_lock = threading.Lock()
+        self._readers = threading.local()
+        self._connections: list[sqlite3.Connection] = []
         make_directory(path.parent)
         with self._naming_faults():
             self._writer = self._connect()
             version = self._writer.execute("PRAGMA user_version").fetchone()[0]
             if version == 0:
                 self._writer.executescript(_SCHEMA)
-            elif version != FORMAT_VERSION:
-                raise StorageError(
-                    f"{path} has format {version}, and this release reads {FORMAT_VERSION}",
-                    "Update FASTER.",
-                )
-            self._reader = self._connect()
+        if version not in (0, FORMAT_VERSION):
+            self.close()
+            raise StorageError(
+                f"{path} has format {version}, and this release reads {FORMAT_VERSION}",
+                "Update FASTER.",
+            )
 
     def query(self, sql: str, *parameters: object) -> list[sqlite3.Row]:
-        with self._read_lock, self._naming_faults():
-            return self._reader.execute(sql, parameters).fetchall()
+        return list(self.stream(sql, *parameters))
+
+    def stream(self, sql: str, *parameters: object) -> Iterator[sqlite3.Row]:
+        """Until the last row is taken, this thread sees the store as it was at the first."""
+        with self._naming_faults():
+            if not hasattr(self._readers, "connection"):
+                self._readers.connection = self._connect()
+            yield from self._readers.connection.execute(sql, parameters)
 
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
         with self._write_lock, self._naming_faults(), self._writer:
+            # At once, because `faster box` may be writing from another process.
+            self._writer.execute("BEGIN IMMEDIATE")
             yield self._writer
 
+    def recall(self, name: str) -> str | None:
+        rows = self.query("SELECT value FROM memory WHERE name = ?", name)
+        return rows[0]["value"] if rows else None
+
+    def remember(self, **values: str | None) -> None:
+        with self.transaction() as connection:
+            connection.executemany("INSERT OR REPLACE INTO memory VALUES (?, ?)", values.items())
+
     def close(self) -> None:
-        with self._read_lock, self._write_lock:
-            self._reader.close()
-            self._writer.close()
+        with self._write_lock:
+            for connection in self._connections:
+                connection.close()
 
     def _connect(self) -> sqlite3.Connection:
-        connection = sqlite3.connect(self._path, check_same_thread=False)
+        connection = sqlite3.connect(self._path, _WAIT_FOR_OTHER_WRITER_S, check_same_thread=False)
+        self._connections.append(connection)
         connection.row_factory = sqlite3.Row
         for pragma in ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON"):
             connection.execute(f"PRAGMA {pragma}")
@@ -108,8 +164,65 @@ class Database:
         try:
             yield
         except sqlite3.Error as error:
+            if _means_damage(error):
+                self.is_damaged = True
+                raise DamagedStoreError(
+                    f"The store {self._path} is damaged: {error}",
+                    "The service sets it aside when it starts, and saves what it can.",
+                ) from error
             raise StorageError(
                 f"The store {self._path} cannot be used: {error}",
-                "Check the card's free space and permissions; if the file is damaged, "
-                "move it aside.",
+                "Check the card's free space and permissions.",
             ) from error
+
+
+def insert(connection: sqlite3.Connection, table: str, **columns: object) -> int:
+    """Add a row after all the others, and give its counter."""
+    [counter] = connection.execute(f"SELECT coalesce(max(counter), 0) + 1 FROM {table}").fetchone()
+    connection.execute(
+        f"INSERT INTO {table} (counter, {', '.join(columns)}) VALUES (?{', ?' * len(columns)})",
+        (counter, *columns.values()),
+    )
+    return int(counter)
+
+
+def set_aside_if_damaged(folder: Path) -> bool:
+    """Only for the owner of the box's lock. Nothing is deleted."""
+    if _is_sound(folder / STORE_FILE):
+        return False
+    places = (folder / DAMAGED_FOLDER / str(number) for number in count(1))
+    place = next(place for place in places if not (place / STORE_FILE).exists())
+    # The log goes first: left behind by a cut, SQLite would discard it.
+    for name in (f"{STORE_FILE}-wal", f"{STORE_FILE}-shm", STORE_FILE):
+        if (folder / name).exists():
+            move(folder / name, place / name)
+    log.error("The store was damaged, and is set aside in %s.", place)
+    return True
+
+
+def _is_sound(path: Path) -> bool:
+    if not path.exists():
+        return True
+    # Read-only, or closing would fold the log into a damaged file and delete it.
+    try:
+        with closing(open_read_only(path)) as connection:
+            return bool(connection.execute("PRAGMA integrity_check(1)").fetchone()[0] == "ok")
+    except sqlite3.Error as error:
+        # Damage to the list of tables can show as a plain error.
+        return not (_means_damage(error) or _code(error) == sqlite3.SQLITE_ERROR)
+    except UnicodeError:
+        return False
+
+
+def open_read_only(path: Path) -> sqlite3.Connection:
+    connection = sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)
+    connection.row_factory = sqlite3.Row
+    return connection
+
+
+def _means_damage(error: sqlite3.Error) -> bool:
+    return _code(error) in _DAMAGE_CODES
+
+
+def _code(error: sqlite3.Error) -> int:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF

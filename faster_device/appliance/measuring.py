@@ -1,207 +1,271 @@
 """Turning sound into stored readings: a new recording, a stored one, or an interrupted one."""
 
 import logging
-import math
 import threading
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import closing
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import closing, suppress
 from dataclasses import replace
+from enum import Enum, auto
 from itertools import chain
 
-import numpy as np
-
-from faster_device.analysis.analyser import Analyser, classify, error_verdict
-from faster_device.analysis.audio import Samples, from_pcm16, open_recording
-from faster_device.analysis.model import Model
-from faster_device.analysis.quality import FrameQuality, assess, fault_in
-from faster_device.analysis.tally import fault_verdict
-from faster_device.appliance.destinations import Destination
-from faster_device.appliance.model_slot import ModelSlot
-from faster_device.appliance.records import Result, StoredRecording
+from faster_device.analysis.analyser import classify
+from faster_device.analysis.audio import open_recording
+from faster_device.appliance.box import Box
+from faster_device.appliance.live_recording import (
+    DEAD_AFTER_S,
+    LEAST_WITHOUT_MODEL_S,
+    LiveRecording,
+)
+from faster_device.appliance.models import LoadedModel
+from faster_device.appliance.records import Result, StoredRecording, is_judgement
 from faster_device.appliance.signals import Progress
-from faster_device.appliance.store import Store
-from faster_device.appliance.wav_writer import writing_wav
+from faster_device.appliance.store import Analysis
+from faster_device.appliance.wav_writer import mend_header, writing_wav
 from faster_device.errors import HardwareError, ModelError, RecordingError, StorageError
 from faster_device.formats.settings import MicrophoneSettings
 from faster_device.hardware.capture import RATE_HZ, SAMPLE_BYTES
-from faster_device.hardware.microphone import Microphone
+from faster_device.hardware.microphone import Capture, Flaw, Microphone
 from faster_device.reading import Mark, Outcome, Verdict
 
-RESERVED_BYTES = 200_000_000
-"""Kept free for readings and for the operating system."""
-
-_PROGRESS_INTERVAL_FRAMES = RATE_HZ // 2
+NOT_KEPT = "Sound not kept"
 
 log = logging.getLogger(__name__)
 
 
+class Reason(Enum):
+    CANCEL = auto()
+    FINISH_EARLY = auto()
+    SERVICE_STOPS = auto()
+
+
 class Interruption(threading.Event):
-    """Ends a measurement early: by the operator's choice, or because the service is stopping."""
+    """Ends a job early. The first reason given stands."""
 
-    is_cancel = False
+    reason: Reason | None = None
 
-    def cancel(self) -> None:
-        self.is_cancel = True
+    def because(self, reason: Reason) -> None:
+        self.reason = self.reason or reason
         self.set()
 
 
-def recordings_that_fit(store: Store, settings: MicrophoneSettings) -> int:
-    recording_bytes = settings.duration_s * RATE_HZ * settings.channels * SAMPLE_BYTES
-    return max(0, store.free_bytes() - RESERVED_BYTES) // recording_bytes
-
-
-class _Listener:
-    """Follows a live recording: its level for the operator, and its verdict."""
-
-    def __init__(
-        self, model: Model | None, settings: MicrophoneSettings, report: Callable[[Progress], None]
-    ) -> None:
-        self._analyser = None if model is None else Analyser(model, RATE_HZ, settings.channels)
-        self._settings = settings
-        self._report = report
-        self._qualities: list[FrameQuality] = []
-        self._frames = self._reported_frames = 0
-
-    @property
-    def is_whole(self) -> bool:
-        return self._frames >= self._settings.duration_s * RATE_HZ
-
-    def hear(self, block: bytes) -> None:
-        samples = from_pcm16(np.frombuffer(block, np.int16).reshape(-1, self._settings.channels))
-        if self._analyser:
-            self._analyser.feed(samples)
-        self._frames += len(samples)
-        if self._frames - self._reported_frames >= _PROGRESS_INTERVAL_FRAMES:
-            self._reported_frames = self._frames
-            self._note_level(samples)
-
-    def verdict(self) -> Verdict:
-        if self._analyser:
-            return self._analyser.finish()
-        # A box that only records must not collect weeks of silence unnoticed.
-        fault = fault_in(self._qualities)
-        return fault_verdict(fault) if fault else Verdict(Outcome.NO_MODEL)
-
-    def _note_level(self, samples: Samples) -> None:
-        if quality := assess(samples):
-            self._qualities.append(quality)
-            remaining_s = math.ceil(self._settings.duration_s - self._frames / RATE_HZ)
-            self._report(Progress(remaining_s, quality.level_dbfs, fault_in([quality])))
+def recording_bytes(settings: MicrophoneSettings) -> int:
+    return settings.duration_s * RATE_HZ * settings.channels * SAMPLE_BYTES
 
 
 class Measurer:
     """Use it from one thread. Each result is in the store before it is returned."""
 
-    def __init__(
-        self,
-        machine: str,
-        store: Store,
-        microphone: Microphone,
-        models: ModelSlot,
-        destinations: Sequence[Destination],
-        marks: frozenset[Mark],
-    ) -> None:
-        self._machine = machine
-        self._store = store
-        self._microphone = microphone
-        self._models = models
-        self._destinations = destinations
+    def __init__(self, box: Box, capture: Capture, marks: frozenset[Mark]) -> None:
+        self.microphone_problem: str | None = None
+        """What the last measurement found, in words for the LCD."""
+        self._store = box.store
+        self._card = box.card
+        self._models = box.models
+        self._settings = box.settings
+        self._capture = capture
         self._marks = marks
 
+    @property
+    def microphone(self) -> Microphone:
+        return Microphone(self._settings.microphone, self._capture)
+
     def measure(
-        self, interruption: Interruption, report: Callable[[Progress], None]
+        self, machine: str, stop: Interruption, report: Callable[[Progress], None]
     ) -> Result | None:
-        """Record and analyse at once. None if interrupted; the sound so far stays on the card."""
-        settings = self._microphone.settings
-        if not recordings_that_fit(self._store, settings):
+        """Record and analyse at once. None if cancelled, or if the service is stopping."""
+        if (heard := self._record(machine, stop, report, is_trial=False)) is None:
+            return None
+        return self._add(*heard)
+
+    def try_out(
+        self, machine: str, stop: Interruption, report: Callable[[Progress], None]
+    ) -> Verdict | None:
+        """A verdict on the microphone, which must raise no alarm about the machine."""
+        if (heard := self._record(machine, stop, report, is_trial=True)) is None:
+            return None
+        self._set_aside(heard[0])
+        return heard[1].verdict
+
+    def probe_microphone(self) -> None:
+        """Listen for a moment, to bring `microphone_problem` up to date."""
+        settings = self._settings.microphone.model_copy(update={"duration_s": DEAD_AFTER_S + 1})
+        live = LiveRecording(None, settings, lambda _: None)
+        with (
+            suppress(HardwareError),
+            closing(Microphone(settings, self._capture).record(Interruption())) as heard,
+        ):
+            for _ in self._blocks(heard, Counter(), live):
+                pass
+
+    def note_stopped(self, machine: str) -> Result:
+        recording = self._store.begin_recording(machine, self._marks, has_sound=False)
+        return self._add(recording, Analysis(Verdict(Outcome.STOPPED)))
+
+    def analyse(self, recording: StoredRecording) -> Result:
+        """A stored recording's new reading, which carries the time at which it was recorded."""
+        loaded = self._models.current(recording.machine)
+        if loaded.model is None:
+            raise ModelError("There is no usable model", "Import one.", brief=loaded.problem)
+        analysis = self._analysis(recording, loaded)
+        # A scrap, or a file that has gone bad, says nothing new about the machine.
+        if (verdict := analysis.verdict).outcome in (Outcome.ERROR, Outcome.TOO_SHORT):
+            brief = verdict.headline if verdict.outcome is Outcome.TOO_SHORT else None
+            raise RecordingError(verdict.message or "", "No reading was made.", brief=brief)
+        standing = self._store.result_of(recording.id)
+        if standing and standing.reading.model_id == loaded.model_id:
+            return standing
+        return self._add(recording, analysis)
+
+    def move(self, moved: Result, machine: str) -> Result:
+        """The old verdict came from the wrong machine's model, so the sound is judged afresh."""
+        recording = self._recording_of(moved)
+        loaded = self._models.current(machine)
+        if loaded.model and recording.file:
+            analysis = self._analysis(recording, loaded)
+        else:
+            verdict = moved.reading.verdict
+            analysis = Analysis(
+                Verdict(Outcome.NO_MODEL if is_judgement(verdict) else verdict.outcome)
+            )
+        result = self._store.move(recording, machine, replace(analysis, notes=moved.notes))
+        self._card.refile(recording.id)
+        return result
+
+    def undo(self, undone: Result) -> None:
+        self._store.undo(recording := self._recording_of(undone))
+        self._card.refile(recording.id)
+
+    def recover_one(self) -> bool:
+        """Close a recording that a cut or a stop interrupted. False if there is none."""
+        if (recording := self._store.oldest_open()) is None:
+            return False
+        duration_s = 0.0
+        if path := self._card.path_of(recording):
+            with suppress(OSError, RecordingError):
+                mend_header(path)
+                with open_recording(path) as sound:
+                    duration_s = sound.duration_s or 0.0
+        is_whole = duration_s >= self._settings.microphone.duration_s
+        recording = recording if is_whole else _cut_short(recording)
+        analysis = self._analysis(recording, self._models.current(recording.machine))
+        is_scrap = analysis.verdict.outcome in (Outcome.ERROR, Outcome.TOO_SHORT) or (
+            analysis.model_id is None and not is_whole and duration_s < LEAST_WITHOUT_MODEL_S
+        )
+        if is_scrap or recording.is_void:
+            self._set_aside(recording)
+        else:
+            self._add(recording, replace(analysis, notes=("Recovered",)))
+        return True
+
+    def _record(
+        self,
+        machine: str,
+        stop: Interruption,
+        report: Callable[[Progress], None],
+        *,
+        is_trial: bool,
+    ) -> tuple[StoredRecording, Analysis] | None:
+        settings, loaded = self._settings.microphone, self._models.current(machine)
+        has_room = self._card.make_room(recording_bytes(settings))
+        if not has_room and loaded.model is None:
             raise StorageError(
                 "The card has no room for another recording",
-                "Copy old recordings off it, then delete them.",
+                "Export to a USB stick, after which the box makes room.",
                 brief="Card is full",
             )
-        model = self._models.current().model
-        listener = _Listener(model, settings, report)
-        with closing(self._microphone.record(interruption)) as blocks:
+        live, flaws = LiveRecording(loaded.model, settings, report), Counter[Flaw]()
+        with closing(self.microphone.record(stop)) as heard:
+            blocks = self._blocks(heard, flaws, live)
             # A microphone that gives nothing leaves no recording behind.
             if (first := next(blocks, None)) is None:
                 return None
-            recording = self._store.begin_recording(self._machine, self._marks)
-            fault = self._keep(recording, chain([first], blocks), listener)
+            recording = self._store.begin_recording(machine, self._marks, has_sound=has_room)
+            if is_trial:
+                self._store.update(recording.id, is_void=True)
+            is_kept = self._keep(recording, chain([first], blocks), settings.channels)
 
-        if not listener.is_whole:
+        verdict, problem = live.verdict(), self.microphone_problem
+        if not live.is_whole:
+            if stop.reason is Reason.CANCEL:
+                self._set_aside(recording)
+            if stop.reason in (Reason.CANCEL, Reason.SERVICE_STOPS):
+                return None  # After a stop it stays open, and is recovered at the next start.
             recording = _cut_short(recording)
-            if fault is None:
-                # After a stop it stays open, and is analysed at the next start.
-                if interruption.is_cancel:
-                    self._store.close_recording(recording)
-                return None
-        verdict = listener.verdict()
-        if fault and verdict.state is None:
-            verdict = error_verdict(fault)
-        return self._add(recording, verdict, model, fault.brief if fault else None)
+        if problem and not is_judgement(verdict) and not (loaded.model is None and live.has_enough):
+            verdict = Verdict(Outcome.SILENT if live.is_dead else Outcome.ERROR, message=problem)
+        notes = [problem, *(flaw.value for flaw in flaws), None if is_kept else NOT_KEPT]
+        return recording, _by(loaded, verdict, tuple(filter(None, notes)))
 
-    def analyse(self, recording: StoredRecording) -> Result:
-        """A stored recording's reading, which carries the time at which it was recorded."""
-        loaded = self._models.current()
-        if (model := loaded.model) is None:
-            raise ModelError("There is no usable model", "Copy one in.", brief=loaded.problem)
-        verdict = classify(model, self._store.path_of(recording))
-        # A scrap, or a file that has gone bad, says nothing new about the machine.
-        if verdict.outcome in (Outcome.ERROR, Outcome.TOO_SHORT):
-            brief = verdict.headline if verdict.outcome is Outcome.TOO_SHORT else None
-            raise RecordingError(verdict.message or "", "No reading was made.", brief=brief)
-        with open_recording(self._store.path_of(recording)) as sound:
-            recording = _cut_short(recording) if sound.is_cut_off else recording
-        newest = self._store.newest_result_of(recording)
-        if newest and (newest.reading.model_id, newest.reading.verdict) == (model.id, verdict):
-            return newest
-        return self._add(recording, verdict, model)
+    def _blocks(
+        self, heard: Iterator[bytes | Flaw], flaws: Counter[Flaw], live: LiveRecording
+    ) -> Iterator[bytes]:
+        """Once sound has come, a fault ends the blocks and keeps what there is."""
+        has_begun = False
+        try:
+            for block in heard:
+                if isinstance(block, Flaw):
+                    flaws[block] += 1
+                    continue
+                has_begun, self.microphone_problem = True, None
+                live.hear(block)
+                yield block
+                if live.is_dead:
+                    raise HardwareError(
+                        "The microphone gives only silence",
+                        "Check its cable.",
+                        brief="No sound in mic",
+                    )
+        except HardwareError as fault:
+            self.microphone_problem = fault.brief
+            if not has_begun:
+                raise
+            log.error("%s", fault)
 
-    def recover(self) -> None:
-        """Close the recordings that a power cut or a stop interrupted.
-
-        Only one that gives a state becomes a reading: a scrap must not displace the last one.
-        """
-        for recording in self._store.open_recordings():
-            model = self._models.current().model if recording.machine == self._machine else None
-            verdict = classify(model, self._store.path_of(recording)) if model else None
-            if verdict and verdict.state:
-                self._add(recording, verdict, model, "Was interrupted")
-            else:
-                self._store.close_recording(recording)
-
-    def _keep(
-        self, recording: StoredRecording, blocks: Iterable[bytes], listener: _Listener
-    ) -> HardwareError | None:
-        path, channels = self._store.path_of(recording), self._microphone.settings.channels
-        with writing_wav(path, channels) as append:
+    def _keep(self, recording: StoredRecording, blocks: Iterator[bytes], channels: int) -> bool:
+        """A failing card costs the sound, never the reading."""
+        if path := self._card.path_of(recording):
             try:
-                for block in blocks:
-                    append(block)
-                    listener.hear(block)
-            except HardwareError as fault:
-                log.error("%s", fault)
-                return fault
-        return None
+                with writing_wav(path, channels) as append:
+                    for block in blocks:
+                        append(block)
+                return True
+            except (OSError, StorageError) as error:
+                log.error("Cannot keep the sound in %s: %s", path, error)
+                with suppress(OSError, StorageError):
+                    self._card.ballast.drop_if_needed()
+                    self._card.remove(recording)
+        for _ in blocks:
+            pass
+        return False
 
-    def _add(
-        self,
-        recording: StoredRecording,
-        verdict: Verdict,
-        model: Model | None,
-        problem: str | None = None,
-    ) -> Result:
-        model_marks = {Mark.SIMULATED} if model and model.simulated else set()
-        result = self._store.add_reading(
-            recording,
-            verdict,
-            model_id=model.id if model else None,
-            marks=recording.marks | self._marks | model_marks,
-            problem=problem,
-            destinations=[each.name for each in self._destinations if each.wants(verdict)],
-        )
+    def _analysis(self, recording: StoredRecording, loaded: LoadedModel) -> Analysis:
+        if (path := self._card.path_of(recording)) is None:
+            return Analysis(Verdict(Outcome.ERROR, message="Its sound is no longer on the card."))
+        verdict = classify(loaded.model, path) if loaded.model else Verdict(Outcome.NO_MODEL)
+        return _by(loaded, verdict)
+
+    def _recording_of(self, result: Result) -> StoredRecording:
+        recording = self._store.recording(result.reading.recording_id)
+        assert recording, "a reading refers to its recording"
+        return recording
+
+    def _set_aside(self, recording: StoredRecording) -> None:
+        self._store.update(recording.id, is_open=False, is_void=True)
+        self._card.refile(recording.id)
+
+    def _add(self, recording: StoredRecording, analysis: Analysis) -> Result:
+        analysis = replace(analysis, marks=analysis.marks | self._marks)
+        self._card.ballast.drop_if_needed()
+        result = self._store.add_reading(recording, analysis)
+        verdict = analysis.verdict
         log.info("Reading %s of %s: %s", result.reading.id, recording.machine, verdict.headline)
         return result
+
+
+def _by(loaded: LoadedModel, verdict: Verdict, notes: tuple[str, ...] = ()) -> Analysis:
+    marks = loaded.model.marks if loaded.model else frozenset()
+    return Analysis(verdict, loaded.model_id, marks, notes)
 
 
 def _cut_short(recording: StoredRecording) -> StoredRecording:

@@ -1,170 +1,152 @@
 """The menu: a pure function from a state and an event to the next state and an action.
 
 NEXT moves, OK chooses, and holding NEXT goes home. Home opens on Measure, so measuring is one
-press away. Nothing that discards work or stops the box happens without a second question.
+press away. pages.py says what each page offers.
 """
 
 from dataclasses import dataclass, replace
-from enum import Enum, auto
 
-from faster_device.appliance.records import Result, StoredRecording
+from faster_device.appliance import pages, screens
 from faster_device.appliance.signals import (
     Action,
-    Analyse,
+    Choice,
     Command,
+    Copying,
     Event,
-    Failed,
     Finished,
+    Measure,
+    Page,
+    Place,
     Progress,
-    RecordingsListed,
+    Purpose,
     Refreshed,
-    ResultsListed,
-    Signal,
     Status,
+    Target,
+    Tested,
+    Tick,
 )
 from faster_device.hardware.buttons import Press
+from faster_device.hardware.display import Frame
+
+IDLE_AFTER_S = 30.0
+TURN_S = 2.0
+"""How long each of the home screen's top lines shows."""
 
 
-class Page(Enum):
-    HOME = auto()
-    MEASURING = auto()
-    ASK_CANCEL = auto()
-    WORKING = auto()
-    RESULT = auto()
-    NOTICE = auto()
-    RECORDINGS = auto()
-    RESULTS = auto()
-    STATUS = auto()
-    ASK_SHUT_DOWN = auto()
-    SHUTTING_DOWN = auto()
+@dataclass(frozen=True)
+class Busy:
+    """A job is under way, and its ending will replace this."""
 
-
-class Item(Enum):
-    MEASURE = "Measure"
-    ANALYSE = "Analyse stored"
-    RESULTS = "Last results"
-    STATUS = "Status"
-    SHUT_DOWN = "Shut down"
-
-
-ITEMS = tuple(Item)
-
-_PAGES_THAT_TIME_OUT = {
-    Page.HOME,
-    Page.RECORDINGS,
-    Page.RESULTS,
-    Page.STATUS,
-    Page.ASK_SHUT_DOWN,
-    Page.SHUTTING_DOWN,
-}
+    action: Action
+    progress: Progress | Copying | None = None
+    asking: Command | None = None
 
 
 @dataclass(frozen=True)
 class Menu:
     status: Status
-    page: Page = Page.HOME
+    view: Place | Page | Finished | Busy = Place.HOME
     cursor: int = 0
-    """The place in a list, where one past the end is Back; or the turn of a page's screens."""
-    progress: Progress | None = None
-    result: Result | None = None
-    notice: str = ""
-    recordings: tuple[StoredRecording, ...] = ()
-    results: tuple[Result, ...] = ()
+    turn: int = 0
     has_replaced_question: bool = False
-    """The next press may be an answer to that question, and must not dismiss the result."""
+    """The next press may be an answer to that question, and must not dismiss what replaced it."""
 
 
 Step = tuple[Menu, Action | None]
 
 
 def advance(menu: Menu, event: Event) -> Step:
+    view = menu.view
     match event:
         case Press():
-            return _pressed(menu, event)
+            return _pressed(replace(menu, turn=0), event)
+        case Tick(idle_s):
+            return _ticked(replace(menu, turn=int(idle_s // TURN_S)), idle_s)
         case Status():
             menu = replace(menu, status=event)
-        case Progress() if menu.page in (Page.MEASURING, Page.ASK_CANCEL):
-            menu = replace(menu, progress=event)
-        case Finished(result):
-            was_asking = menu.page is Page.ASK_CANCEL
-            menu = Menu(menu.status, Page.RESULT, result=result, has_replaced_question=was_asking)
-        case Refreshed(result) if menu.result and menu.result.reading.id == result.reading.id:
-            menu = replace(menu, result=result)
-        case Failed(problem):
-            menu = _notice(menu, problem)
-        case RecordingsListed(recordings) if menu.page is Page.WORKING:
-            listed = Menu(menu.status, Page.RECORDINGS, recordings=recordings)
-            menu = listed if recordings else _notice(menu, "No recordings")
-        case ResultsListed(results) if menu.page is Page.WORKING:
-            listed = Menu(menu.status, Page.RESULTS, results=results)
-            menu = listed if results else _notice(menu, "No results yet")
-        case Signal.CANCELLED:
-            menu = _notice(menu, "Cancelled")
-        case Signal.IDLE if menu.page is Page.ASK_CANCEL:
-            menu = replace(menu, page=Page.MEASURING)
-        case Signal.IDLE if menu.page in _PAGES_THAT_TIME_OUT:
-            menu = Menu(menu.status)
-        case Signal.IDLE:
-            menu = replace(menu, has_replaced_question=False)
+        case Progress() | Copying() if isinstance(view, Busy):
+            menu = replace(menu, view=replace(view, progress=event))
+        case Refreshed(result, then) if isinstance(view, Finished):
+            if view.result.reading.id == result.reading.id:
+                menu = replace(menu, view=replace(view, result=result, then=then or view.then))
+        case Tested(page) if view == pages.TESTING:
+            menu = Menu(menu.status, page)
+        case Place() | Page() | Finished() if isinstance(view, Busy):
+            # The status may be older than the job, and must not start the next one.
+            status = replace(menu.status, due_in_s=None)
+            menu = Menu(status, event, has_replaced_question=view.asking is not None)
     return menu, None
 
 
+def render(menu: Menu) -> Frame:
+    view = menu.view
+    if not isinstance(view, Busy):
+        return _choice(menu, view).frame
+    if view.asking:
+        return screens.asking(view.asking, is_measuring=isinstance(view.action, Measure))
+    if isinstance(view.action, Measure):
+        progress = view.progress if isinstance(view.progress, Progress) else None
+        return screens.measuring(view.action.machine, progress)
+    if isinstance(view.progress, Copying):
+        return screens.copying(view.progress)
+    return screens.SHUTTING_DOWN if view.action is Command.POWER_OFF else screens.WAITING
+
+
+def _choices(menu: Menu, view: Place | Page | Finished) -> tuple[Choice, ...]:
+    if isinstance(view, Finished):
+        frames = screens.result(view.result, menu.status.zone)
+        return tuple(Choice(frame, view.then) for frame in frames)
+    return (pages.at(view, menu.status, menu.turn) if isinstance(view, Place) else view).choices
+
+
+def _choice(menu: Menu, view: Place | Page | Finished) -> Choice:
+    choices = _choices(menu, view)
+    return choices[menu.cursor % len(choices)]
+
+
 def _pressed(menu: Menu, press: Press) -> Step:
-    home = Menu(menu.status)
-    match menu.page, press:
-        case (Page.WORKING | Page.SHUTTING_DOWN, _):
-            return menu, None
-        # Cancelling takes both buttons, so that pressing one over and over cancels nothing.
-        case (Page.MEASURING, Press.NEXT):
-            return replace(menu, page=Page.ASK_CANCEL), None
-        case (Page.ASK_CANCEL, Press.OK):
-            return Menu(menu.status, Page.WORKING), Command.CANCEL
-        case (Page.ASK_CANCEL, Press.NEXT):
-            return replace(menu, page=Page.MEASURING), None
-        case (Page.MEASURING | Page.ASK_CANCEL, _):
-            return menu, None
-        case (Page.RESULT, Press.OK) if menu.has_replaced_question:
-            return replace(menu, has_replaced_question=False), None
-        case (Page.ASK_SHUT_DOWN, Press.OK):
-            return Menu(menu.status, Page.SHUTTING_DOWN), Command.POWER_OFF
-        case (Page.ASK_SHUT_DOWN | Page.NOTICE, _) | (_, Press.HOLD_NEXT):
-            return home, None
-        case (_, Press.NEXT):
-            return _moved(menu), None
-        case (Page.HOME, _):
-            return _chosen(menu, ITEMS[menu.cursor])
-        case (Page.RECORDINGS, _) if menu.cursor < len(menu.recordings):
-            return Menu(menu.status, Page.WORKING), Analyse(menu.recordings[menu.cursor])
-        case (Page.RESULTS, _) if menu.cursor < len(menu.results):
-            return Menu(menu.status, Page.RESULT, result=menu.results[menu.cursor]), None
-    return home, None
+    view = menu.view
+    if isinstance(view, Busy):
+        return _pressed_while_busy(menu, view, press)
+    if press is Press.OK and menu.has_replaced_question:
+        return replace(menu, has_replaced_question=False), None
+    if press is Press.OK:
+        return _go(menu, _choice(menu, view).then)
+    if press is Press.HOLD_NEXT or (isinstance(view, Page) and view.is_question):
+        return Menu(menu.status), None
+    return Menu(menu.status, view, (menu.cursor + 1) % len(_choices(menu, view))), None
 
 
-def _moved(menu: Menu) -> Menu:
-    places = {
-        Page.HOME: len(ITEMS),
-        Page.RECORDINGS: len(menu.recordings) + 1,
-        Page.RESULTS: len(menu.results) + 1,
-    }.get(menu.page)
-    return replace(menu, cursor=(menu.cursor + 1) % places if places else menu.cursor + 1)
+def _pressed_while_busy(menu: Menu, busy: Busy, press: Press) -> Step:
+    """Cancelling takes both buttons, so that pressing one over and over discards nothing."""
+    can_cancel = isinstance(busy.action, Measure) or isinstance(busy.progress, Copying)
+    can_finish = isinstance(busy.progress, Progress) and busy.progress.can_finish
+    asking = None
+    if busy.asking and press is Press.OK:
+        return replace(menu, view=Busy(busy.asking)), busy.asking
+    if not busy.asking and press is Press.NEXT and can_cancel:
+        asking = Command.CANCEL
+    elif not busy.asking and press is Press.OK and can_finish:
+        asking = Command.FINISH_EARLY
+    return replace(menu, view=replace(busy, asking=asking)), None
 
 
-def _chosen(menu: Menu, item: Item) -> Step:
-    status = menu.status
-    match item:
-        case Item.MEASURE:
-            return Menu(status, Page.MEASURING), Command.MEASURE
-        case Item.ANALYSE if status.model_problem:
-            return _notice(menu, status.model_problem), None
-        case Item.ANALYSE:
-            return Menu(status, Page.WORKING), Command.LIST_RECORDINGS
-        case Item.RESULTS:
-            return Menu(status, Page.WORKING), Command.LIST_RESULTS
-        case Item.STATUS:
-            return Menu(status, Page.STATUS), None
-        case Item.SHUT_DOWN:
-            return Menu(status, Page.ASK_SHUT_DOWN), None
+def _ticked(menu: Menu, idle_s: float) -> Step:
+    view, status = menu.view, menu.status
+    if idle_s < IDLE_AFTER_S:
+        return menu, None
+    if isinstance(view, Busy):
+        return replace(menu, view=replace(view, asking=None)), None
+    if status.scheduled_machine and status.due_in_s == 0:
+        return _go(menu, Measure(status.scheduled_machine, Purpose.SCHEDULE))
+    if isinstance(view, Place) or not view.stays:
+        return Menu(status, turn=menu.turn), None
+    return replace(menu, has_replaced_question=False), None
 
 
-def _notice(menu: Menu, text: str) -> Menu:
-    return Menu(menu.status, Page.NOTICE, notice=text)
+def _go(menu: Menu, target: Target) -> Step:
+    if isinstance(target, Place | Page | Finished):
+        return Menu(menu.status, target), None
+    if target is Command.SEND_TEST:  # The modem may take minutes, so nothing waits for it.
+        return Menu(menu.status, pages.TESTING), target
+    return Menu(menu.status, Busy(target)), target

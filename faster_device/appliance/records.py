@@ -2,9 +2,12 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from enum import StrEnum
 
-from faster_device.reading import Mark, Reading
+from faster_device.appliance.parcels import Delivery
+from faster_device.reading import Mark, Outcome, Reading, State, Verdict
+
+STRONG_DEVIATION = 2.0
+"""Twice the limit of familiar."""
 
 
 @dataclass(frozen=True)
@@ -12,51 +15,42 @@ class StoredRecording:
     id: str
     machine: str
     counter: int
-    file: str
-    """Relative to the data folder, so that the folder can move."""
+    file: str | None
+    """Relative to the data folder, so that the folder can move. None if no sound is kept."""
     recorded_at: datetime | None
     marks: frozenset[Mark]
+    label: State | None = None
+    is_void: bool = False
+    """Cancelled, undone or too short: it says nothing of its machine."""
+    is_exported: bool = False
+    is_evidence: bool = False
+    """An alarm or a baseline rests on it."""
 
-
-class Delivery(StrEnum):
-    """Worst first: a reading counts as sent only when every destination has it."""
-
-    REFUSED = "refused"
-    WAITING = "waiting"
-    SENDING = "sending"
-    SENT = "sent"
-    NOWHERE = "nowhere"
+    @property
+    def is_wanted(self) -> bool:
+        return self.label is not None or self.is_evidence
 
 
 @dataclass(frozen=True)
 class Result:
-    """A reading as the LCD shows it. The two problems are 16 characters at most."""
+    """A reading as the LCD shows it. The notes and the problem are 16 characters at most."""
 
     reading: Reading
     delivery: Delivery
-    measuring_problem: str | None = None
+    notes: tuple[str, ...] = ()
     sending_problem: str | None = None
+    is_void: bool = False
 
 
-@dataclass(frozen=True)
-class Parcel:
-    """A reading on its way to one destination."""
-
-    reading: Reading
-    age_s: float | None
-    """Known if it was recorded since this boot."""
-    is_age_surer: bool
-    """Its time rests on the mobile network's clock, which operators do get wrong."""
-    earlier_analyses: int
-    strikes: int
+def may_raise_alarm(verdict: Verdict) -> bool:
+    return verdict.state is State.SERVICE_NOW or verdict.outcome is Outcome.UNFAMILIAR
 
 
-@dataclass(frozen=True)
-class Receipt:
-    """What a destination's answer means."""
+def deserves_repeat(verdict: Verdict) -> bool:
+    is_strong = (verdict.deviation or 0) >= STRONG_DEVIATION
+    return may_raise_alarm(verdict) and (verdict.state is not None or is_strong)
 
-    status: Delivery
-    problem: str | None = None
-    server_time_s: int | None = None
-    is_strike: bool = False
-    """The answer may mean that this reading will never be taken."""
+
+def is_judgement(verdict: Verdict) -> bool:
+    """Whether a model said something of the running machine."""
+    return verdict.outcome in (Outcome.OK, Outcome.UNFAMILIAR)

@@ -1,170 +1,89 @@
-"""The main loop. It alone owns the menu's state; everything slow happens on other threads."""
+"""The owner of the menu's state. It does no I/O, so nothing can keep a press waiting."""
 
-import queue
 from collections.abc import Callable
-from dataclasses import dataclass
-from enum import Enum, auto
 from functools import partial
 
-from faster_device.appliance import screens
-from faster_device.appliance.clock import BoxClock
-from faster_device.appliance.measuring import Interruption, Measurer
-from faster_device.appliance.menu import Menu, Page, advance
-from faster_device.appliance.sending import Sender
+from faster_device.appliance.jobs import Jobs
+from faster_device.appliance.measuring import Interruption, Reason
+from faster_device.appliance.menu import IDLE_AFTER_S, Busy, Menu, advance, render
+from faster_device.appliance.monitor import Post
 from faster_device.appliance.signals import (
-    Action,
-    Analyse,
     Command,
+    Copying,
     Event,
     Finished,
+    Place,
     Progress,
-    RecordingsListed,
-    Refreshed,
-    ResultsListed,
-    Signal,
     Status,
+    Tick,
 )
-from faster_device.appliance.store import Store
-from faster_device.appliance.workers import (
-    ButtonWorker,
-    DisplayWorker,
-    JobWorker,
-    SendWorker,
-    log_fault,
-)
-from faster_device.errors import FasterError, HardwareError
-from faster_device.hardware.buttons import Buttons, Press
-from faster_device.hardware.display import Display
+from faster_device.hardware.buttons import Press
+from faster_device.hardware.display import Frame
 
-IDLE_AFTER_S = 30.0
-RESULTS_LISTED = 20
+LONGEST_SILENT_JOB_S = 600
+LONGEST_WITHOUT_STATUS_S = 120
 
-_TICK_S = 1.0
-_LEAST_PROGRESS_INTERVAL_S = 0.2
-_JOIN_S = 5.0
+Job = Callable[[], None]
 
-
-class _Nudge(Enum):
-    REFRESH = auto()
-    STOP = auto()
-
-
-@dataclass(frozen=True)
-class Parts:
-    buttons: Buttons
-    display: Display
-    measurer: Measurer
-    sender: Sender
-    store: Store
-    read_status: Callable[[], Status]
-    clock: BoxClock
-    power_off: Callable[[], None]
+_REASONS = {Command.CANCEL: Reason.CANCEL, Command.FINISH_EARLY: Reason.FINISH_EARLY}
 
 
 class Service:
-    def __init__(self, parts: Parts) -> None:
-        self._parts = parts
-        self._inbox: queue.SimpleQueue[Event | _Nudge] = queue.SimpleQueue()
-        self._menu = Menu(parts.read_status())
-        self._last_press_s = parts.clock.monotonic()
-        self._interruption = Interruption()
-        self._buttons = ButtonWorker(parts.buttons, parts.clock.monotonic, self._inbox.put)
-        self._display = DisplayWorker(parts.display, parts.clock.monotonic)
-        self._jobs = JobWorker(self._inbox.put)
-        self._sending = SendWorker(parts.sender, partial(self._inbox.put, _Nudge.REFRESH))
+    def __init__(self, jobs: Jobs, submit: Callable[[Job], None], post: Post) -> None:
+        self._jobs = jobs
+        self._submit = submit
+        self._post = post
+        self._now_s = jobs.box.clock.monotonic
+        self._menu = Menu(jobs.monitor.status)
+        self._stop = Interruption()
+        self._active_at_s = self._job_alive_at_s = self._status_at_s = self._now_s()
 
-    def stop(self) -> None:
-        """Safe from a signal handler or another thread."""
-        self._inbox.put(_Nudge.STOP)
+    @property
+    def frame(self) -> Frame:
+        return render(self._menu)
 
-    def run(self) -> None:
-        workers = (self._buttons, self._display, self._jobs, self._sending)
-        self._jobs.submit(self._recover)
-        self._display.show(screens.render(self._menu))
-        for worker in workers:
-            worker.start()
-        try:
-            while (message := self._next_message()) is not _Nudge.STOP:
-                self._take(message)
-                if dead := [worker.name for worker in workers if not worker.is_alive()]:
-                    raise HardwareError(f"The {dead[0]} thread died", "Restart the service.")
-        finally:
-            self._interruption.set()
-            if self._menu.page is not Page.SHUTTING_DOWN:
-                self._display.show(screens.STOPPED)
-            for worker in workers:
-                worker.stop()
-            # The sender may be minutes into a modem wait, and its queue is durable.
-            for worker in (self._buttons, self._display, self._jobs):
-                worker.join(_JOIN_S)
+    @property
+    def is_shutting_down(self) -> bool:
+        return self._menu.view == Busy(Command.POWER_OFF)
 
-    def _next_message(self) -> Event | _Nudge:
-        try:
-            return self._inbox.get(timeout=_TICK_S)
-        except queue.Empty:
-            return _Nudge.REFRESH
+    @property
+    def is_hung(self) -> bool:
+        """A thread is stuck, as on a card or a stick that has stopped answering."""
+        is_job_silent = self._now_s() - self._job_alive_at_s > LONGEST_SILENT_JOB_S
+        is_status_late = self._now_s() - self._status_at_s > LONGEST_WITHOUT_STATUS_S
+        return is_status_late or (isinstance(self._menu.view, Busy) and is_job_silent)
 
-    def _take(self, message: Event | _Nudge) -> None:
-        if isinstance(message, Press):
-            self._last_press_s = self._parts.clock.monotonic()
-        elif self._parts.clock.monotonic() - self._last_press_s >= IDLE_AFTER_S:
-            self._advance(Signal.IDLE)
-        if not isinstance(message, _Nudge):
-            self._advance(message)
-        if not isinstance(message, Progress):
-            self._refresh()
-        self._display.show(screens.render(self._menu))
-        if isinstance(message, Finished):
-            self._sending.wake()
+    @property
+    def should_restart(self) -> bool:
+        """For new settings or a damaged store, once that interrupts nobody."""
+        view, is_idle = self._menu.view, self._now_s() - self._active_at_s >= IDLE_AFTER_S
+        is_at_rest = view is Place.HOME or (is_idle and not isinstance(view, Busy))
+        return self._menu.status.needs_restart and is_at_rest
 
-    def _refresh(self) -> None:
-        try:
-            self._parts.clock.consult_host()
-            self._advance(self._parts.read_status())
-            if shown := self._menu.result:
-                self._advance(Refreshed(self._parts.store.result(shown.reading.id)))
-        except (FasterError, OSError) as error:
-            log_fault(error)
+    def take(self, event: Event | None) -> None:
+        """Handle an event, or with none the passing of time."""
+        now_s = self._now_s()
+        if isinstance(event, Status):
+            self._status_at_s = now_s
+        elif isinstance(event, Progress | Copying):
+            self._job_alive_at_s = now_s
+        was_busy = isinstance(self._menu.view, Busy)
+        if event is not None:
+            self._advance(event)
+        if isinstance(event, Press) or (was_busy and not isinstance(self._menu.view, Busy)):
+            self._active_at_s = now_s
+        self._advance(Tick(now_s - self._active_at_s))
+        view = self._menu.view
+        shown_id = view.result.reading.id if isinstance(view, Finished) else None
+        self._jobs.monitor.shown_reading_id = shown_id
+
+    def interrupt(self) -> None:
+        self._stop.because(Reason.SERVICE_STOPS)
 
     def _advance(self, event: Event) -> None:
         self._menu, action = advance(self._menu, event)
-        if action is not None:
-            self._start(action)
-
-    def _start(self, action: Action) -> None:
-        parts, submit = self._parts, self._jobs.submit
-        match action:
-            case Command.MEASURE:
-                self._interruption = Interruption()
-                submit(partial(self._measure, self._interruption))
-            case Command.CANCEL:
-                self._interruption.cancel()
-            case Analyse(recording):
-                submit(lambda: Finished(parts.measurer.analyse(recording)))
-            case Command.LIST_RECORDINGS:
-                machine = self._menu.status.machine
-                submit(lambda: RecordingsListed(tuple(parts.store.recordings_of(machine))))
-            case Command.LIST_RESULTS:
-                submit(lambda: ResultsListed(tuple(parts.store.last_results(RESULTS_LISTED))))
-            case Command.POWER_OFF:
-                submit(parts.power_off)
-
-    def _measure(self, interruption: Interruption) -> Event:
-        next_report_s = -float("inf")
-
-        def report(progress: Progress) -> None:
-            # Sound arrives in a rush after a stall, faster than the LCD can be read.
-            nonlocal next_report_s
-            if (now_s := self._parts.clock.monotonic()) >= next_report_s:
-                next_report_s = now_s + _LEAST_PROGRESS_INTERVAL_S
-                self._inbox.put(progress)
-
-        result = self._parts.measurer.measure(interruption, report)
-        return Finished(result) if result else Signal.CANCELLED
-
-    def _recover(self) -> None:
-        try:
-            self._parts.measurer.recover()
-        except FasterError as error:  # Not for the LCD: the operator may be measuring by now.
-            log_fault(error)
-        self._sending.wake()
+        if isinstance(action, Command) and action in _REASONS:
+            self._stop.because(_REASONS[action])
+        elif action is not None:
+            self._stop, self._job_alive_at_s = Interruption(), self._now_s()
+            self._submit(partial(self._jobs.run, action, self._stop, self._post))

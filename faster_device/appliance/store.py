@@ -1,186 +1,242 @@
-"""Recordings and readings on the card. Safe to use from any thread."""
+"""Recordings and readings in the store. Safe to use from any thread.
 
-import re
-import shutil
-import sqlite3
-from collections.abc import Iterable
-from dataclasses import replace
-from datetime import UTC, datetime
-from pathlib import Path
-
-from faster_device.analysis.audio import SUFFIXES
-from faster_device.appliance.clock import BoxClock
-from faster_device.appliance.database import Database
-from faster_device.appliance.records import Delivery, Result, StoredRecording
-from faster_device.formats.rows import read_marks, read_reading, read_time, write_marks, write_time
-from faster_device.reading import Mark, Verdict, new_id
-
-SELECT_READINGS = """
-SELECT readings.*, machine, recorded_at_s, boot_id, started_s
-FROM readings JOIN recordings ON recordings.id = recording_id
+Of a recording's readings the newest stands. None is ever changed or removed.
 """
 
-_TIME_IN_NAME = "%Y%m%dT%H%M%SZ"
-_OWN_NAME = re.compile(r"\d+_(20\d{6}T\d{6}Z|undated)_([0-9a-f]{24})(_simulated)?")
+import sqlite3
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import PurePosixPath
+
+from faster_device.appliance.clock import BoxClock
+from faster_device.appliance.database import Database, insert
+from faster_device.appliance.outbox import Outbox
+from faster_device.appliance.records import Result, StoredRecording, is_judgement, may_raise_alarm
+from faster_device.formats import rows
+from faster_device.formats.messages import Correction
+from faster_device.formats.stick import RecordingName
+from faster_device.reading import Mark, Reading, State, Verdict, new_id
+
+RECORDINGS_FOLDER = "recordings"
+VOID_FOLDER = "unused"
+EVIDENCE_PER_ALARM = 10
+"""Beyond these, a machine left in alarm would fill the card with sound that cannot be pruned."""
+
+SELECT_READINGS = """
+SELECT readings.*, recorded_at_s, boot_id, started_s, is_void, label, file, readings.counter = (
+    SELECT max(counter) FROM readings AS others WHERE others.recording_id = recordings.id
+) AS stands
+FROM recordings JOIN readings ON recordings.id = recording_id
+"""
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """What a reading adds to its recording."""
+
+    verdict: Verdict
+    model_id: str | None = None
+    marks: frozenset[Mark] = frozenset()
+    notes: tuple[str, ...] = ()
+
+
+def place_of(machine: str, file: str, *, is_void: bool) -> str:
+    """The folder tells whose sound it is, so that a lost store can be rebuilt from the files."""
+    folder = PurePosixPath(RECORDINGS_FOLDER, machine, VOID_FOLDER if is_void else "")
+    return str(folder / PurePosixPath(file).name)
 
 
 class Store:
-    def __init__(self, database: Database, folder: Path, device: str, clock: BoxClock) -> None:
+    def __init__(self, database: Database, outbox: Outbox, device: str, clock: BoxClock) -> None:
         self._database = database
-        self._folder = folder
+        self._outbox = outbox
         self._device = device
         self._clock = clock
 
-    def path_of(self, recording: StoredRecording) -> Path:
-        return self._folder / recording.file
-
-    def free_bytes(self) -> int:
-        return shutil.disk_usage(self._folder).free
-
-    def begin_recording(self, machine: str, marks: frozenset[Mark]) -> StoredRecording:
-        """Note the recording before its file exists, so that a cut cannot orphan the sound.
-
-        It is stored as cut short until it is closed with other marks.
-        """
-        unfinished = write_marks(marks | {Mark.CUT_SHORT})
+    def begin_recording(
+        self, machine: str, marks: frozenset[Mark], *, has_sound: bool = True
+    ) -> StoredRecording:
+        """Note the recording before its file exists, so that a cut cannot orphan the sound."""
         with self._database.transaction() as connection:
             # Asked inside the transaction, so that time learnt meanwhile cannot miss this row.
-            id_, now, started_s = new_id(), self._clock.utc_now(), self._clock.monotonic()
-            counter = connection.execute(
-                "INSERT INTO recordings VALUES (NULL, ?, ?, '', ?, ?, ?, ?, TRUE)",
-                (id_, machine, self._clock.boot_id, started_s, write_time(now), unfinished),
-            ).lastrowid
-            when = now.strftime(_TIME_IN_NAME) if now else "undated"
-            tag = "_simulated" if Mark.SIMULATED in marks else ""
-            file = f"recordings/{machine}/{counter:06}_{when}_{id_}{tag}.wav"
-            connection.execute("UPDATE recordings SET file = ? WHERE id = ?", (file, id_))
-        return replace(self._recordings("id = ?", id_)[0], marks=marks)
+            id_, now = new_id(), self._clock.utc_now()
+            counter = insert(
+                connection,
+                "recordings",
+                id=id_,
+                machine=machine,
+                boot_id=self._clock.boot_id,
+                started_s=self._clock.monotonic(),
+                recorded_at_s=rows.write_time(now),
+                marks=rows.write_marks(marks),
+                is_open=True,
+            )
+            name = RecordingName(id_, now, Mark.SIMULATED in marks).file_name(counter)
+            file = place_of(machine, name, is_void=False) if has_sound else None
+            _update(connection, id_, file=file)
+        return StoredRecording(id_, machine, counter, file, now, marks)
 
-    def close_recording(self, recording: StoredRecording) -> None:
+    def update(self, *recording_ids: str, **columns: object) -> None:
         with self._database.transaction() as connection:
-            _close(connection, recording)
+            for id_ in recording_ids:
+                _update(connection, id_, **columns)
 
-    def open_recordings(self) -> list[StoredRecording]:
-        """At start, the ones that a power cut or a stop interrupted."""
-        return self._recordings("is_open")[::-1]
+    def keep_for_baseline(self, machine: str, recording_ids: Sequence[str]) -> None:
+        with self._database.transaction() as connection:
+            connection.execute(
+                "UPDATE recordings SET is_behind_baseline = "
+                f"id IN ({', '.join('?' * len(recording_ids))}) "
+                "WHERE machine = ? AND file IS NOT NULL",
+                (*recording_ids, machine),
+            )
 
-    def recordings_of(self, machine: str) -> list[StoredRecording]:
-        """Newest first, including files that someone copied into the machine's folder."""
-        on_card = {
-            path.relative_to(self._folder).as_posix()
-            for path in (self._folder / "recordings" / machine).glob("*")
-            if path.suffix.lower() in SUFFIXES
-            and path.name.isprintable()
-            and not path.name.startswith(".")
-        }
-        known = {recording.file for recording in self._recordings("machine = ?", machine)}
-        if strangers := sorted(on_card - known):
-            self._adopt(machine, strangers)
-        return [each for each in self._recordings("machine = ?", machine) if each.file in on_card]
+    def recording(self, recording_id: str) -> StoredRecording | None:
+        return next(self._recordings("id = ?", recording_id), None)
 
-    def add_reading(
-        self,
-        recording: StoredRecording,
-        verdict: Verdict,
-        *,
-        model_id: str | None,
-        marks: frozenset[Mark],
-        problem: str | None,
-        destinations: Iterable[str],
-    ) -> Result:
+    def oldest_open(self) -> StoredRecording | None:
+        """Between jobs, one that a cut or a fault interrupted."""
+        return next(self._recordings("is_open ORDER BY counter LIMIT 1"), None)
+
+    def on_card(self) -> list[StoredRecording]:
+        """Oldest first."""
+        return list(self._recordings("file IS NOT NULL AND NOT is_open ORDER BY counter"))
+
+    def exported_count(self) -> int:
+        sql = "SELECT count(*) FROM recordings WHERE file IS NOT NULL AND is_exported"
+        return int(self._database.query(sql)[0][0])
+
+    def age_s(self, recording_id: str) -> float | None:
+        [row] = self._database.query("SELECT * FROM recordings WHERE id = ?", recording_id)
+        if row["boot_id"] == self._clock.boot_id:
+            return float(self._clock.monotonic() - row["started_s"])
+        now, then_s = self._clock.utc_now(), row["recorded_at_s"]
+        return float(now.timestamp() - then_s) if now and then_s else None
+
+    def add_reading(self, recording: StoredRecording, analysis: Analysis) -> Result:
         """Store a reading, queue it and close its recording, all or nothing."""
         with self._database.transaction() as connection:
-            is_open = connection.execute(
-                "SELECT is_open FROM recordings WHERE id = ?", (recording.id,)
-            ).fetchone()[0]
-            id_ = recording.id if is_open else new_id()
-            counter = connection.execute(
-                "INSERT INTO readings VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                (
-                    *(id_, recording.id, self._device, model_id, verdict.outcome, verdict.state),
-                    *(
-                        verdict.wear,
-                        verdict.confidence,
-                        verdict.message,
-                        write_marks(marks),
-                        problem,
-                    ),
-                ),
-            ).lastrowid
-            connection.executemany(
-                "INSERT INTO deliveries (reading_counter, destination, status) VALUES (?, ?, ?)",
-                [(counter, destination, Delivery.SENDING) for destination in destinations],
-            )
-            _close(connection, recording)
+            id_ = self._add_reading(connection, recording, analysis)
         return self.result(id_)
 
-    def result(self, reading_id: str) -> Result:
-        return self._results("WHERE readings.id = ?", 1, reading_id)[0]
+    def undo(self, recording: StoredRecording) -> None:
+        with self._database.transaction() as connection:
+            self._correct_readings(connection, recording.id, None)
+            _update(connection, recording.id, is_void=True)
 
-    def newest_result_of(self, recording: StoredRecording) -> Result | None:
-        return next(iter(self._results("WHERE recording_id = ?", 1, recording.id)), None)
+    def move(self, recording: StoredRecording, machine: str, analysis: Analysis) -> Result:
+        """The analysis is by that machine's model, and replaces the one by the wrong model."""
+        with self._database.transaction() as connection:
+            self._correct_readings(connection, recording.id, machine)
+            id_ = self._add_reading(connection, replace(recording, machine=machine), analysis)
+            _update(connection, recording.id, machine=machine, is_void=False)
+        return self.result(id_)
+
+    def correct(self, connection: sqlite3.Connection, target_id: str, moved_to: str | None) -> None:
+        columns = {"id": new_id(), "device": self._device, "target_id": target_id}
+        counter = insert(connection, "corrections", **columns, moved_to=moved_to)
+        self._outbox.add(connection, Correction(**columns, counter=counter, moved_to=moved_to))
+
+    def result(self, reading_id: str) -> Result:
+        return self._results("readings.id = ?", reading_id)[0]
+
+    def result_of(self, recording_id: str) -> Result | None:
+        return next(iter(self._results("recordings.id = ? AND stands", recording_id)), None)
 
     def last_results(self, count: int) -> list[Result]:
-        return self._results("", count)
+        """Newest recording first, undone ones included."""
+        return self._results("stands ORDER BY recordings.counter DESC LIMIT ?", count)
 
-    def _results(self, where: str, count: int, *parameters: object) -> list[Result]:
-        rows = self._database.query(
-            f"{SELECT_READINGS} {where} ORDER BY readings.counter DESC LIMIT ?", *parameters, count
+    def latest(self, machine: str, count: int) -> list[Reading]:
+        """Newest recording first, without the undone ones."""
+        found = self._database.query(
+            f"{SELECT_READINGS} WHERE recordings.machine = ? AND stands AND NOT is_void "
+            "ORDER BY recordings.counter DESC LIMIT ?",
+            machine,
+            count,
         )
-        return [self._with_delivery(row) for row in rows]
+        return [rows.read_reading(dict(row)) for row in found]
 
-    def _with_delivery(self, row: sqlite3.Row) -> Result:
-        result = Result(read_reading(dict(row)), Delivery.NOWHERE, row["problem"])
-        deliveries = self._database.query(
-            "SELECT status, problem FROM deliveries WHERE reading_counter = ?", row["counter"]
+    def every_reading(self) -> Iterator[sqlite3.Row]:
+        return self._database.stream(
+            f"{SELECT_READINGS} ORDER BY recordings.counter, readings.counter"
         )
-        problems = {each["status"]: each["problem"] for each in deliveries}
-        for delivery in Delivery:
-            if delivery in problems:
-                return replace(result, delivery=delivery, sending_problem=problems[delivery])
-        return result
 
-    def _recordings(self, where: str, *parameters: object) -> list[StoredRecording]:
-        rows = self._database.query(
-            f"SELECT * FROM recordings WHERE {where} ORDER BY counter DESC", *parameters
+    def _add_reading(
+        self, connection: sqlite3.Connection, recording: StoredRecording, analysis: Analysis
+    ) -> str:
+        id_ = new_id() if _reading_ids(connection, recording.id) else recording.id
+        insert(
+            connection,
+            "readings",
+            id=id_,
+            recording_id=recording.id,
+            device=self._device,
+            machine=recording.machine,
+            model_id=analysis.model_id,
+            **rows.write_verdict(analysis.verdict),
+            message=analysis.verdict.message,
+            marks=rows.write_marks(recording.marks | analysis.marks),
+            notes="\n".join(analysis.notes),
         )
-        return [
-            StoredRecording(
+        _update(connection, recording.id, is_open=False, marks=rows.write_marks(recording.marks))
+        if may_raise_alarm(analysis.verdict) and not self._is_long_in_alarm(recording.machine):
+            _update(connection, recording.id, is_behind_alarm=True)
+        queue_reading(self._outbox, connection, id_, is_replayed=False)
+        return id_
+
+    def _is_long_in_alarm(self, machine: str) -> bool:
+        earlier = (reading.verdict for reading in self.latest(machine, 2 * EVIDENCE_PER_ALARM))
+        judged = list(filter(is_judgement, earlier))[:EVIDENCE_PER_ALARM]
+        return len(judged) == EVIDENCE_PER_ALARM and all(map(may_raise_alarm, judged))
+
+    def _correct_readings(
+        self, connection: sqlite3.Connection, recording_id: str, moved_to: str | None
+    ) -> None:
+        """All of them, or an earlier analysis would come to stand in place of an undone one."""
+        for id_ in _reading_ids(connection, recording_id):
+            self.correct(connection, id_, moved_to)
+
+    def _results(self, where: str, *parameters: object) -> list[Result]:
+        results = []
+        for row in self._database.query(f"{SELECT_READINGS} WHERE {where}", *parameters):
+            delivery, problem = self._outbox.delivery_of(row["id"])
+            reading, notes = rows.read_reading(dict(row)), tuple(row["notes"].splitlines())
+            results.append(Result(reading, delivery, notes, problem, bool(row["is_void"])))
+        return results
+
+    def _recordings(self, where: str, *parameters: object) -> Iterator[StoredRecording]:
+        for row in self._database.query(f"SELECT * FROM recordings WHERE {where}", *parameters):
+            yield StoredRecording(
                 row["id"],
                 row["machine"],
                 row["counter"],
                 row["file"],
-                read_time(row["recorded_at_s"]),
-                read_marks(row["marks"]),
+                rows.read_time(row["recorded_at_s"]),
+                rows.read_marks(row["marks"]),
+                row["label"] and State(row["label"]),
+                bool(row["is_void"]),
+                bool(row["is_exported"]),
+                bool(row["is_behind_alarm"] or row["is_behind_baseline"]),
             )
-            for row in rows
-        ]
-
-    def _adopt(self, machine: str, files: list[str]) -> None:
-        """A name of our own gives the id and time. A file's date is no evidence of either."""
-        with self._database.transaction() as connection:
-            for file in files:
-                id_, when, marks = _read_name(Path(file).stem)
-                if connection.execute("SELECT 1 FROM recordings WHERE id = ?", (id_,)).fetchone():
-                    id_ = new_id()
-                connection.execute(
-                    "INSERT INTO recordings VALUES (NULL, ?, ?, ?, NULL, NULL, ?, ?, FALSE)",
-                    (id_, machine, file, write_time(when), write_marks(marks)),
-                )
 
 
-def _close(connection: sqlite3.Connection, recording: StoredRecording) -> None:
+def queue_reading(
+    outbox: Outbox, connection: sqlite3.Connection, reading_id: str, *, is_replayed: bool
+) -> None:
+    row = connection.execute(f"{SELECT_READINGS} WHERE readings.id = ?", (reading_id,)).fetchone()
+    # A file of ours that the store did not know may have been sent before a store was lost.
+    is_replayed |= row["boot_id"] is None and reading_id == row["recording_id"]
+    reading = rows.read_reading(dict(row))
+    outbox.add(connection, reading, row["boot_id"], row["started_s"], is_replayed=is_replayed)
+
+
+def _reading_ids(connection: sqlite3.Connection, recording_id: str) -> list[str]:
+    sql = "SELECT id FROM readings WHERE recording_id = ? ORDER BY counter"
+    return [row["id"] for row in connection.execute(sql, (recording_id,))]
+
+
+def _update(connection: sqlite3.Connection, recording_id: str, **columns: object) -> None:
     connection.execute(
-        "UPDATE recordings SET is_open = FALSE, marks = ? WHERE id = ?",
-        (write_marks(recording.marks), recording.id),
+        f"UPDATE recordings SET {', '.join(f'{name} = ?' for name in columns)} WHERE id = ?",
+        (*columns.values(), recording_id),
     )
-
-
-def _read_name(stem: str) -> tuple[str, datetime | None, frozenset[Mark]]:
-    if not (own := _OWN_NAME.fullmatch(stem)):
-        return new_id(), None, frozenset()
-    try:
-        when = datetime.strptime(own[1], _TIME_IN_NAME).replace(tzinfo=UTC)
-    except ValueError:
-        when = None
-    return own[2], when, frozenset([Mark.SIMULATED] if own[3] else [])

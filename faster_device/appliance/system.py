@@ -1,9 +1,12 @@
-"""The two things that the service asks of Linux: sole use of the box, and power-off."""
+"""What the service asks of Linux: sole use of the box, power-off, and a watchdog."""
 
 import fcntl
+import os
+import re
+import socket
 import subprocess
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
@@ -61,3 +64,16 @@ def power_off() -> None:
             "Install 50-faster.rules in /etc/polkit-1/rules.d.",
             brief="Can't shut down",
         ) from error
+
+
+def watchdog_notifier() -> Callable[[str], None]:
+    """Speaks to systemd, if that is what started the service."""
+    address = os.environ.pop("NOTIFY_SOCKET", "")  # Child processes must not speak for it.
+
+    def notify(message: str) -> None:
+        if address:
+            with suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as channel:
+                channel.setblocking(False)
+                channel.sendto(message.encode(), re.sub("^@", "\0", address))
+
+    return notify

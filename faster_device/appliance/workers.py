@@ -1,12 +1,13 @@
 """The threads around the main loop. Each owns one part, and only reports back."""
 
-import logging
-import queue
 import threading
+import time
+from collections import deque
 from collections.abc import Callable
 
+from faster_device.appliance.monitor import Post, log_fault
 from faster_device.appliance.sending import FIRST_RETRY_S, Sender
-from faster_device.appliance.signals import Event, Failed
+from faster_device.appliance.service import Job
 from faster_device.errors import FasterError
 from faster_device.hardware.buttons import POLL_INTERVAL_S, Buttons
 from faster_device.hardware.display import Display, Frame
@@ -15,17 +16,7 @@ LCD_RESTART_INTERVAL_S = 120.0
 """Electrical noise garbles an LCD without any error, and only a restart cures it."""
 
 _LCD_CHECK_INTERVAL_S = 5.0
-
-log = logging.getLogger(__name__)
-
-
-def log_fault(error: Exception) -> str:
-    """Log a fault and give its words for the LCD. Only a bug of ours gets a traceback."""
-    if isinstance(error, FasterError):
-        log.error("%s", error)
-        return error.brief
-    log.error("Unexpected fault", exc_info=error)
-    return "Internal fault"
+_STATUS_INTERVAL_S = 1.0
 
 
 class Worker(threading.Thread):
@@ -34,9 +25,12 @@ class Worker(threading.Thread):
         self._stopping = threading.Event()
         self._woken = threading.Event()
 
+    def wake(self) -> None:
+        self._woken.set()
+
     def stop(self) -> None:
         self._stopping.set()
-        self._woken.set()
+        self.wake()
 
     def _sleep(self, duration_s: float | None) -> bool:
         """Whether it was woken before the time was up."""
@@ -46,14 +40,13 @@ class Worker(threading.Thread):
 
 
 class ButtonWorker(Worker):
-    def __init__(
-        self, buttons: Buttons, clock: Callable[[], float], post: Callable[[Event], None]
-    ) -> None:
+    def __init__(self, buttons: Buttons, clock: Callable[[], float], post: Post) -> None:
         super().__init__()
         self._buttons, self._clock, self._post = buttons, clock, post
 
     def run(self) -> None:
-        while not self._stopping.wait(POLL_INTERVAL_S):
+        while not self._stopping.is_set():
+            time.sleep(POLL_INTERVAL_S)
             for press in self._buttons.poll(self._clock()):
                 self._post(press)
         self._buttons.close()
@@ -66,57 +59,67 @@ class DisplayWorker(Worker):
         super().__init__()
         self._display, self._clock = display, clock
         self._frame: Frame = ("", "")
-        self._is_failing = False
 
     def show(self, frame: Frame) -> None:
         if frame != self._frame:
             self._frame = frame
-            self._woken.set()
+            self.wake()
 
     def run(self) -> None:
         restart_at_s = self._clock() + LCD_RESTART_INTERVAL_S
         while not self._stopping.is_set():
             self._paint()
-            self._sleep(_LCD_CHECK_INTERVAL_S)
+            # After a frame and not before one, so that no press waits for it.
             if self._clock() >= restart_at_s:
                 self._display.close()
+                self._paint()
                 restart_at_s = self._clock() + LCD_RESTART_INTERVAL_S
+            self._sleep(_LCD_CHECK_INTERVAL_S)
         self._paint()
         self._display.close()
 
     def _paint(self) -> None:
+        was_failing = self._display.is_failing
         try:
             self._display.show(self._frame)
         except FasterError as error:
-            if not self._is_failing:
+            if not was_failing:
                 log_fault(error)
-            self._is_failing = True
-        else:
-            self._is_failing = False
+
+
+class StatusWorker(Worker):
+    def __init__(self, report: Callable[[], None]) -> None:
+        super().__init__()
+        self._report = report
+
+    def run(self) -> None:
+        while not self._stopping.is_set():
+            self._report()
+            self._sleep(_STATUS_INTERVAL_S)
 
 
 class JobWorker(Worker):
-    """Runs the slow jobs in turn. Each ends in an event, so the menu never waits in vain."""
+    """Runs the jobs in turn, and chores while none is waiting."""
 
-    def __init__(self, post: Callable[[Event], None]) -> None:
+    def __init__(self, do_chore: Callable[[], bool], on_done: Callable[[], None]) -> None:
         super().__init__()
-        self._post = post
-        self._jobs: queue.SimpleQueue[Callable[[], Event | None] | None] = queue.SimpleQueue()
+        self._do_chore, self._on_done = do_chore, on_done
+        self._jobs: deque[Job] = deque()
 
-    def submit(self, job: Callable[[], Event | None]) -> None:
-        self._jobs.put(job)
-
-    def stop(self) -> None:
-        self._jobs.put(None)
+    def submit(self, job: Job) -> None:
+        self._jobs.append(job)
+        self.wake()
 
     def run(self) -> None:
-        while job := self._jobs.get():
-            try:
-                event = job()
-            except Exception as error:
-                event = Failed(log_fault(error))
-            if event is not None:
-                self._post(event)
+        self._do_chore()  # The first mends the store, which every job relies on.
+        self._on_done()
+        while not self._stopping.is_set():
+            if self._jobs:
+                self._jobs.popleft()()
+            elif not self._do_chore():
+                self._sleep(None)
+                continue
+            self._on_done()
 
 
 class SendWorker(Worker):
@@ -124,8 +127,9 @@ class SendWorker(Worker):
         super().__init__()
         self._sender, self._on_change = sender, on_change
 
-    def wake(self) -> None:
-        self._woken.set()
+    def stop(self) -> None:
+        super().stop()
+        self._sender.stop()
 
     def run(self) -> None:
         self._guarded(self._sender.warm_up)
@@ -134,9 +138,7 @@ class SendWorker(Worker):
         self._sender.close()
 
     def _take_turn(self) -> None:
-        if self._sleep(self._sender.wait_s()):
-            self._sender.retry_now()
-        else:
+        if not self._sleep(self._sender.wait_s()):
             self._sender.send_next()
             self._on_change()
 

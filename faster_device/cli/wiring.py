@@ -1,32 +1,31 @@
 """Putting the service together, for the real box and the simulated one alike."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
-from importlib.metadata import version
+from pathlib import Path
 
-from faster_device.appliance.clock import BoxClock, Host
-from faster_device.appliance.database import Database
-from faster_device.appliance.destinations import destinations_in
-from faster_device.appliance.measuring import Measurer, recordings_that_fit
-from faster_device.appliance.model_slot import ModelSlot
-from faster_device.appliance.outbox import Outbox
-from faster_device.appliance.sending import Sender
-from faster_device.appliance.service import Parts, Service
-from faster_device.appliance.signals import Status
-from faster_device.appliance.store import Store
-from faster_device.formats.settings import Settings
+from faster_device.appliance.baselines import Baselines
+from faster_device.appliance.box import open_box
+from faster_device.appliance.card import Ballast
+from faster_device.appliance.clock import Host
+from faster_device.appliance.database import set_aside_if_damaged
+from faster_device.appliance.jobs import Jobs
+from faster_device.appliance.loop import Parts
+from faster_device.appliance.measuring import Measurer
+from faster_device.appliance.monitor import Monitor, Senses
+from faster_device.appliance.rounds import Rounds, Schedule
+from faster_device.appliance.settings_file import SettingsFile
+from faster_device.appliance.stick_jobs import StickJobs
+from faster_device.appliance.uplink import make_sender
+from faster_device.files import make_directory
+from faster_device.formats.settings import DisplaySettings
 from faster_device.hardware.buttons import Buttons
 from faster_device.hardware.display import Display
 from faster_device.hardware.gpio import Gpio
-from faster_device.hardware.microphone import Microphone
-from faster_device.hardware.modem.channel import open_serial
-from faster_device.hardware.modem.power_key import PowerKey
-from faster_device.hardware.modem.sim868 import Sim868
+from faster_device.hardware.microphone import Capture
+from faster_device.hardware.modem.channel import Port
 from faster_device.reading import Mark
-
-STORE_FILE = "store.sqlite3"
 
 
 @dataclass(frozen=True)
@@ -35,57 +34,58 @@ class Platform:
 
     gpio: Gpio
     host: Host
-    capture_command: Callable[[], Sequence[str]]
+    capture: Capture
     power_off: Callable[[], None]
+    free_bytes: Callable[[], int]
+    find_stick: Callable[[], Path | None]
+    is_under_voltage: Callable[[], bool]
+    serial_number: bytes | None
     marks: frozenset[Mark] = frozenset()
+    display: DisplaySettings | None = None
+    """This and the modem's port are as the settings say, unless given."""
+    open_modem_port: Callable[[], Port] | None = None
 
 
 @contextmanager
-def assembled_service(settings: Settings, platform: Platform) -> Iterator[Service]:
-    with closing(Database(settings.data_dir / STORE_FILE)) as database:
-        clock = BoxClock(platform.host, database)
-        store = Store(database, settings.data_dir, settings.device, clock)
-        outbox = Outbox(database, clock)
-        models = ModelSlot(settings.model_path, settings.machine, settings.microphone.duration_s)
-        microphone = Microphone(settings.microphone, clock.monotonic, platform.capture_command)
-        modem = _modem(settings, platform)
-        destinations = destinations_in(settings)
-        names = [destination.name for destination in destinations]
-        release = version("faster-device")
-
-        def read_status() -> Status:
-            loaded = models.current()
-            return Status(
-                device=settings.device,
-                machine=settings.machine,
-                model_id=loaded.model_id,
-                model_problem=loaded.problem,
-                unsent=outbox.unsent_count(names) if names else None,
-                recordings_that_fit=recordings_that_fit(store, settings.microphone),
-                signal_dbm=modem.signal_dbm,
-                now=clock.utc_now(),
-                version=release,
-            )
-
-        measurer = Measurer(
-            settings.machine, store, microphone, models, destinations, platform.marks
+def assembled(file: SettingsFile, platform: Platform) -> Iterator[Parts]:
+    """The caller must be the box's only service, because a damaged store is moved here."""
+    settings = file.running
+    make_directory(settings.data_dir)
+    Ballast(settings.data_dir, platform.free_bytes).drop_if_needed()
+    was_damaged = set_aside_if_damaged(settings.data_dir)
+    with open_box(file, platform.host, platform.free_bytes) as box:
+        buttons = Buttons(platform.gpio, settings.buttons)
+        display = Display(platform.display or settings.display)
+        measurer = Measurer(box, platform.capture, platform.marks)
+        rounds, schedule = Rounds(box), Schedule(box)
+        sender = make_sender(
+            settings,
+            box.outbox,
+            box.clock,
+            platform.gpio,
+            lambda: monitor.health(),
+            platform.open_modem_port,
         )
-        yield Service(
-            Parts(
-                buttons=Buttons(platform.gpio, settings.buttons),
-                display=Display(settings.display),
-                measurer=measurer,
-                sender=Sender(outbox, destinations, modem, clock),
-                store=store,
-                read_status=read_status,
-                clock=clock,
-                power_off=platform.power_off,
-            )
+        senses = Senses(
+            microphone_problem=lambda: measurer.microphone_problem,
+            is_display_failing=lambda: display.is_failing,
+            stuck_buttons=lambda: buttons.stuck(box.clock.monotonic()),
+            is_under_voltage=platform.is_under_voltage,
+            link=sender.status,
         )
-
-
-def _modem(settings: Settings, platform: Platform) -> Sim868:
-    pin = settings.modem.power_pin
-    power_key = None if pin is None else PowerKey(platform.gpio, pin, settings.modem)
-    open_port = partial(open_serial, settings.modem)
-    return Sim868(settings.modem, open_port, platform.host.monotonic, power_key)
+        monitor: Monitor = Monitor(box, rounds, schedule, senses)
+        monitor.has_set_store_aside = was_damaged
+        stick = StickJobs(box, platform.find_stick, platform.serial_number)
+        file.keep_as_last_good()
+        jobs = Jobs(
+            box,
+            measurer,
+            Baselines(box),
+            rounds,
+            schedule,
+            monitor,
+            stick,
+            sender,
+            platform.power_off,
+        )
+        yield Parts(buttons, display, jobs)

@@ -13,6 +13,7 @@ POLL_INTERVAL_S = 0.015
 STEADY_S = 0.012
 """Under one poll, so that two equal samples in a row settle a level."""
 HOLD_S = 0.8
+STUCK_S = 10.0
 
 
 class Press(Enum):
@@ -25,15 +26,16 @@ class _Contact:
     """One button's debounced level. It acts as it closes, so the screen answers at once."""
 
     def __init__(self, on_close: Press, on_hold: Press | None) -> None:
+        self.name = on_close.name
         self._on_close = on_close
         self._on_hold = on_hold
         # Closed to begin with, so that a button stuck at start does nothing.
         self._is_closed = self._sampled_closed = True
-        self._sampled_since_s = 0.0
+        self._sampled_since_s: float | None = None
         self._hold_at_s: float | None = None
 
     def sample(self, is_closed: bool, now_s: float) -> Press | None:
-        if is_closed != self._sampled_closed:
+        if is_closed != self._sampled_closed or self._sampled_since_s is None:
             self._sampled_closed, self._sampled_since_s = is_closed, now_s
         elif is_closed != self._is_closed and now_s - self._sampled_since_s >= STEADY_S:
             self._is_closed = is_closed
@@ -43,6 +45,10 @@ class _Contact:
             self._hold_at_s = None
             return self._on_hold
         return None
+
+    def is_stuck(self, now_s: float) -> bool:
+        since_s = self._sampled_since_s
+        return self._sampled_closed and since_s is not None and now_s - since_s >= STUCK_S
 
 
 class Buttons:
@@ -69,6 +75,10 @@ class Buttons:
             for pin, contact in self._contacts.items()
             if (press := contact.sample(not self._gpio.input(pin), now_s))
         ]
+
+    def stuck(self, now_s: float) -> list[str]:
+        """The names of the buttons that have been down for longer than anyone holds one."""
+        return [contact.name for contact in self._contacts.values() if contact.is_stuck(now_s)]
 
     def close(self) -> None:
         for pin in self._contacts:

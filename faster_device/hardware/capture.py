@@ -5,17 +5,20 @@ Messages go to the parent on standard output: a kind, a length and that many byt
 """
 
 import json
+import re
 import struct
 import sys
-from collections.abc import Iterator
+from collections.abc import Generator, Sequence
 from enum import IntEnum
 from importlib import import_module
 from typing import IO, Any
 
 from faster_device.errors import HardwareError
+from faster_device.hardware.mixer import Amixer, fix_gain, run_amixer
 
 RATE_HZ = 48_000
 SAMPLE_BYTES = 2
+CARD_IN_NAME = re.compile(r" \(hw:(\d+),\d+\)$")
 
 _BLOCK_FRAMES = 4800
 _MOST_GAPS = 20
@@ -27,9 +30,14 @@ class Message(IntEnum):
     SAMPLES = 1
     GAP = 2
     FAULT = 3
+    GAIN_NOT_SET = 4
+    INPUTS = 5
 
 
-def read_messages(pipe: IO[bytes]) -> Iterator[tuple[Message, bytes]]:
+Messages = Generator[tuple[Message, bytes], None, None]
+
+
+def read_messages(pipe: IO[bytes]) -> Messages:
     while len(header := pipe.read(_HEADER.size)) == _HEADER.size:
         kind, length = _HEADER.unpack(header)
         if len(content := pipe.read(length)) < length:
@@ -37,29 +45,43 @@ def read_messages(pipe: IO[bytes]) -> Iterator[tuple[Message, bytes]]:
         yield Message(kind), content
 
 
-def main(arguments: list[str]) -> None:
-    name, channels, frames = arguments
+def main(arguments: Sequence[str], pyaudio: Any = None, amixer: Amixer = run_amixer) -> None:
+    for kind, content in messages(arguments, pyaudio, amixer):
+        sys.stdout.buffer.write(_HEADER.pack(kind, len(content)) + content)
+        sys.stdout.buffer.flush()
+
+
+def messages(arguments: Sequence[str], pyaudio: Any, amixer: Amixer) -> Messages:
+    """Record, given a name, channels, frames and gain. Given nothing, list the inputs."""
     try:
-        for kind, content in _capture(name, int(channels), int(frames)):
-            _send(kind, content)
+        pyaudio = pyaudio or _load_pyaudio()
+        if arguments:
+            yield from _capture(pyaudio, amixer, arguments[0], *map(int, arguments[1:]))
+        else:
+            yield Message.INPUTS, json.dumps(list(_inputs(pyaudio.PyAudio()))).encode()
     except HardwareError as error:
-        _send(Message.FAULT, json.dumps([error.cause, error.remedy, error.brief]).encode())
+        yield Message.FAULT, json.dumps([error.cause, error.remedy, error.brief]).encode()
 
 
-def _send(kind: Message, content: bytes) -> None:
-    sys.stdout.buffer.write(_HEADER.pack(kind, len(content)) + content)
-    sys.stdout.buffer.flush()
-
-
-def _capture(name: str, channels: int, frames: int) -> Iterator[tuple[Message, bytes]]:
+def _load_pyaudio() -> Any:
     try:
-        pyaudio = import_module("pyaudio")
+        return import_module("pyaudio")
     except ImportError as error:
         raise HardwareError(
             "PyAudio is not installed", "Install python3-pyaudio.", brief="No PyAudio"
         ) from error
+
+
+def _capture(
+    pyaudio: Any, amixer: Amixer, name: str, channels: int, frames: int, gain_percent: int
+) -> Messages:
     audio = pyaudio.PyAudio()
-    index = _find_device(audio, name)
+    full_name, index = _find_device(audio, name)
+    if card := CARD_IN_NAME.search(full_name):
+        try:
+            fix_gain(amixer, int(card[1]), gain_percent)
+        except HardwareError as error:
+            yield Message.GAIN_NOT_SET, str(error).encode()
     for _ in range(_MOST_GAPS + 1):
         stream = _open(audio, pyaudio.paInt16, index, channels)
         try:
@@ -84,17 +106,21 @@ def _capture(name: str, channels: int, frames: int) -> Iterator[tuple[Message, b
     )
 
 
-def _find_device(audio: Any, name: str) -> int:
-    """By name, because card numbers change from boot to boot."""
+def _inputs(audio: Any) -> dict[str, int]:
     devices = (audio.get_device_info_by_index(index) for index in range(audio.get_device_count()))
-    inputs = {info["name"]: int(info["index"]) for info in devices if info["maxInputChannels"] > 0}
+    return {info["name"]: int(info["index"]) for info in devices if info["maxInputChannels"] > 0}
+
+
+def _find_device(audio: Any, name: str) -> tuple[str, int]:
+    """By name, because card numbers change from boot to boot."""
+    inputs = _inputs(audio)
     matches = [name] if name in inputs else [n for n in inputs if name.lower() in n.lower()]
     if len(matches) == 1:
-        return inputs[matches[0]]
+        return matches[0], inputs[matches[0]]
     raise HardwareError(
         f"{'Several microphones are' if matches else 'No microphone is'} named {name!r}; "
         f"the inputs are: {', '.join(inputs) or 'none'}",
-        "Plug it in, or set microphone.name to a part of its name alone.",
+        "Plug it in, or choose it under This box, New microphone.",
         brief="Two microphones" if matches else "No microphone",
     )
 

@@ -15,6 +15,7 @@ _BLANK: Frame = (" " * COLUMNS, " " * COLUMNS)
 
 class Display:
     def __init__(self, settings: DisplaySettings) -> None:
+        self.is_failing = False
         self._settings = settings
         self._lcd: Any = None
         self._shown = _BLANK
@@ -31,11 +32,12 @@ class Display:
                     self._lcd.write_string(new[changed[0] : changed[-1] + 1])
         except OSError as error:
             self.close()
+            self.is_failing = True
             raise HardwareError(
                 f"The LCD does not answer on I2C bus {self._settings.i2c_bus}: {error.strerror}",
                 "Switch I2C on in raspi-config, and check the wiring and display.address.",
             ) from error
-        self._shown = frame
+        self._shown, self.is_failing = frame, False
 
     def close(self) -> None:
         """The text stays up. The next `show` re-initialises, which cures a garbled LCD."""

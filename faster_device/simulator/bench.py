@@ -1,29 +1,61 @@
 """A whole box's simulated parts, as a person at the bench would handle them."""
 
+import secrets
 import time
 from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
 
+from faster_device.files import free_bytes
 from faster_device.formats.settings import ButtonSettings
 from faster_device.hardware.buttons import HOLD_S
 from faster_device.hardware.display import Frame
 from faster_device.simulator.capture import Sound
 from faster_device.simulator.lcd import Lcd
+from faster_device.simulator.loopback import fetch_from_loopback
 from faster_device.simulator.modem import Modem, Surroundings
 from faster_device.simulator.pins import Pins
+
+Fetch = Callable[[str], tuple[int, bytes]]
+"""What the modem reaches: from a URL, a status and a body."""
 
 _WATCH_INTERVAL_S = 0.01
 
 
 class Bench:
-    def __init__(self) -> None:
+    def __init__(
+        self, clock: Callable[[], float] = time.monotonic, fetch: Fetch = fetch_from_loopback
+    ) -> None:
         self.pins = Pins()
         self.lcd = Lcd()
         quick = Surroundings(registration_s=0, bearer_s=0.1, request_s=0.3)
-        self.modem = Modem(time.monotonic, quick)
+        self.modem = Modem(clock, quick, fetch=fetch)
         self.sound = Sound()
         """What the microphone will hear at the next measurement."""
+        self.stick: Path | None = None
+        """The folder that is plugged in as a USB stick."""
+        self.is_under_voltage = False
+        self.card_bytes: int | None = None
+        """The card's size. Without one, it has the room that the host's disk has."""
+        self.serial_number = secrets.token_hex(8).encode()
         wiring = ButtonSettings()
         self.button_pins = {"next": wiring.next_pin, "ok": wiring.ok_pin}
+
+    def next_sound(self) -> Sound:
+        """No two recordings sound the same."""
+        self.sound = replace(self.sound, day=self.sound.day + 1)
+        return self.sound
+
+    def free_bytes(self, card: Path) -> int:
+        """Of a card with a size, only the sound counts as taking room."""
+        if self.card_bytes is None:
+            return free_bytes(card)
+        taken_bytes = 0
+        for path in card.glob("recordings/**/*.wav"):
+            with suppress(FileNotFoundError):
+                taken_bytes += path.stat().st_size
+        return max(0, self.card_bytes - taken_bytes)
 
     def press(self, *buttons: str) -> None:
         for button in buttons:

@@ -3,11 +3,10 @@
 import argparse
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any
 
 import numpy as np
 import soxr
@@ -16,8 +15,11 @@ from faster_device.analysis.audio import Samples, open_recording
 from faster_device.hardware import capture
 from faster_device.simulator.mill import Mill
 
-DEVICE_NAME = "AK5371: USB Audio (hw:1,0)"
-FAULTS = ("absent", "dead", "unplugged", "hung", "overflow")
+FAULTS = ("absent", "dead", "unplugged", "hung", "overflow", "no_mixer")
+
+_UNITY_GAIN_PERCENT = 70
+_DB_PER_PERCENT = 0.3
+_AUTOMATIC_LEVEL = 0.2
 
 
 @dataclass(frozen=True)
@@ -31,15 +33,50 @@ class Sound:
     """Seconds of sound per real second; 0 for as fast as possible."""
     fault: str | None = None
     fault_at_s: float = 0.0
+    microphone: str = "AK5371: USB Audio"
 
     def capture_command(self) -> list[str]:
         options = [f"--{name}={value}" for name, value in vars(self).items() if value is not None]
         return [sys.executable, "-m", "faster_device.simulator.capture", *options, "--"]
 
+    def captured(self, arguments: Sequence[str]) -> capture.Messages:
+        """What the child would send, without the cost of a process."""
+        return capture.messages(arguments, *_stand_ins(self))
+
+
+class _Mixer:
+    """amixer on a cheap USB microphone, which comes up at full gain with automatic gain on."""
+
+    def __init__(self, sound: Sound) -> None:
+        self._is_broken = sound.fault == "no_mixer"
+        self._values = {"numid=8": "100%", "numid=9": "on"}
+
+    def __call__(self, arguments: Sequence[str]) -> str:
+        match arguments:
+            case ["-c", "1", "controls"] if not self._is_broken:
+                return (
+                    "numid=4,iface=MIXER,name='Mic Playback Volume'\n"
+                    "numid=7,iface=MIXER,name='Mic Capture Switch'\n"
+                    "numid=8,iface=MIXER,name='Mic Capture Volume'\n"
+                    "numid=9,iface=MIXER,name='Auto Gain Control'\n"
+                    "numid=1,iface=PCM,name='Capture Channel Map'\n"
+                )
+            case ["-c", "1", "cset", control, value]:
+                self._values[control] = value
+                return ""
+        raise OSError("Invalid card number")
+
+    def gain_for(self, block: Samples) -> float:
+        if self._values["numid=9"] == "on":
+            return _AUTOMATIC_LEVEL / max(float(block.std()), 1e-4)
+        percent = int(self._values["numid=8"].removesuffix("%"))
+        return float(10 ** ((percent - _UNITY_GAIN_PERCENT) * _DB_PER_PERCENT / 20))
+
 
 class _Stream:
-    def __init__(self, sound: Sound) -> None:
+    def __init__(self, sound: Sound, mixer: _Mixer) -> None:
         self._sound = sound
+        self._mixer = mixer
         self._blocks = _looped(sound.recording) if sound.recording else _mill(sound)
         self._pending: Samples = np.empty((0, 1), np.float32)
         self._fault = sound.fault
@@ -63,16 +100,17 @@ class _Stream:
         if self._sound.speed:
             due_s = self._started_s + self._played_s / self._sound.speed
             time.sleep(max(0, due_s - time.monotonic()))
-        pcm = np.clip(np.rint(block * (0 if fault == "dead" else 32768)), -32768, 32767)
+        gain = 0 if fault == "dead" else self._mixer.gain_for(block)
+        pcm = np.clip(np.rint(block * (gain * 32768)), -32768, 32767)
         return np.repeat(pcm.astype(np.int16), self.channels, axis=1).tobytes()
 
 
 class _PyAudio:
-    def __init__(self, sound: Sound) -> None:
-        self._stream = _Stream(sound)
+    def __init__(self, sound: Sound, mixer: _Mixer) -> None:
+        self._stream = _Stream(sound, mixer)
         self._devices = [("bcm2835 Headphones: - (hw:0,0)", 0)]
         if sound.fault != "absent":
-            self._devices.append((DEVICE_NAME, 2))
+            self._devices += [(f"{sound.microphone} (hw:1,0)", 2), ("sysdefault", 128)]
 
     def get_device_count(self) -> int:
         return len(self._devices)
@@ -84,6 +122,11 @@ class _PyAudio:
     def open(self, channels: int, **_: object) -> _Stream:
         self._stream.channels = channels
         return self._stream
+
+
+def _stand_ins(sound: Sound) -> tuple[SimpleNamespace, _Mixer]:
+    mixer = _Mixer(sound)
+    return SimpleNamespace(PyAudio=lambda: _PyAudio(sound, mixer), paInt16=8), mixer
 
 
 def _mill(sound: Sound) -> Iterator[Samples]:
@@ -108,15 +151,14 @@ def main() -> None:
     parser = argparse.ArgumentParser()
     parser.add_argument("--day", type=int)
     parser.add_argument("--recording", type=Path)
+    parser.add_argument("--microphone")
     parser.add_argument("--fault", choices=FAULTS)
     for number in ("--wear", "--speed", "--fault_at_s"):
         parser.add_argument(number, type=float)
     parser.add_argument("arguments", nargs="*")
     options = vars(parser.parse_args())
     arguments = options.pop("arguments")
-    stand_in: Any = SimpleNamespace(PyAudio=lambda: _PyAudio(Sound(**options)), paInt16=8)
-    sys.modules["pyaudio"] = stand_in
-    capture.main(arguments)
+    capture.main(arguments, *_stand_ins(Sound(**options)))
 
 
 if __name__ == "__main__":

@@ -6,14 +6,17 @@ import pytest
 
 from faster_device.errors import HardwareError
 from faster_device.formats.settings import MicrophoneSettings
-from faster_device.hardware.microphone import Microphone
+from faster_device.hardware.microphone import CaptureChild, Flaw, Microphone
+from faster_device.hardware.mixer import fix_gain, run_amixer
 from faster_device.simulator.capture import Sound
 from tests.support.alsa import play_as_microphone
 
 
 def record(sound=None, clock=time.monotonic, **settings):
     command = [sound.capture_command] if sound else []
-    microphone = Microphone(MicrophoneSettings(duration_s=2, **settings), clock, *command)
+    microphone = Microphone(
+        MicrophoneSettings(duration_s=2, **settings), CaptureChild(clock, *command)
+    )
     return microphone.record(threading.Event())
 
 
@@ -30,9 +33,40 @@ def test_real_pyaudio_lists_its_inputs_when_the_name_is_wrong(tmp_path, monkeypa
         next(record(name="nonesuch"))
 
 
-def test_an_overflow_is_logged_and_the_recording_goes_on(caplog):
-    assert len(b"".join(record(Sound(fault="overflow", fault_at_s=1)))) == 2 * 48_000 * 2
-    assert "overflowed" in caplog.text
+@pytest.mark.parametrize(
+    ("fault", "flaw"), [("overflow", Flaw.GAP), ("no_mixer", Flaw.GAIN_NOT_SET)]
+)
+def test_a_flaw_is_reported_and_the_recording_goes_on(fault, flaw):
+    heard = list(record(Sound(fault=fault, fault_at_s=1)))
+    heard.remove(flaw)
+    assert len(b"".join(heard)) == 2 * 48_000 * 2
+
+
+def test_the_gain_is_fixed_with_automatic_gain_off():
+    def level(**settings):
+        return np.frombuffer(b"".join(record(Sound(), **settings)), np.int16).std()
+
+    assert level(gain_percent=70) / level(gain_percent=50) == pytest.approx(2, rel=0.01)
+
+
+def test_amixer_is_told_only_of_the_capture_controls(tmp_path, monkeypatch):
+    names = ["Mic Playback Volume", "Mic Capture Switch", "Mic Capture Volume", "Auto Gain Control"]
+    listing = "".join(f"numid={at},iface=MIXER,name='{name}'\n" for at, name in enumerate(names))
+    amixer = tmp_path / "amixer"
+    amixer.write_text(f'#!/bin/sh\necho "$@" >> {tmp_path}/calls\necho "{listing}"\n')
+    amixer.chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    fix_gain(run_amixer, 3, 55)
+    calls = ["controls", "cset numid=1 on", "cset numid=2 55%", "cset numid=3 off"]
+    assert (tmp_path / "calls").read_text().splitlines() == [f"-c 3 {call}" for call in calls]
+    amixer.unlink()
+    with pytest.raises(HardwareError, match="Install alsa-utils"):
+        fix_gain(run_amixer, 3, 55)
+
+
+def test_inputs_are_listed_without_card_numbers_or_aliases():
+    capture = CaptureChild(command=Sound(microphone="Samson Go Mic: USB Audio").capture_command)
+    assert Microphone(MicrophoneSettings(), capture).inputs() == ["Samson Go Mic: USB Audio"]
 
 
 @pytest.mark.parametrize(

@@ -1,59 +1,74 @@
-"""The box's store and sender without their threads, on fake time."""
+"""A driven box with a dashboard at the far end of its modem."""
 
-from functools import partial
+from faster_device.cli.driven_box import DrivenBox
+from faster_device.formats.messages import Correction, ServiceEntry
+from faster_device.formats.settings import make_settings
+from faster_device.reading import Reading
+from faster_device.simulator.capture import Sound
 
-from faster_device.appliance.clock import BoxClock, Host
-from faster_device.appliance.database import Database
-from faster_device.appliance.destinations import destinations_in
-from faster_device.appliance.outbox import Outbox
-from faster_device.appliance.sending import Sender
-from faster_device.appliance.store import Store
-from faster_device.formats.settings import Settings
-from faster_device.hardware.modem.sim868 import Sim868
-from faster_device.reading import new_id
-from faster_device.simulator.loopback import fetch_from_loopback
-from faster_device.simulator.modem import Modem
-from tests.support.fakes import WORN, InstantPort
+DURATION_S = 6
 
 
-class Box:
-    """One boot. Make another on the same folder to simulate the next."""
+class Box(DrivenBox):
+    def __init__(self, card, clock, far_end, *, is_blank=False, has_ntp=True, **settings):
+        usual = {
+            "machines": [{"id": "mill-a"}, {"id": "mill-b"}, {"id": "fan-1"}],
+            "microphone": {"duration_s": DURATION_S},
+            "modem": {"apn": "internet"},
+            "dashboard": far_end.settings,
+        }
+        made = None if is_blank else make_settings(usual | settings)
+        super().__init__(card, clock, made, has_ntp=has_ntp, fetch=far_end)
+        self.far_end, self.world = far_end, self.bench.modem.surroundings
+        self.bench.sound = Sound(day=800)
 
-    def __init__(self, folder, clock, ntp_time=None, fetch=fetch_from_loopback, **destinations):
-        settings = Settings.model_validate({"modem": {"apn": "internet"}, **destinations})
-        self.fake_clock, self.folder = clock, folder
-        self.database = Database(folder / "store.sqlite3")
-        host = Host(new_id(), clock, lambda: ntp_time and ntp_time.timestamp())
-        self.clock = BoxClock(host, self.database)
-        self.store = Store(self.database, folder, "box-1", self.clock)
-        self.outbox = Outbox(self.database, self.clock)
-        self.modem = Modem(clock, fetch=fetch)
-        self.surroundings = self.modem.surroundings
-        self.destinations = destinations_in(settings)
-        driver = Sim868(settings.modem, partial(InstantPort, self.modem, clock), clock)
-        self.sender = Sender(self.outbox, self.destinations, driver, self.clock)
+    def load(self, model, machine="mill-a"):
+        (self.card / "models").mkdir(exist_ok=True)
+        model.model_copy(update={"machine": machine}).save(self.model_path(machine))
 
-    def add(self, verdict=WORN, recording=None):
-        self.fake_clock.now_s += 2
-        result = self.store.add_reading(
-            recording or self.store.begin_recording("mill-a", frozenset()),
-            verdict,
-            model_id=None,
-            marks=frozenset(),
-            problem=None,
-            destinations=[each.name for each in self.destinations if each.wants(verdict)],
-        )
-        return result.reading.id
+    def model_path(self, machine="mill-a"):
+        return self.card / "models" / f"{machine}.json"
 
-    def send(self, turns=50):
-        """Take turns until the outbox is empty, and give the wait before each."""
-        waits_s = []
-        while len(waits_s) < turns and (wait_s := self.sender.wait_s()) is not None:
-            waits_s.append(round(wait_s))
-            self.fake_clock.now_s += wait_s
-            self.sender.send_next()
-        return waits_s
+    def measure(self, wear=1, **sound):
+        self.bench.sound = Sound(wear, self.bench.sound.day, **sound)
+        return self.press("hold", "ok")
 
-    def delivery(self, reading_id):
-        result = self.store.result(reading_id)
-        return result.delivery.value, result.sending_problem
+    def screens(self):
+        """Go once round the page that is showing."""
+        frames = [self.frame]
+        while (frame := self.press("next")) != frames[0]:
+            frames.append(frame)
+        return frames
+
+    def top_lines(self):
+        """What the home screen shows in turn."""
+        self.press("hold")
+        lines = []
+        while (line := self.frame[0]) not in lines:
+            lines.append(line)
+            self.clock.sleep(2)
+            self.press()
+        return lines
+
+    @property
+    def store(self):
+        return self.parts.jobs.box.store
+
+    @property
+    def files(self):
+        return sorted(self.card.glob("recordings/**/*.wav"), key=lambda path: path.name)
+
+    @property
+    def readings(self):
+        return self._sent(Reading)
+
+    @property
+    def entries(self):
+        return self._sent(ServiceEntry)
+
+    @property
+    def corrections(self):
+        return self._sent(Correction)
+
+    def _sent(self, kind):
+        return [each for each in self.far_end.stored.values() if isinstance(each, kind)]

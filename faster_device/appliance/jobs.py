@@ -1,0 +1,249 @@
+"""Doing what the menu asks for. Jobs run one at a time, and each ends in something to show."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from faster_device.appliance import pages
+from faster_device.appliance.baselines import FEWEST_RECORDINGS, Baselines
+from faster_device.appliance.box import Box
+from faster_device.appliance.doctor import checks_in_service
+from faster_device.appliance.measuring import Interruption, Measurer
+from faster_device.appliance.merging import salvage
+from faster_device.appliance.models import is_baseline
+from faster_device.appliance.monitor import Monitor, Post, log_fault
+from faster_device.appliance.records import Result, StoredRecording, deserves_repeat, is_judgement
+from faster_device.appliance.rounds import Rounds, Schedule
+from faster_device.appliance.sending import Sender
+from faster_device.appliance.signals import (
+    Action,
+    Analyse,
+    Command,
+    Correct,
+    Ending,
+    Finished,
+    Import,
+    Label,
+    LearnBaseline,
+    LogWork,
+    Measure,
+    OfferBaseline,
+    Page,
+    PickMachine,
+    Place,
+    Purpose,
+    Refreshed,
+    Restore,
+    TakeModel,
+    Target,
+    UndoWork,
+    UseMicrophone,
+    WalkRoute,
+)
+from faster_device.appliance.stick_jobs import StickJobs
+from faster_device.files import remove_drafts
+from faster_device.formats.messages import Work
+from faster_device.reading import Mark, Outcome
+
+RESULTS_LISTED = 20
+
+_ROUND_DONE = (Outcome.OK, Outcome.UNFAMILIAR, Outcome.STOPPED, Outcome.NO_MODEL)
+_MAKES_MESSAGES = (Measure, Analyse, Correct, LogWork, UndoWork, UseMicrophone)
+_CANCELLED = pages.notice("Cancelled")
+
+
+@dataclass
+class Jobs:
+    box: Box
+    measurer: Measurer
+    baselines: Baselines
+    rounds: Rounds
+    schedule: Schedule
+    monitor: Monitor
+    stick: StickJobs
+    sender: Sender
+    power_off: Callable[[], None]
+    _has_tidied: bool = False
+
+    def run(self, action: Action, stop: Interruption, post: Post) -> None:
+        try:
+            ending = self._perform(action, stop, post)
+        except Exception as error:
+            ending = pages.notice(log_fault(error))
+        if isinstance(action, _MAKES_MESSAGES) or action is Command.MACHINE_STOPPED:
+            self.sender.retry_now()
+        self.monitor.report(post)
+        if ending is not None:
+            post(ending)
+
+    def do_chore(self) -> bool:
+        """One short piece of recovery, for when no job waits. False if there is none to do."""
+        box = self.box
+        try:
+            if not self._has_tidied:
+                self._has_tidied = True
+                remove_drafts(box.settings.running.data_dir)
+                salvage(box.database, box.outbox, box.settings.running.data_dir)
+                box.card.look_through()
+                box.card.ballast.take_on()
+                return True
+            return self.measurer.recover_one()
+        except Exception as error:
+            log_fault(error)
+            return False
+
+    def _perform(self, action: Action, stop: Interruption, post: Post) -> Ending | None:
+        """None if there is nothing to show, or if it has been posted already."""
+        box = self.box
+        match action:
+            case Measure(machine, Purpose.MICROPHONE_CHECK):
+                return self._check_microphone(machine, stop, post)
+            case Measure():
+                return self._measure(action, stop, post)
+            case PickMachine(machine):
+                self.rounds.pick(machine)
+            case WalkRoute(route):
+                self.rounds.walk(route)
+            case Analyse(recording):
+                return Finished(self.measurer.analyse(recording))
+            case Label(recording_id, state):
+                box.store.update(recording_id, label=state)
+                return pages.labelled(state)
+            case Correct(reading_id, moved_to):
+                return self._correct(box.store.result(reading_id), moved_to)
+            case LogWork(machine, work):
+                box.logbook.add(action)
+                then = pages.baseline_offer(machine) if work is Work.PARTS_REPLACED else Place.HOME
+                return pages.notice("Logged", work.replace("_", " "), then)
+            case UndoWork(entry_id):
+                box.logbook.undo(entry_id)
+                return pages.notice("Undone")
+            case OfferBaseline(machine):
+                return self._offer_baseline(machine)
+            case LearnBaseline(machine):
+                is_provisional = Mark.PROVISIONAL_MODEL in self.baselines.learn(machine).marks
+                return pages.notice("Baseline learnt", "Provisional" if is_provisional else machine)
+            case UseMicrophone(name):
+                return self._use_microphone(name)
+            case Import() | Restore() | TakeModel() | Command.EXPORT | Command.BACK_UP:
+                return self.stick.perform(action, stop, post)
+            case Command():
+                return self._obey(action, self.rounds.machine)
+        return Place.HOME
+
+    def _obey(self, command: Command, machine: str) -> Ending | None:
+        box, zone = self.box, self.box.settings.running.zone
+        match command:
+            case Command.SKIP_MACHINE if self.rounds.leave(machine):
+                return pages.ROUTE_DONE
+            case Command.MACHINE_STOPPED:
+                result = self.measurer.note_stopped(machine)
+                return Finished(result, self._go_on(result, Purpose.ROUND))
+            case Command.OPEN_LAST_READING:
+                return self._last_reading()
+            case Command.OPEN_LAST_PARTS:
+                return pages.last_parts(box.logbook.last(machine, Work.PARTS_REPLACED), zone)
+            case Command.LIST_RESULTS:
+                return pages.results(box.store.last_results(RESULTS_LISTED), zone)
+            case Command.LIST_TO_ANALYSE | Command.LIST_TO_LABEL:
+                to_label = command is Command.LIST_TO_LABEL
+                return pages.recordings(self._recordings_of(machine), zone, to_label=to_label)
+            case Command.LIST_MICROPHONES:
+                return pages.microphones(self.measurer.microphone.inputs())
+            case Command.PREVIOUS_MODEL:
+                return pages.notice("Model is now", box.models.go_back(machine).id)
+            case Command.PAUSE_SCHEDULE | Command.RESUME_SCHEDULE:
+                self.schedule.pause(is_paused=command is Command.PAUSE_SCHEDULE)
+            case Command.CHECK_BOX:
+                return self._check_box()
+            case Command.SEND_TEST:
+                self.sender.request_test()
+                self.monitor.is_testing = True
+                return None
+            case Command.POWER_OFF:
+                self.power_off()
+                return None
+        return Place.HOME
+
+    def _measure(self, measure: Measure, stop: Interruption, post: Post) -> Ending | None:
+        is_scheduled = measure.purpose is Purpose.SCHEDULE
+        result = None
+        self.schedule.note_start()
+        try:
+            result = self.measurer.measure(measure.machine, stop, post)
+        finally:
+            self.schedule.note_end(has_failed=is_scheduled and result is None)
+        if result is None:
+            return _CANCELLED
+        # The result is shown first, and what follows from it is worked out while it is read.
+        post(Finished(result, stays=not is_scheduled))
+        if not is_scheduled:
+            post(Refreshed(result, self._go_on(result, measure.purpose)))
+        return None
+
+    def _go_on(self, result: Result, purpose: Purpose) -> Target:
+        """Move along the route, and say where OK leads from the result."""
+        machine, verdict = result.reading.machine, result.reading.verdict
+        is_first = purpose is Purpose.ROUND
+        is_route_done = is_first and verdict.outcome in _ROUND_DONE and self.rounds.leave(machine)
+        if self.baselines.is_worth_offering(machine, result.reading.recording_id):
+            return pages.baseline_offer(machine)
+        if (
+            is_first
+            and deserves_repeat(verdict)
+            and not self.box.logbook.is_out_of_service(machine)
+        ):
+            return pages.repeat(machine)
+        return pages.ROUTE_DONE if is_route_done else Place.HOME
+
+    def _correct(self, result: Result, moved_to: str | None) -> Ending:
+        if moved_to:
+            ending: Ending = Finished(self.measurer.move(result, moved_to))
+        else:
+            self.measurer.undo(result)
+            ending = pages.notice("Undone")
+        if moved_to != result.reading.machine:
+            self.rounds.go_back_to(result.reading.machine)
+        return ending
+
+    def _last_reading(self) -> Page:
+        for last in self.box.store.last_results(1):
+            recording = self.box.store.recording(last.reading.recording_id)
+            has_sound = recording is not None and recording.file is not None
+            return pages.last_reading(last, self.rounds.machines, has_sound=has_sound)
+        return pages.NO_RESULTS
+
+    def _recordings_of(self, machine: str) -> list[StoredRecording]:
+        self.box.card.look_through()
+        on_card = reversed(self.box.store.on_card())
+        return [each for each in on_card if each.machine == machine and not each.is_void]
+
+    def _offer_baseline(self, machine: str) -> Page:
+        if (lacking := FEWEST_RECORDINGS - len(self.baselines.candidates(machine))) > 0:
+            return pages.baseline_lacks(lacking)
+        model = self.box.models.current(machine).model
+        is_trained = model is not None and not is_baseline(model)
+        return pages.baseline_consent(machine, replaces_trained_model=is_trained)
+
+    def _use_microphone(self, name: str) -> Page:
+        box = self.box
+        box.settings.use_microphone(name)
+        box.logbook.add(LogWork(self.rounds.machine, Work.NEW_MICROPHONE), note=name)
+        known = [each for each in self.rounds.machines if box.models.path_of(each).exists()]
+        return pages.microphone_check(known)
+
+    def _check_microphone(self, machine: str, stop: Interruption, post: Post) -> Page:
+        earlier = (each.verdict for each in self.box.store.latest(machine, RESULTS_LISTED))
+        before = next(filter(is_judgement, earlier), None)
+        if (verdict := self.measurer.try_out(machine, stop, post)) is None:
+            return _CANCELLED
+        page = pages.microphone_checked(verdict, before)
+        note = "; ".join(" ".join(choice.frame) for choice in page.choices[:2])
+        self.box.logbook.add(LogWork(machine, Work.NEW_MICROPHONE), note)
+        return page
+
+    def _check_box(self) -> Page:
+        self.measurer.probe_microphone()
+        monitor, settings = self.monitor, self.box.settings.latest
+        checks = checks_in_service(settings, self.sender.status(), monitor.health())
+        monitor.has_set_store_aside = False  # Someone has now been told.
+        return pages.checks(checks)

@@ -1,0 +1,100 @@
+"""Each machine's current model, and those before it. A new file needs no restart."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+from faster_device.analysis.analyser import Analyser
+from faster_device.analysis.model import Model, load_model
+from faster_device.errors import ModelError, RecordingError
+from faster_device.files import copy_atomically, make_directory, version_of
+from faster_device.hardware.capture import RATE_HZ
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class LoadedModel:
+    """A model, or in 16 characters why there is none. With no file there is no problem."""
+
+    model: Model | None = None
+    model_id: str | None = None
+    problem: str | None = None
+
+
+class Models:
+    def __init__(self, data_dir: Path, duration_s: Callable[[], int]) -> None:
+        self._folder = data_dir / "models"
+        self._duration_s = duration_s
+        # Only the models in use stay in memory: the one on the LCD's, and the schedule's.
+        self._load = lru_cache(maxsize=2)(self._load_version)
+
+    def path_of(self, machine: str) -> Path:
+        return self._folder / f"{machine}.json"
+
+    def current(self, machine: str) -> LoadedModel:
+        if (version := version_of(self.path_of(machine))) is None:
+            return LoadedModel()
+        return self._load(machine, version, self._duration_s())
+
+    def previous_ids(self, machine: str) -> list[str]:
+        """The last to be replaced comes last."""
+        return [path.stem.partition("_")[2] for path in self._previous(machine)]
+
+    def checked(self, path: Path, machine: str) -> Model:
+        model, duration_s = load_model(path), self._duration_s()
+        if model.machine not in (None, machine):
+            raise ModelError(
+                f"{path} is for the machine {model.machine}, not {machine}",
+                "Use that machine's own model.",
+                brief="Wrong model",
+            )
+        if model.features.window_s > duration_s:
+            raise ModelError(
+                f"{path} needs {model.features.window_s:g} s, and the box records {duration_s} s",
+                "Raise microphone.duration_s, or train with a smaller --window.",
+            )
+        try:
+            Analyser(model, RATE_HZ, 1)
+        except RecordingError as error:
+            raise ModelError(f"{path} does not suit the box: {error.cause}", error.remedy) from None
+        return model
+
+    def install(self, machine: str, model: Model) -> None:
+        """A cut at any point leaves the old model or the new one in use, and loses neither."""
+        path, loaded = self.path_of(machine), self.current(machine)
+        make_directory(self._folder)
+        if path.exists():
+            name = f"{len(self._previous(machine)) + 1:04}_{loaded.model_id or 'unusable'}.json"
+            kept = self._folder / "previous" / machine / name
+            make_directory(kept.parent)
+            copy_atomically(path, kept)
+            if loaded.model is None:
+                path.unlink()  # Saving refuses to replace what is not a model.
+        model.save(path)
+        log.info("The model of %s is now %s.", machine, model.id)
+
+    def go_back(self, machine: str) -> Model:
+        current_id = self.current(machine).model_id
+        for path in reversed(self._previous(machine)):
+            if not path.stem.endswith((f"_{current_id}", "_unusable")):
+                self.install(machine, model := self.checked(path, machine))
+                return model
+        raise ModelError(f"{machine} has had no other model", "Import one.", brief="No older model")
+
+    def _previous(self, machine: str) -> list[Path]:
+        return sorted((self._folder / "previous" / machine).glob("[0-9]*.json"))
+
+    def _load_version(self, machine: str, *_: object) -> LoadedModel:
+        try:
+            model = self.checked(self.path_of(machine), machine)
+        except ModelError as error:
+            log.error("%s Until then the box only records.", error)
+            return LoadedModel(problem=error.brief)
+        return LoadedModel(model, model.id)
+
+
+def is_baseline(model: Model) -> bool:
+    return len(model.states) == 1

@@ -1,0 +1,92 @@
+"""The box's live settings: those it started with, and what has become of the file since."""
+
+import logging
+from contextlib import suppress
+from pathlib import Path
+
+from faster_device.errors import SettingsError, StorageError
+from faster_device.files import version_of, write_atomically
+from faster_device.formats.settings import (
+    MicrophoneSettings,
+    Settings,
+    load_settings,
+    merge_settings,
+    write_settings,
+)
+
+_OWNER_ONLY = 0o600
+
+log = logging.getLogger(__name__)
+
+
+class SettingsFile:
+    """A file that goes bad does not stop the box, which runs on the last good copy."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._last_good = path.with_suffix(".last-good.toml")
+        self._version = version_of(path)
+        self.is_bad = False
+        try:
+            self.running = self._latest = load_settings(path)
+        except SettingsError as error:
+            if not self._last_good.exists():
+                raise
+            self.running = self._latest = load_settings(self._last_good)
+            self._note_bad(error)
+
+    @property
+    def latest(self) -> Settings:
+        if (version := version_of(self._path)) != self._version:
+            try:
+                self._latest, self.is_bad = load_settings(self._path), False
+            except SettingsError as error:
+                self._note_bad(error)
+            self._version = version
+        return self._latest
+
+    @property
+    def microphone(self) -> MicrophoneSettings:
+        """The one section that takes effect without a restart."""
+        return self.latest.microphone
+
+    @property
+    def needs_restart(self) -> bool:
+        latest, running = self.latest, self.running
+        return any(value != getattr(running, key) for key, value in latest if key != "microphone")
+
+    @property
+    def is_new_box(self) -> bool:
+        """Nobody has given it machines or a key yet."""
+        settings = self.latest
+        has_key = settings.dashboard is not None and settings.dashboard.key is not None
+        return not has_key and settings.machines == Settings().machines
+
+    def keep_as_last_good(self) -> None:
+        with suppress(StorageError, OSError):  # A read-only or full folder must not stop the box.
+            if not self.is_bad:
+                self._keep(self._path.read_bytes(), self._last_good)
+
+    def merge(self, incoming: bytes, name: str) -> bool:
+        """Validate, keep the previous file, then replace it. False if nothing would change."""
+        before = self.latest
+        content = merge_settings(self._last_good if self.is_bad else self._path, incoming, name)
+        old = self._path.read_bytes() if self._path.exists() else b""
+        if not self.is_bad and content == merge_settings(self._path, b""):
+            return False
+        self._keep(old, self._path.with_suffix(".previous.toml"))
+        self._keep(content, self._path)
+        log.info("The settings of %s have changed.", before.device)
+        return True
+
+    def use_microphone(self, name: str) -> None:
+        chosen = Settings(microphone=MicrophoneSettings(name=name))
+        self.merge(write_settings(chosen), "The microphone's name")
+
+    def _keep(self, content: bytes, path: Path) -> None:
+        if not path.exists() or path.read_bytes() != content:
+            write_atomically(path, content, mode=_OWNER_ONLY)
+
+    def _note_bad(self, error: SettingsError) -> None:
+        log.error("%s Until then the box keeps its last good settings.", error)
+        self.is_bad = True

@@ -1,0 +1,55 @@
+"""The menu's jobs with a USB stick."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from faster_device.appliance import pages
+from faster_device.appliance.backup import back_up, restore
+from faster_device.appliance.box import Box
+from faster_device.appliance.exporting import export
+from faster_device.appliance.importing import import_from, take_model
+from faster_device.appliance.measuring import Interruption
+from faster_device.appliance.monitor import Post
+from faster_device.appliance.signals import (
+    Action,
+    Command,
+    Copying,
+    Import,
+    Page,
+    Restore,
+    TakeModel,
+)
+from faster_device.appliance.transfer import Report, WhichBoxError
+from faster_device.formats.stick import Stick
+
+
+@dataclass(frozen=True)
+class StickJobs:
+    box: Box
+    find_stick: Callable[[], Path | None]
+    serial_number: bytes | None
+
+    def perform(self, action: Action, stop: Interruption, post: Post) -> Page:
+        def on_copy(progress: Copying) -> bool:
+            post(progress)
+            return not stop.is_set()
+
+        if (root := self.find_stick()) is None:
+            return pages.notice("No USB stick", "Plug one in")
+        box, stick = self.box, Stick.at(root)
+        try:
+            match action:
+                case Import(device):
+                    report = import_from(box, stick, device)
+                case Restore(device):
+                    report = restore(box, stick, self.serial_number, on_copy, device)
+                case TakeModel():
+                    take_model(box, action, report := Report("Imported 1"))
+                case Command.BACK_UP:
+                    report = back_up(box, stick, self.serial_number, on_copy)
+                case _:
+                    report = export(box, stick, on_copy)
+        except WhichBoxError as error:
+            return pages.which_box(error.devices, Import if isinstance(action, Import) else Restore)
+        return pages.transferred(report)

@@ -1,0 +1,160 @@
+"""The menu's stick jobs from a terminal. They touch no hardware, so the service runs on."""
+
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+
+import click
+
+from faster_device.appliance.backup import back_up, restore
+from faster_device.appliance.box import Box, open_box
+from faster_device.appliance.clock import Host
+from faster_device.appliance.exporting import export
+from faster_device.appliance.history import history_lines
+from faster_device.appliance.importing import import_from, take_model
+from faster_device.appliance.settings_file import SettingsFile
+from faster_device.appliance.signals import Copying, TakeModel
+from faster_device.appliance.transfer import Report
+from faster_device.errors import HardwareError, OptionError, StorageError
+from faster_device.files import free_bytes, make_directory
+from faster_device.formats.settings import DEFAULT_PATH
+from faster_device.formats.stick import Stick
+from faster_device.hardware import board
+
+_config = click.option(
+    "--config",
+    type=click.Path(path_type=Path, readable=False),
+    default=DEFAULT_PATH,
+    show_default=True,
+    help="The box's settings file.",
+)
+_folder = click.argument("folder", type=click.Path(path_type=Path, file_okay=False), required=False)
+_as_box = click.option(
+    "--as", "device", help="Which box a new one is, if the stick is for several."
+)
+
+
+@click.group("box")
+def command() -> None:
+    """Export from this box, import to it, back it up or restore it, while its service runs.
+
+    FOLDER stands for the USB stick, and by default is the one that is plugged in.
+
+    \b
+    Examples:
+      sudo -u faster faster box export
+      sudo -u faster faster box import /tmp/from-studio
+      sudo -u faster faster box history --machine mill-a > mill-a.csv
+    """
+
+
+@command.command("export")
+@_folder
+@_config
+def export_command(folder: Path | None, config: Path) -> None:
+    """Copy out recordings, label tables, readings and models, but no keys."""
+    _transfer(config, folder, lambda box, stick: export(box, stick, _show), is_written=True)
+
+
+@command.command("import")
+@_folder
+@_as_box
+@_config
+def import_command(folder: Path | None, device: str | None, config: Path) -> None:
+    """Take in models, settings and service logs, keeping the previous ones."""
+    _transfer(config, folder, partial(import_from, device=device))
+
+
+@command.command("backup")
+@_folder
+@_config
+def backup_command(folder: Path | None, config: Path) -> None:
+    """Export, and add all else that a new card needs."""
+    work = partial(back_up, serial_number=board.serial_number(), on_copy=_show)
+    _transfer(config, folder, work, is_written=True)
+
+
+@command.command("restore")
+@_folder
+@_as_box
+@_config
+def restore_command(folder: Path | None, device: str | None, config: Path) -> None:
+    """Add a backup to this card. Nothing on the card is replaced."""
+    work = partial(restore, serial_number=board.serial_number(), on_copy=_show, device=device)
+    _transfer(config, folder, work)
+
+
+@command.command("use-model")
+@click.argument("machine")
+@click.argument("model", type=click.Path(path_type=Path))
+@_config
+def use_model_command(machine: str, model: Path, config: Path) -> None:
+    """Check a model file and make it a machine's, keeping the previous one."""
+    with _opened(config) as box:
+        if machine not in (machines := [each.id for each in box.settings.running.machines]):
+            raise OptionError(
+                f"This box has no machine {machine}", f"It has {', '.join(machines)}."
+            )
+        take_model(box, TakeModel(machine, model), report := Report("Imported 1"))
+    _print(report)
+
+
+@command.command("history")
+@click.option("--machine", help="Only this machine's readings.")
+@_config
+def history_command(machine: str | None, config: Path) -> None:
+    """Print every reading as CSV."""
+    with _opened(config) as box:
+        lines = history_lines(box, machine)
+        sys.stdout.buffer.writelines(line.encode() for line in lines)
+
+
+@contextmanager
+def _opened(config: Path) -> Iterator[Box]:
+    if sys.platform != "linux":
+        raise HardwareError("This is no box", "Run the command on the box's Raspberry Pi.")
+    settings = SettingsFile(config)
+    make_directory(folder := settings.running.data_dir)
+    if folder.stat().st_uid != os.geteuid():
+        # Files left by root would lock the service out of its own store.
+        raise StorageError(
+            f"{folder} belongs to the user {folder.owner()}",
+            f"Put `sudo -u {folder.owner()}` before the command.",
+        )
+    with open_box(settings, Host.linux(), partial(free_bytes, folder)) as box:
+        yield box
+
+
+def _transfer(
+    config: Path,
+    folder: Path | None,
+    work: Callable[[Box, Stick], Report],
+    *,
+    is_written: bool = False,
+) -> None:
+    with _opened(config) as box:
+        root = folder or board.find_stick(box.settings.running.stick_dir)
+        if root is None:
+            raise StorageError("No USB stick is plugged in", "Plug one in, or name a folder.")
+        if not (is_written or root.is_dir()):
+            raise StorageError(f"There is no folder {root}", "Check its path.")
+        report = work(box, Stick.at(root.absolute()))
+    _print(report)
+    click.echo("Everything is synced, and the stick is safe to remove.")
+    if report.problems:
+        sys.exit(1)
+
+
+def _show(progress: Copying) -> bool:
+    if sys.stderr.isatty():
+        click.echo(f"Copying {progress.done + 1} of {progress.total}\r", nl=False, err=True)
+    return True
+
+
+def _print(report: Report) -> None:
+    for line in report.lines:
+        click.echo(line.text, err=line.is_problem)
+    click.echo(f"{report.headline}.")
