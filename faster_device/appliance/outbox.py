@@ -66,6 +66,7 @@ _SCHEMA = (
     "TABLE IF NOT EXISTS outbox_episodes (machine TEXT PRIMARY KEY, reading_id TEXT NOT NULL)",
 )
 _THIS_DELIVERY = "number = :number AND destination = :destination"
+_NOT_SENT = {"verdict": {"message"}}
 _JSON: dict[str, TypeAdapter[Any]] = {kind: TypeAdapter(t) for kind, t in MESSAGE_TYPES.items()}
 
 
@@ -100,7 +101,11 @@ class Outbox:
         replayed, as from a backup, goes only to the dashboard, which knows what it already has.
         """
         kind, when = kind_of(message), time_of(message) or self._clock.date(boot_id, started_s)
-        body = _JSON[kind].dump_json(with_time(message, None), exclude_defaults=True).decode()
+        body = (
+            _JSON[kind]
+            .dump_json(with_time(message, None), exclude=_NOT_SENT, exclude_defaults=True)
+            .decode()
+        )
         added = connection.execute(
             "INSERT OR IGNORE INTO outbox VALUES (NULL, ?, ?, ?, ?, ?, ?)",
             (message.id, kind, body, boot_id, started_s, write_time(when)),
@@ -148,9 +153,10 @@ class Outbox:
         key, last = self._settings.device_key, 0
         page = f"SELECT * FROM outbox WHERE number > ? ORDER BY number LIMIT {_PAGE}"
         while key and (rows := self._database.query(page, last)):
-            for row in rows:
-                nonce = protocol.new_nonce()
-                yield protocol.write_message(_message(row), self._settings.device, key, nonce)
+            for message in filter(None, map(_message, rows)):
+                yield protocol.write_message(
+                    message, self._settings.device, key, protocol.new_nonce()
+                )
             last = rows[-1]["number"]
 
     def requeue(self) -> None:
@@ -168,25 +174,20 @@ class Outbox:
 
     def next_for(self, destination: str) -> Parcel | None:
         """The oldest, except that one which keeps failing lets the others pass."""
-        rows = self._database.query(
+        while rows := self._database.query(
             "SELECT * FROM outbox_deliveries JOIN outbox USING (number) "
             f"WHERE destination = ? AND {_PENDING} ORDER BY {_TURN}, number LIMIT 1",
             destination,
-        )
-        if not rows:
-            return None
-        row = rows[0]
-        is_this_boot = row["boot_id"] == self._clock.boot_id and row["started_s"] is not None
-        return Parcel(
-            row["number"],
-            destination,
-            _message(row),
-            age_s=self._clock.monotonic() - row["started_s"] if is_this_boot else None,
-            is_age_surer=is_this_boot and self._clock.source is TimeSource.MODEM,
-            stamp=read_time(row["stamp_s"]),
-            strikes=row["strikes"],
-            unanswered=row["unanswered"],
-        )
+        ):
+            if message := _message(rows[0]):
+                return self._parcel(rows[0], message)
+            with self._database.transaction() as connection:
+                connection.execute(
+                    f"UPDATE outbox_deliveries SET {_REFUSED}, problem = 'Unreadable' "
+                    f"WHERE {_THIS_DELIVERY}",
+                    dict(rows[0]),
+                )
+        return None
 
     def begin_try(self, parcel: Parcel) -> Parcel:
         """Note that it may arrive, and fix its stamp: its own time or else that of sending."""
@@ -215,6 +216,19 @@ class Outbox:
                 f"unanswered = iif(:is_answer, :unanswered, unanswered) WHERE {_THIS_DELIVERY}",
                 vars(parcel) | asdict(receipt) | {"status": status},
             )
+
+    def _parcel(self, row: sqlite3.Row, message: Message) -> Parcel:
+        is_this_boot = row["boot_id"] == self._clock.boot_id and row["started_s"] is not None
+        return Parcel(
+            row["number"],
+            row["destination"],
+            message,
+            age_s=self._clock.monotonic() - row["started_s"] if is_this_boot else None,
+            is_age_surer=is_this_boot and self._clock.source is TimeSource.MODEM,
+            stamp=read_time(row["stamp_s"]),
+            strikes=row["strikes"],
+            unanswered=row["unanswered"],
+        )
 
     def _count(self, condition: str) -> int:
         [[count]] = self._database.query(
@@ -250,5 +264,10 @@ class Outbox:
         )
 
 
-def _message(row: sqlite3.Row) -> Message:
-    return with_time(_JSON[row["kind"]].validate_json(row["body"]), read_time(row["recorded_at_s"]))
+def _message(row: sqlite3.Row) -> Message | None:
+    """None if the card has garbled it, which SQLite does not notice."""
+    try:
+        message = _JSON[row["kind"]].validate_json(row["body"])
+        return with_time(message, read_time(row["recorded_at_s"]))
+    except (KeyError, ValueError):
+        return None

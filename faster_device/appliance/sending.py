@@ -26,6 +26,7 @@ LOOK_INTERVAL_S = 60.0
 _SMS_REFUSED = Receipt(Delivery.WAITING, "SMS refused")
 _TURNS_PER_HEARTBEAT = 10
 _TIME_SERVER_INTERVAL_S = 3600.0
+_MODEM_CHECK_INTERVAL_S = 3600.0
 
 log = logging.getLogger(__name__)
 
@@ -80,16 +81,14 @@ class Sender:
         self._reported: Heartbeat | None = None
         self._heartbeat_at_s = self._time_server_at_s = -math.inf
         self._look_at_s = clock.monotonic()
+        self._modem_check_at_s = clock.monotonic() + _MODEM_CHECK_INTERVAL_S
         self._must_requeue = False
         outbox.requeue()
 
     def warm_up(self) -> None:
-        """Ask the network for the time at start, so that recordings are dated from the first."""
-        if self._lanes and self._clock.utc_now() is None and self._next_lane() is None:
-            try:
-                self._connect(self._lanes[-1])
-            except NetworkError as error:
-                log.warning("%s", error)
+        """Find the network at start, so that recordings are dated from the first."""
+        self._look()
+        self._check_modem()
 
     def wait_s(self) -> float:
         """How long until `send_next` has something to do."""
@@ -104,6 +103,8 @@ class Sender:
             self._must_requeue = False
         if (lane := self._next_lane()) and lane.due_at_s <= self._clock.monotonic():
             self._serve(lane)
+        elif self._clock.monotonic() >= self._modem_check_at_s:
+            self._check_modem()
         if self._clock.monotonic() >= self._look_at_s:
             self._look()
 
@@ -145,12 +146,10 @@ class Sender:
         self._modem.stop()
 
     def _next_lane(self) -> _Lane | None:
-        busy = (
-            lane
-            for lane in self._lanes
-            if self._should_greet(lane) or self._outbox.next_for(lane.destination.name)
-        )
-        return min(busy, key=lambda lane: lane.due_at_s, default=None)
+        return min(filter(self._is_busy, self._lanes), key=lambda lane: lane.due_at_s, default=None)
+
+    def _is_busy(self, lane: _Lane) -> bool:
+        return self._should_greet(lane) or bool(self._outbox.next_for(lane.destination.name))
 
     def _should_greet(self, lane: _Lane) -> bool:
         is_heartbeat_due = self._clock.monotonic() >= self._heartbeat_at_s
@@ -162,7 +161,7 @@ class Sender:
             self._connect(lane)
         except NetworkError as error:
             log.warning("Nothing can be sent: %s", error)
-            for held in self._lanes:
+            for held in filter(self._is_busy, self._lanes):
                 # A data link that does not open is no reason to hold an SMS.
                 is_alike = isinstance(held.destination, Sms) == isinstance(lane.destination, Sms)
                 if is_alike:
@@ -177,7 +176,18 @@ class Sender:
         elif parcel:
             self._conclude(lane, self._deliver(lane, parcel), is_test=False)
 
+    def _check_modem(self) -> None:
+        """One that has nothing to send must not be found dead only when an alarm is due."""
+        lanes = [lane for lane in self._lanes if lane.network is self._modem]
+        if lanes and not any(map(self._is_busy, lanes)):
+            try:
+                self._connect(lanes[-1])
+            except NetworkError as error:
+                log.warning("%s", error)
+
     def _connect(self, lane: _Lane) -> None:
+        if lane.network is self._modem:
+            self._modem_check_at_s = self._clock.monotonic() + _MODEM_CHECK_INTERVAL_S
         lane.network.register()
         self._learn_time(lane.network, ask_server=False)
         if isinstance(lane.destination, Sms):
@@ -250,6 +260,9 @@ class Sender:
     def _look(self) -> None:
         """News of a fault, of its end or of a cleared backlog does not wait for the hour."""
         self._look_at_s = self._clock.monotonic() + LOOK_INTERVAL_S
+        for lane in self._lanes:
+            if lane.problem and not self._is_busy(lane):
+                lane.problem = None
         health = self._read_health()
         now, last = self._heartbeat(health), self._reported
         if last and (

@@ -31,6 +31,7 @@ PLACEHOLDERS = (
     *("machine", "device", "time", "id"),
 )
 
+FORMAT_VERSION = 1
 MOST_MACHINES = 1000
 
 _LIMIT_MB = 1
@@ -97,9 +98,10 @@ def _device_key(key: SecretStr) -> SecretStr:
     return key
 
 
-def _sim_pin(pin: SecretStr) -> SecretStr:
-    if not re.fullmatch(r"[0-9]{4,8}", pin.get_secret_value()):
-        raise ValueError("should be 4 to 8 digits")
+def _sim_pin(pin: object) -> object:
+    digits = pin.get_secret_value() if isinstance(pin, SecretStr) else pin
+    if not (isinstance(digits, str) and re.fullmatch(r"[0-9]{4,8}", digits)):
+        raise ValueError("should be in quotes, and 4 to 8 digits")
     return pin
 
 
@@ -176,7 +178,7 @@ class ModemSettings(_Section):
     apn: Annotated[str, Field(max_length=64), AfterValidator(_at_text)] = ""
     user: Annotated[str, Field(max_length=32), AfterValidator(_at_text)] = ""
     password: Annotated[SecretStr, Field(max_length=32), AfterValidator(_at_secret)] = SecretStr("")
-    sim_pin: Annotated[SecretStr, AfterValidator(_sim_pin)] | None = None
+    sim_pin: Annotated[SecretStr, BeforeValidator(_sim_pin)] | None = None
     power_pin: Pin | None = None
     power_pulse_level: Literal["low", "high"] = "low"
     power_pulse_s: float = Field(4.0, ge=1.5, le=30)
@@ -205,7 +207,7 @@ class UrlTemplateSettings(_Section):
 
 
 class Settings(_Section):
-    format: Literal[1] = 1
+    format: int = FORMAT_VERSION
     device: Slug = "box-1"
     time_zone: Annotated[str, AfterValidator(_time_zone)] = "UTC"
     network: Literal["modem", "system", "none"] = "modem"
@@ -293,6 +295,10 @@ def _require_distinct(values: Iterable[object], what: str) -> None:
 
 
 def make_settings(content: Mapping[str, Any], name: object = "The settings") -> Settings:
+    if (found := content.get("format", FORMAT_VERSION)) != FORMAT_VERSION:
+        raise SettingsError(
+            f"{name}: format {found}, and this release reads {FORMAT_VERSION}", "Update FASTER."
+        )
     try:
         return Settings.model_validate(content)
     except ValidationError as error:
@@ -316,17 +322,13 @@ def write_settings(settings: Settings, *, secrets: bool = True) -> bytes:
 def merge_settings(current_path: Path, incoming: bytes, name: str = "The new settings") -> bytes:
     """A box's settings file after an import: what `incoming` does not name stays as it was."""
     new = {key: value for key, value in _parse(incoming, name).items() if key not in _PATHS}
-    try:
-        old = _read(current_path)
-        current = make_settings(old)
-    except SettingsError:  # An import is the way to mend a damaged file.
-        old, current = {}, Settings()
+    old = _read_sound_part(current_path)
     sections = [key for key in new if isinstance(new[key], dict) and isinstance(old.get(key), dict)]
     merged = make_settings(old | new | {key: old[key] | new[key] for key in sections}, name)
-    keeps_key = current.device_key and merged.device_key == current.device_key
-    if keeps_key and merged.device != current.device:
+    keeps_key = merged.device_key and "key" not in new.get("dashboard", {})
+    if keeps_key and merged.device != (owner := old.get("device", Settings().device)):
         raise SettingsError(
-            f"{name} are for {merged.device}, and this box has the key of {current.device}",
+            f"{name} are for {merged.device}, and this box has the key of {owner}",
             "Use this box's own stick, or one with a new key.",
             brief="For another box",
         )
@@ -337,11 +339,23 @@ def _read(path: Path) -> dict[str, Any]:
     return _parse(read_bytes(path, "settings file", _LIMIT_MB, SettingsError), path)
 
 
+def _read_sound_part(path: Path) -> dict[str, Any]:
+    """An import is the way to mend a damaged file."""
+    try:
+        Settings.model_validate(content := _read(path))
+    except SettingsError:
+        return {}
+    except ValidationError as error:
+        faulty = {fault["loc"][0] for fault in error.errors() if fault["loc"]}
+        return {key: value for key, value in content.items() if key not in faulty}
+    return content
+
+
 def _parse(content: bytes, name: object) -> dict[str, Any]:
     try:
         # Lines pasted from a web page bring no-break spaces.
-        lines = decode_text(content).replace("\N{NO-BREAK SPACE}", " ").splitlines()
-        return tomllib.loads("\n".join(lines) + "\n")
+        text = decode_text(content).replace("\N{NO-BREAK SPACE}", " ")
+        return tomllib.loads(re.sub("\r\n?", "\n", text) + "\n")
     except (ValueError, RecursionError) as error:
         raise SettingsError(
             f"{name}: not valid TOML: {error}",

@@ -2,7 +2,9 @@ import base64
 import hashlib
 import hmac
 from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from urllib.parse import parse_qsl, urlencode
 
 import pytest
 from hypothesis import given
@@ -10,28 +12,95 @@ from hypothesis import strategies as st
 
 from faster_device.errors import ProtocolError
 from faster_device.formats import protocol
+from faster_device.formats.messages import Correction, Fault, Heartbeat, ServiceEntry, Work, time_of
 from faster_device.formats.protocol import Answer, Disposition
-from faster_device.reading import Mark, Outcome, Verdict, new_id
+from faster_device.reading import SLUG_PATTERN, Mark, Outcome, Reading, State, Verdict, new_id
 from tests.support.fakes import NOON, a_reading
 
 KEY, NONCE = "ab" * 32, "nonce-nonce1"
-QUERY = protocol.write_reading(a_reading(id="0" * 24), KEY, NONCE)
+
+
+def written(message, age_s=None):
+    return protocol.write_message(message, "box-1", KEY, NONCE, age_s)
+
+
+QUERY = written(a_reading(id="0" * 24))
 
 
 def received(query):
     request = protocol.read_request(query)
-    return protocol.read_reading(request, NOON) if request.is_signed_with(KEY) else None
+    return protocol.read_message(request, NOON) if request.is_signed_with(KEY) else None
 
 
-@pytest.mark.parametrize(
-    "reading",
-    [
-        a_reading(marks=frozenset(Mark), recording_id=new_id()),
-        a_reading(verdict=Verdict(Outcome.NO_MODEL), model_id=None, recorded_at=None, counter=0),
-    ],
+IDS, SLUGS = (st.from_regex(each, fullmatch=True) for each in (r"[0-9a-f]{24}", SLUG_PATTERN))
+COUNTS = st.integers(0, 2**31 - 1)
+TIMES = st.none() | st.integers(0, 4_000_000_000).map(lambda s: datetime.fromtimestamp(s, UTC))
+WORDS = st.none() | st.text("aZ &=+%č/", min_size=1, max_size=3)
+
+
+def hundredths(low, high):
+    return st.none() | st.integers(100 * low, 100 * high).map(lambda count: count / 100)
+
+
+def verdicts(outcome):
+    return st.builds(
+        Verdict,
+        st.just(outcome),
+        st.sampled_from(State) if outcome is Outcome.OK else st.none(),
+        WORDS,
+        *(hundredths(1, 4), hundredths(0, 1), hundredths(0, 999), st.none()),
+        *(hundredths(0, 1), hundredths(0, 1)),
+        st.none() | st.tuples(*[st.integers(-160, 0)] * 8),
+    )
+
+
+BOX = st.just("box-1")
+MESSAGES = st.one_of(
+    st.builds(
+        Reading,
+        *(IDS, IDS, BOX, SLUGS, COUNTS, TIMES, st.sampled_from([None, "0123456789ab"])),
+        st.sampled_from(Outcome).flatmap(verdicts),
+        st.frozensets(st.sampled_from(Mark)),
+    ),
+    st.builds(
+        ServiceEntry,
+        IDS,
+        SLUGS,
+        TIMES,
+        st.sampled_from(Work),
+        st.none() | st.booleans(),
+        BOX,
+        WORDS,
+    ),
+    st.builds(Correction, IDS, BOX, IDS, COUNTS, st.none() | SLUGS),
+    st.builds(
+        Heartbeat,
+        *(IDS, BOX, st.just("1.2.0rc1+local"), COUNTS, COUNTS, COUNTS),
+        *(st.none() | st.integers(-115, 0), st.none() | COUNTS),
+        st.frozensets(st.sampled_from(Fault)),
+    ),
 )
-def test_a_reading_arrives_as_it_left(reading):
-    assert received(protocol.write_reading(reading, KEY, NONCE)) == reading
+
+
+@given(MESSAGES)
+def test_a_message_arrives_as_it_left(message):
+    assert received(written(message)) == message
+
+
+def test_every_mark_and_fault_has_its_own_letter():
+    for mark in Mark:
+        assert received(written(a_reading(marks=frozenset([mark])))).marks == {mark}
+    for fault in Fault:
+        heartbeat = Heartbeat(new_id(), "box-1", "1", 0, 0, 0, faults=frozenset([fault]))
+        assert received(written(heartbeat)).faults == {fault}
+
+
+@given(MESSAGES, st.sampled_from("kirmqtaoxgwcepzbhfu"), st.text(max_size=20) | st.integers())
+def test_a_signed_field_of_any_content_is_read_or_refused(message, name, value):
+    fields = dict(parse_qsl(written(message))[:-1]) | {name: value}
+    with suppress(ProtocolError):
+        read = received(protocol.sign(urlencode(fields), KEY, "request"))
+        assert type(received(written(read))) is type(read)
 
 
 def test_the_wire_form_is_the_documented_one():
@@ -43,23 +112,34 @@ def test_the_wire_form_is_the_documented_one():
     assert QUERY.split("&s=") == [text, base64.urlsafe_b64encode(digest[:16]).decode()[:22]]
 
 
-def test_an_undated_reading_is_dated_from_its_age():
-    query = protocol.write_reading(a_reading(recorded_at=None), KEY, NONCE, age_s=600)
-    assert received(query).recorded_at == NOON - timedelta(minutes=10)
+@pytest.mark.parametrize(
+    "message", [a_reading(recorded_at=None), ServiceEntry(new_id(), "a", None, Work.OTHER)]
+)
+def test_an_undated_message_is_dated_from_its_age_unless_it_came_by_stick(message):
+    query = written(message, age_s=600)
+    assert time_of(received(query)) == NOON - timedelta(minutes=10)
+    assert time_of(protocol.read_message(protocol.read_request(query), None)) is None
 
 
-def test_the_largest_reading_leaves_room_for_band_levels_in_400_characters():
-    largest = a_reading(
-        recording_id=new_id(),
-        device="d" * 32,
-        machine="m" * 32,
-        counter=2**31 - 1,
-        recorded_at=datetime(2099, 1, 1, tzinfo=UTC),
-        marks=frozenset(Mark),
-    )
-    query = protocol.write_reading(largest, KEY, protocol.new_nonce())
-    eight_levels = "&b=" + "ff" * 8
-    assert protocol.LONGEST_BASE_URL + len(f"{protocol.PATH}?{query}{eight_levels}") <= 400
+@pytest.mark.parametrize("text", ["x" * 32, "ž" * 32, "轴" * 32])
+def test_the_largest_messages_fit_400_characters_by_cutting_their_text(text):
+    verdict = Verdict(Outcome.OK, State.WORN, text, 4, 1, 1e9, None, 1, 1, (-999,) * 8)
+    reading = a_reading(recording_id=new_id(), machine="m" * 32, counter=2**31 - 1, verdict=verdict)
+    entry = ServiceEntry(new_id(), "m" * 32, NOON, Work.BACK_IN_SERVICE, True, note=text * 999)
+    queries = [
+        protocol.write_message(message, "d" * 32, KEY, protocol.new_nonce())
+        for message in (replace(reading, marks=frozenset(Mark)), entry)
+    ]
+    assert all(len(f"{'u' * 80}{protocol.PATH}?{query}") <= 400 for query in queries)
+    verdict, note = received(queries[0]).verdict, received(queries[1]).note
+    assert (verdict.deviation, verdict.band_levels_db) == (999.99, (-160,) * 8)
+    assert text.startswith(verdict.condition)
+    assert set(note) == set(text)
+
+
+def test_with_usual_ids_a_condition_arrives_whole():
+    verdict = Verdict(Outcome.OK, State.WORN, "x" * 32, 4, 1, 12, None, 1, 1, (-60,) * 8)
+    assert received(written(a_reading(verdict=verdict, counter=99_999))).verdict == verdict
 
 
 def test_changing_any_character_breaks_the_request():
@@ -70,8 +150,8 @@ def test_changing_any_character_breaks_the_request():
     assert received(QUERY + "&z=1") is None
 
 
-def test_unknown_signed_fields_are_ignored():
-    extended = protocol.sign(QUERY.rpartition("&s=")[0] + "&future=1", KEY, "request")
+def test_unknown_signed_fields_and_marks_are_ignored():
+    extended = protocol.sign(QUERY.rpartition("&s=")[0] + "&future=1&f=zQ", KEY, "request")
     assert received(extended) == received(QUERY)
 
 

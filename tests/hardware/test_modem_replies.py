@@ -24,3 +24,17 @@ def test_junk_echo_and_a_body_that_says_ok_parse_alike_wherever_reads_split():
 @given(st.binary())
 def test_noise_does_not_hide_the_next_line(noise):
     assert parsed(noise, b"\r\nOK\r\n")[-1] == "OK"
+
+
+PIECES = st.sampled_from([b"\r\n", b"> ", b"OK", b"+HTTPREAD: 3\r\n", b"+HTTPREAD: DATA,12\r\n"])
+
+
+@given(st.lists(PIECES | st.binary(max_size=6)), st.integers(1, 9))
+def test_any_stream_parses_alike_however_it_is_read(pieces, size):
+    stream = b"".join(pieces)
+    assert parsed(*(stream[i : i + size] for i in range(0, len(stream), size))) == parsed(stream)
+
+
+def test_a_line_without_end_is_cut_alike_however_it_is_read():
+    stream = b"x" * 10_000 + b"\r\nOK\r\n"
+    assert parsed(stream[:9000], stream[9000:]) == parsed(stream)

@@ -97,3 +97,14 @@ def test_an_sms_needs_no_data_link(boot, ingest):
     box.add(state(4))
     box.run(300)
     assert len(box.world.texts) == 1
+
+
+def test_a_modem_kept_for_alarms_is_checked_hourly_but_not_restarted_for_old_failures(boot):
+    box = boot(sms=SMS)
+    box.world.sim = None
+    box.run_for(3.5 * 3600)
+    assert box.sender.status().modem_fault == "No SIM"
+    box.world.sim = "READY"
+    box.run_for(5 * 3600)
+    assert box.sender.status().modem_fault is None
+    assert list(box.hat.modem.commands).count("AT+CFUN=1,1") == 1

@@ -235,3 +235,32 @@ def test_a_test_reports_how_it_went_without_waiting_for_the_back_off(box, ingest
     box.world.sim = "READY"
     assert outcome() == SENT
     assert (len(ingest.heartbeats), box.sender.status().modem_fault) == (1, None)
+
+
+def test_a_garbled_message_blocks_nothing(box, ingest):
+    garbled, sound = box.measure(), box.measure()
+    with box.database.transaction() as connection:
+        connection.execute("UPDATE outbox SET body = '{' WHERE id = ?", (garbled,))
+    box.run()
+    assert (box.delivery(garbled), list(ingest.stored)) == (("refused", "Unreadable"), [sound])
+    assert len(list(box.outbox.signed_lines())) == 1
+
+
+def test_an_outage_that_is_over_is_not_held_against_an_idle_destination(boot, ingest):
+    box = boot(ingest, dashboard=ingest.settings, thingspeak={"write_key": "K"})
+    box.world.has_coverage = False
+    box.run_for(300)
+    box.world.has_coverage = True
+    box.run_for(1000)
+    assert (len(ingest.heartbeats), box.sender.status().problem) == (1, None)
+
+
+def test_the_real_dashboard_takes_every_kind(boot, clock, dashboard):
+    box, reading = boot(hat=Hat(clock), dashboard=dashboard.settings), a_reading()
+    box.world.lost_replies = 1
+    entry = ServiceEntry(new_id(), "mill-a", None, Work.PARTS_REPLACED)
+    ids = [box.add(each) for each in (reading, entry, Correction(new_id(), "box-1", reading.id, 1))]
+    box.sender.request_test()
+    box.run_for(600)
+    assert [box.delivery(each) for each in ids] == [SENT] * 3
+    assert box.clock.utc_now() is not None

@@ -40,6 +40,8 @@ class CellularModem:
         self._sim = sim
         self._dialect: Dialect = dialects.Sim800("Modem", settings)
         self._failures_in_a_row = 0
+        self._has_just_failed = False
+        self._may_register_again = True
         self.signal_dbm: int | None = None
         self.fault: ModemError | None = None
         """What is wrong with the modem or its SIM, until it next gets as far as searching."""
@@ -60,7 +62,9 @@ class CellularModem:
                 self._channel.command("AT+CFUN=1", RADIO_S)
             needs_time_setting = self._accept_network_time()
             self._await_sim()
-            if self._dialect.set_profile(self._channel) or needs_time_setting:
+            is_changed = self._dialect.set_profile(self._channel) or needs_time_setting
+            if is_changed and self._may_register_again:
+                self._may_register_again = False  # A setting may never read back as it was given.
                 self._channel.command("AT+CFUN=0", RADIO_S)
                 self._channel.command("AT+CFUN=1", RADIO_S)
                 self._await_sim()
@@ -136,14 +140,16 @@ class CellularModem:
             yield
         except NetworkError as error:
             self._failures_in_a_row += 1
+            self._has_just_failed = self._may_register_again = True
             if isinstance(error, ModemError):
                 self.fault, self.signal_dbm = error, None
             self.close()
             raise
 
     def _apply_remedy(self) -> None:
-        if not self._failures_in_a_row:
+        if not self._has_just_failed:
             return
+        self._has_just_failed = False
         if self._failures_in_a_row % _FAILURES_BEFORE_POWER_CYCLE == 0:
             self._line.power_cycle()
         elif self._failures_in_a_row % _FAILURES_BEFORE_RESTART == 0:

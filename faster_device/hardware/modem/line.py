@@ -9,6 +9,8 @@ from faster_device.hardware.modem.power_key import PowerKey
 
 _PROBES = 5
 _PROBE_TIMEOUT_S = 1.0
+_DRAIN_S = 0.05
+"""Old and late answers must not pass for the next command's."""
 _SETTLE_S = 5.0
 _START_UP_ROUNDS = 7
 """Of 5 s or more each. An LTE modem takes up to half a minute to appear on USB."""
@@ -85,10 +87,10 @@ class Line:
     def _answers(self) -> bool:
         """The first AT after a start only sets the baud rate."""
         for _ in range(_PROBES):
-            # An old notice of a power-down may be waiting in the port.
             with suppress(ModemError):
+                self.channel.pause(_DRAIN_S)
                 if self.channel.command("AT", _PROBE_TIMEOUT_S).is_ok:
-                    self.channel.pause(0.05)  # Late answers must not pass for the next one's.
+                    self.channel.pause(_DRAIN_S)
                     return True
             try:
                 self.channel.leave_prompt()

@@ -42,7 +42,7 @@ class ReplyParser:
                 return items
             self._buffer = rest
             # Binary junk precedes the first line after power-on.
-            line = _NOT_TEXT.sub(b"", raw_line).decode("ascii").strip()
+            line = _NOT_TEXT.sub(b"", raw_line[-_LONGEST_LINE:]).decode("ascii").strip()
             if header := _BODY_HEADER.fullmatch(line):
                 self._body_length = int(header[1])
             elif line:
