@@ -10,9 +10,11 @@ _STATE_NUMBER = re.compile(r"(?:state |class )?0?(\d)(?:[.,]0+)?(?:e\+00)?(?: |$
 _STATES = {state.words.lower(): state for state in State}
 # A spreadsheet saves a ticked box as TRUE in its own language.
 _YES = {"yes", "y", "x", "1", "true", "✓", "✔", "ja", "oui", "si", "sí", "sì", "sim", "da"}
-_YES |= {"wahr", "vrai", "verdadero", "vero", "verdadeiro", "waar"}
+_YES |= {"wahr", "vrai", "verdadero", "vero", "verdadeiro", "waar", "prawda", "pravda"}
+_YES |= {"sant", "tačno", "тачно", "истина", "да"}
 _NO = {"no", "n", "0", "false", "nein", "non", "não", "nee", "ne"}
-_NO |= {"falsch", "faux", "falso", "onwaar"}
+_NO |= {"falsch", "faux", "falso", "onwaar", "fałsz", "nepravda", "falskt", "netačno"}
+_NO |= {"нетачно", "ложь", "нет"}
 _PLAIN_LETTERS = str.maketrans({"đ": "d", "ł": "l", "ø": "o", "æ": "ae", "œ": "oe"})
 _LONGEST_WORDS = 200
 _UNKNOWN = {"", "?", "-", "n/a", "na", "unknown"}

@@ -114,7 +114,7 @@ class Plant(Record):
     """Each change gives a new list, or a SettingsError."""
 
     format: Literal[1] = 1
-    machines: tuple[Machine, ...] = Field((), max_length=MOST_MACHINES)
+    machines: tuple[Machine, ...] = ()
     routes: tuple[Route, ...] = ()
     boxes: tuple[Box, ...] = ()
 
@@ -164,6 +164,8 @@ class Plant(Record):
 
     @model_validator(mode="after")
     def _check_names(self) -> Self:
+        if len(self.machines) > MOST_MACHINES:
+            raise ValueError(f"The list can hold {MOST_MACHINES:,} machines")
         _refuse_repeats((machine.id for machine in self.machines), "a machine")
         _refuse_repeats((folded(route.name) for route in self.routes), "a route")
         _refuse_repeats((box.id for box in self.boxes), "a box")

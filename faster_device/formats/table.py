@@ -25,12 +25,13 @@ _MOST_ROWS_ABOVE_HEADER = 100
 _MOST_COLUMNS = 500
 _MOST_LINES = 1_100_000  # A spreadsheet may save every empty row that it has.
 _LONGEST_LINE = 100_000
+_MOST_FAULTS = 1000
 _MOST_FAULTS_LISTED = 100
 _SAVE_AGAIN = "Save it as CSV UTF-8 or .xlsx."
 
 # A spreadsheet runs a formula wherever a cell starts, and where cells start depends on its
 # locale. It also rewrites text that looks like a number or a date, such as 007, 1e5 and 1-2.
-_FORMULA = r"""(?=['"\s]*[=+@-])"""
+_FORMULA = r"""(?=(?:['"]|[^\S\t\r\n])*[=+@-])"""
 _NUMBER = r"(?='*(?:0\d+|\d{12,}|\d+[eE]\d+|\d\d?[-/]\d\d?)$)"
 _NEEDS_GUARD = re.compile(rf"(?:^|(?<=[;\t\r\n])){_FORMULA}|^{_NUMBER}")
 _GUARD = re.compile(rf"(?:^|(?<=[;\t\r\n]))'{_FORMULA}|^'{_NUMBER}")
@@ -96,6 +97,8 @@ class Table:
             yield
         except ValueError as fault:
             self.faults.append((row.number, str(fault)))
+            if len(self.faults) >= _MOST_FAULTS:
+                self.raise_faults(f"Checking stopped at row {row.number}. Is this the right file?")
 
     def times(self, column: str, zone: tzinfo) -> dict[int, datetime | None]:
         """A column of dates, by row number."""

@@ -62,17 +62,20 @@ def _sheets_or_reason(content: bytes) -> list[Sheet] | str:
                 continue
             sheet = workbook.get_sheet_by_name(each.name, load_merged_cells=knows_merges)
             bottom, right = sheet.end or (0, 0)
-            if (cells := cells + (bottom + 1) * (right + 1)) > _MOST_CELLS:
+            merges = sheet.merged_cell_ranges if knows_merges else []
+            cells += (bottom + 1) * (right + 1)
+            cells += sum(abs(last - first) for (first, _), (last, _) in merges)
+            if cells > _MOST_CELLS:
                 return _TOO_LARGE
             rows = [list(map(_cell_text, row)) for row in sheet.to_python(skip_empty_area=False)]
             # A group or state merged down over several rows belongs to each of them.
-            for (top, column), (bottom, _) in sheet.merged_cell_ranges if knows_merges else []:
+            for (top, column), (bottom, _) in merges:
                 for row in rows[top + 1 : bottom + 1]:
                     row[column : column + 1] = rows[top][column : column + 1]
             sheets.append(rows)
     except CalamineError as error:
         is_too_large = "limit exceeded" in str(error)
-        return _TOO_LARGE if is_too_large else f"it is damaged, or has a password ({error})"
+        return _TOO_LARGE if is_too_large else f"it is damaged, too large or locked ({error})"
     characters = sum(len(cell) for rows in sheets for row in rows for cell in row)
     return sheets if characters <= _MOST_CHARACTERS else _TOO_LARGE
 

@@ -2,6 +2,7 @@ import csv
 import io
 import zipfile
 from contextlib import suppress
+from datetime import UTC
 
 import openpyxl
 import pytest
@@ -126,3 +127,9 @@ def test_a_damaged_workbook_is_read_or_refused(position, damage):
 def test_any_bytes_are_read_or_refused(start, rest):
     with suppress(TableError):
         assert len(texts(start + rest)) <= len(rest)
+
+
+def test_a_file_that_is_wrong_throughout_is_not_checked_to_its_end():
+    table = read_table(Upload("table", b"key\n" + b"soon\n" * 5000), COLUMNS, ["key"])
+    with pytest.raises(TableError, match="Checking stopped at row 1001"):
+        table.times("key", UTC)
