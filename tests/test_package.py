@@ -1,9 +1,6 @@
 import re
-import shutil
 import subprocess
 import sys
-
-import pytest
 
 
 def modules_after(code):
@@ -28,16 +25,6 @@ def test_the_desk_commands_import_nothing_of_ours_that_needs_posix():
     assert not {"faster_device.appliance.system", "smbus2", "tty"} & modules_after(
         f"import {commands}"
     )
-
-
-def test_systemd_accepts_the_unit(root, tmp_path):
-    if not shutil.which("systemd-analyze"):
-        pytest.skip("no systemd-analyze")
-    unit = (root / "systemd" / "faster.service").read_text()
-    (tmp_path / "faster.service").write_text(unit.replace("/opt/faster/bin/faster", sys.executable))
-    command = ["systemd-analyze", "verify", "--recursive-errors=no", tmp_path / "faster.service"]
-    result = subprocess.run(command, capture_output=True, text=True)
-    assert (result.returncode, result.stderr) == (0, "")
 
 
 def test_links_in_the_manual_lead_somewhere(root):

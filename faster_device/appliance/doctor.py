@@ -9,12 +9,16 @@ from faster_device.errors import FasterError
 from faster_device.formats.messages import Fault
 from faster_device.formats.settings import Settings
 
+JOIN_A_NETWORK = "Plug in Ethernet, or set the Wi-Fi in Raspberry Pi Imager."
+STRONGER_SUPPLY = "Charge the bank, or use a stronger supply."
+FREE_THE_BUTTON = "Free it, or check its wires."
+
 _PARTS = {
     Fault.SETTINGS: ("Settings", "Bad settings", "Import sound settings from a stick."),
     Fault.MICROPHONE: ("Microphone", "Not working", "Plug it in again, then measure."),
     Fault.DISPLAY: ("LCD", "No answer", "Check its four wires, and that I2C is on."),
-    Fault.BUTTON: ("Buttons", "One is stuck", "Free it, or check its wires."),
-    Fault.UNDER_VOLTAGE: ("Power", "Voltage too low", "Charge the bank, or use a stronger supply."),
+    Fault.BUTTON: ("Buttons", "One is stuck", FREE_THE_BUTTON),
+    Fault.UNDER_VOLTAGE: ("Power", "Voltage too low", STRONGER_SUPPLY),
     Fault.CARD_NEARLY_FULL: ("Card", "Nearly full", "Export the recordings to a stick."),
     Fault.STORE_SET_ASIDE: ("Store", "Was damaged", "Back the box up and replace its card."),
     Fault.MODEL: ("Models", "One is unusable", "Import it again from a stick."),
@@ -28,13 +32,13 @@ class Check:
     part: str
     is_ok: bool
     brief: str
-    """Fits a line of the LCD."""
+    """In `checks_in_service`, it fits a line of the LCD."""
     detail: str = ""
     """The remedy, if the part is not right."""
 
 
 def failed(part: str, error: FasterError) -> Check:
-    return Check(part, False, error.brief, str(error))
+    return Check(part, False, "", str(error))
 
 
 def checks_in_service(settings: Settings, status: LinkStatus, health: Health) -> list[Check]:
@@ -44,15 +48,14 @@ def checks_in_service(settings: Settings, status: LinkStatus, health: Health) ->
         Fault.CARD_NEARLY_FULL: f"{health.free_mb / 1000:.1f} GB free",
     }
     parts = [_part(fault, health, findings) for fault in _PARTS]
-    return [*parts, network_check(settings, status), _sending(settings, status), _clock(status)]
+    return [*parts, _network(settings, status), _sending(settings, status), _clock(status)]
 
 
-def network_check(settings: Settings, status: LinkStatus) -> Check:
+def _network(settings: Settings, status: LinkStatus) -> Check:
     if status.modem_fault:
         return Check("Network", False, status.modem_fault, _SEE_LOG)
     if settings.network == "system" and status.address is None:
-        remedy = "Plug in Ethernet, or set the Wi-Fi in Raspberry Pi Imager."
-        return Check("Network", False, "Not connected", remedy)
+        return Check("Network", False, "Not connected", JOIN_A_NETWORK)
     if status.unsent is None:
         return Check("Network", True, "Not used")
     signal = "" if status.signal_dbm is None else f"Signal {status.signal_dbm} dBm."

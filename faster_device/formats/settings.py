@@ -226,12 +226,6 @@ class Settings(_Section):
     dashboard: DashboardSettings | None = None
     thingspeak: tuple[ThingSpeakSettings, ...] = ()
     url_template: tuple[UrlTemplateSettings, ...] = ()
-    machine: Slug = "machine-1"
-    model: Path | None = None
-
-    @property
-    def model_path(self) -> Path:
-        return self.model or self.data_dir / "models" / f"{self.machine}.json"
 
     @property
     def device_key(self) -> str | None:

@@ -189,7 +189,7 @@ def test_a_stop_waits_for_a_pulse_to_end_and_allows_no_other(clock):
     stopping.join(0.05)
     may_end.set()
     stopping.join()
-    key.pulse(hat.sleep)
+    key.pulse(hat.clock.sleep)
     assert seen == hat.pulses == [0, 1]
 
 

@@ -39,7 +39,7 @@ def test_the_right_pin_works_after_every_restart_and_leaves_no_trace(hat, start,
     for _ in range(4):
         assert start(RIGHT) == "ready"
         hat.modem.receive(b"AT+CFUN=1,1\r")
-        hat.sleep(30)
+        hat.clock.sleep(30)
     assert (RIGHT in caplog.text, list(tmp_path.iterdir())) == (False, [])
 
 
@@ -84,7 +84,7 @@ def test_a_power_cut_just_after_the_pin_is_sent(hat, start, pin, outcome):
         start(pin)
     hat.modem.receive = receive
     receive(b"AT+CFUN=1,1\r")
-    hat.sleep(30)
+    hat.clock.sleep(30)
     assert start(pin) == outcome
     assert hat.world.pin_tries >= 2
 

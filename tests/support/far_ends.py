@@ -1,22 +1,19 @@
 """Servers for a simulated modem to reach, without sockets."""
 
-from datetime import timedelta
 from urllib.parse import parse_qsl, urlsplit
 
 from faster_device.formats import protocol
 from faster_device.formats.messages import Heartbeat
 from faster_device.formats.protocol import Answer, Disposition
-from tests.support.fakes import NOON
 
 
 class Ingest:
-    """The dashboard's side of the protocol. It is noon when this is made."""
+    """The dashboard's side of the protocol."""
 
     KEY = "ab" * 32
 
     def __init__(self, clock):
-        started_s = clock()
-        self.now = lambda: NOON + timedelta(seconds=clock() - started_s)
+        self.now = clock.utc
         self.settings = {"url": "http://dashboard.example", "key": self.KEY}
         self.stored, self.heartbeats, self.refused_ids = {}, [], set()
         self.duplicates = 0

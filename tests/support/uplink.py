@@ -36,13 +36,10 @@ class Hat:
             raise ModemError("No such device", "Plug it in.", brief="No modem")
         return _Cable(self)
 
-    def sleep(self, duration_s):
-        self.clock.now_s += duration_s
-
     def driver(self, folder, **modem):
         """A new one each time, as after a restart of the service."""
         settings = make_settings({"data_dir": folder, "modem": {"apn": "internet", **modem}})
-        return make_modem(settings, self.pins, self.clock, self.sleep, self.open_port)
+        return make_modem(settings, self.pins, self.clock, self.clock.sleep, self.open_port)
 
     def _drive(self, level):
         self.pulses.append(level)
@@ -76,7 +73,7 @@ class Uplink:
         self.settings = make_settings(usual | {"machines": machines} | settings)
         self.hat, self.world, self.fake_clock = hat, hat.world, hat.clock
         self.database = Database(folder / "store.sqlite3")
-        host = Host(new_id(), hat.clock, lambda: ntp_time and ntp_time.timestamp(), hat.sleep)
+        host = Host(new_id(), hat.clock, lambda: ntp_time and ntp_time.timestamp(), hat.clock.sleep)
         self.clock = BoxClock(host, self.database)
         self.outbox = Outbox(self.database, self.clock, self.settings)
         self.health = Health(free_mb=9000)

@@ -1,0 +1,38 @@
+"""What can be checked without root. scripts/check-install runs the installer itself."""
+
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from faster_device.formats.settings import DEFAULT_PATH, Settings
+
+
+@pytest.fixture
+def unit(root):
+    return (root / "systemd" / "faster.service").read_text()
+
+
+def test_systemd_accepts_the_unit_and_finds_it_hardened(unit, tmp_path):
+    if not shutil.which("systemd-analyze"):
+        pytest.skip("no systemd-analyze")
+    path = tmp_path / "faster.service"
+    path.write_text(re.sub(r"(?<=ExecStart=)\S+", sys.executable, unit))
+    for verb in ("verify --recursive-errors=no", "security --offline=true --threshold=30"):
+        result = subprocess.run(["systemd-analyze", *verb.split(), path], capture_output=True)
+        assert (result.returncode, result.stderr) == (0, b"")
+
+
+def test_the_unit_and_the_udev_rules_agree_with_the_default_settings(root, unit):
+    keys = dict(line.split("=", 1) for line in unit.splitlines() if re.match(r"\w+=", line))
+    rules, defaults = (root / "systemd" / "70-faster.rules").read_text(), Settings()
+    assert keys["ExecStart"].endswith(DEFAULT_PATH.as_posix())
+    assert keys["WorkingDirectory"] == f"/var/lib/{keys['StateDirectory']}"
+    assert keys["WorkingDirectory"] == defaults.data_dir.as_posix()
+    assert keys["ReadWritePaths"] == defaults.stick_dir.parent.as_posix()
+    assert f'$devnode {defaults.stick_dir.as_posix()}"' in rules
+    assert {f"/dev/{name}" for name in re.findall(r'SYMLINK\+="(.*?)"', rules)} == {
+        defaults.modem.port
+    }
