@@ -1,76 +1,199 @@
 import logging
-from collections.abc import Iterator
-from contextlib import contextmanager
+import signal
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any, TypeVar
+from urllib.parse import urlsplit
 
 import click
 
-from faster_device.dashboard.accounts import Accounts
+from faster_device.dashboard import backup, boxes
+from faster_device.dashboard.accounts import Accounts, Role
 from faster_device.dashboard.app import create_app
-from faster_device.dashboard.database import open_database
+from faster_device.dashboard.audit import COMMAND_LINE, Actor
+from faster_device.dashboard.database import FILE_NAME, Database, open_database
+from faster_device.dashboard.parts import Dashboard
+from faster_device.errors import FasterError
 from faster_device.web.server import LOOPBACK, listen
 
-_data_option = click.option(
-    "--data",
-    type=click.Path(path_type=Path, file_okay=False),
-    help="The folder for the database. [default: faster-dashboard in your home folder]",
-)
+_Command = TypeVar("_Command", bound=Callable[..., None])
+
+
+def _remember(ctx: click.Context, option: click.Parameter, value: Path | str | None) -> None:
+    """So that the option may stand before a subcommand or after it."""
+    if (
+        value
+        and ctx.get_parameter_source(option.name or "") is click.core.ParameterSource.COMMANDLINE
+    ):
+        ctx.meta["place"] = value
+    elif value:
+        ctx.meta.setdefault("place", value)
+
+
+def _place_options(function: _Command) -> _Command:
+    shared: dict[str, Any] = {"expose_value": False, "callback": _remember}
+    data = click.option(
+        "--data",
+        type=click.Path(path_type=Path, file_okay=False),
+        help="The folder for the SQLite database. [default: faster-dashboard in your home folder]",
+        **shared,
+    )
+    database = click.option(
+        "--database",
+        metavar="URL",
+        envvar="FASTER_DATABASE",
+        show_envvar=True,
+        help="Use PostgreSQL instead: postgresql://user:password@host/database",
+        **shared,
+    )
+    return data(database(function))
+
+
+def _place() -> Path | str:
+    place: Path | str = click.get_current_context().meta.get(
+        "place", Path.home() / "faster-dashboard"
+    )
+    return place
+
+
+def _address(_ctx: click.Context, _option: click.Parameter, url: str | None) -> str | None:
+    if url is None:
+        return None
+    try:
+        parts = urlsplit(url := url.rstrip("/"))
+        if parts.scheme in ("http", "https") and parts.hostname and url.endswith(parts.netloc):
+            return url
+    except ValueError:
+        pass
+    raise click.BadParameter("write it like https://faster.example.com, with no path.")
 
 
 @click.group("dashboard", invoke_without_command=True)
 @click.option("--port", type=click.IntRange(0, 65535), metavar="N", default=8080, show_default=True)
-@click.option("--host", default=LOOPBACK, show_default=True, help="0.0.0.0 lets boxes reach it.")
-@_data_option
+@click.option("--host", default=LOOPBACK, show_default=True, help="0.0.0.0 opens it to a network.")
+@click.option(
+    "--public-url",
+    metavar="URL",
+    envvar="FASTER_PUBLIC_URL",
+    show_envvar=True,
+    callback=_address,
+    help="Where browsers reach it. With https, a proxy on this server is trusted.",
+)
+@click.option(
+    "--box-url",
+    metavar="URL",
+    envvar="FASTER_BOX_URL",
+    show_envvar=True,
+    callback=_address,
+    help="Where boxes reach it. [default: the same host, by plain HTTP]",
+)
+@_place_options
 @click.pass_context
-def command(ctx: click.Context, port: int, host: str, data: Path | None) -> None:
-    """Serve the dashboard, which takes readings from boxes and charts them behind a login.
+def command(
+    ctx: click.Context, port: int, host: str, public_url: str | None, box_url: str | None
+) -> None:
+    """Serve the dashboard, which tells staff which machine needs work, and by when.
+
+    The first start prints a link at which you set up the first admin.
 
     \b
-    faster dashboard add-user engineer
-    faster dashboard add-device box-1
-    faster dashboard --host 0.0.0.0
+    faster dashboard
+    faster dashboard --public-url https://faster.example.com
+    faster dashboard backup monday.sqlite3
     """
-    ctx.obj = data or Path.home() / "faster-dashboard"
     if ctx.invoked_subcommand is not None:
         return
     logging.basicConfig(format="%(levelname)s: %(message)s")
-    engine = open_database(ctx.obj)
-    server = listen(create_app(engine), host, port)
-    port = getattr(server, "effective_port", port)
-    click.echo(f"The dashboard is at http://{host}:{port}, with its data in {ctx.obj}")
-    if not Accounts(engine).has_users():
-        click.echo("Nobody can sign in yet. Run: faster dashboard add-user NAME")
-    server.run()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with open_database(_place()) as database:
+        dashboard = Dashboard(database, public_url, box_url)
+        server = listen(create_app(dashboard), host, port, has_proxy=dashboard.is_https)
+        local_url = f"http://{host}:{getattr(server, 'effective_port', port)}"
+        where = _place() if database.is_sqlite else "PostgreSQL"
+        click.echo(f"The dashboard is at {local_url}, with its data in {where}")
+        if secret := dashboard.accounts.first_admin_link():
+            click.echo(f"Set up the first admin at {public_url or local_url}/password/{secret}")
+        with dashboard.watch.running():
+            server.run()
 
 
 @command.command("add-user")
 @click.argument("name")
-@_data_option
-def add_user(name: str, data: Path | None) -> None:
-    """Add a user, or set a new password for one."""
-    with _accounts(data) as accounts:
+@click.option(
+    "--role",
+    type=click.Choice([role.value for role in Role]),
+    help="[default: admin for the first user, then viewer]",
+)
+@_place_options
+def add_user(name: str, role: str | None) -> None:
+    """Add a user, or set a new password for one.
+
+    \b
+    faster dashboard add-user engineer --role admin
+    """
+    with open_database(_place()) as database:
         password = click.prompt("Password", hide_input=True, confirmation_prompt=True)
-        click.echo(f"{accounts.set_password(name, password).name} can now sign in.")
+        by = Actor(COMMAND_LINE, database.now())
+        user = Accounts(database).set_password(name, password, by, Role(role) if role else None)
+    click.echo(f"{user.name} can now sign in, as {user.role}.")
 
 
 @command.command("add-device")
 @click.argument("device", metavar="ID")
 @click.option("--new-key", is_flag=True, help="Replace an existing box's key.")
-@_data_option
-def add_device(device: str, new_key: bool, data: Path | None) -> None:
-    """Register a box, and print the lines for its settings file."""
-    with _accounts(data) as accounts:
-        key = accounts.add_device(device, replace_key=new_key)
+@_place_options
+def add_device(device: str, new_key: bool) -> None:
+    """Register a box whose settings you write by hand, and print their lines.
+
+    \b
+    faster dashboard add-device box-1
+    """
+    with open_database(_place()) as database, database.writing() as connection:
+        is_known = boxes.is_known(connection, device)
+        if is_known and not new_key:
+            raise FasterError(
+                f"The device {device} exists",
+                "Choose another id, or pass --new-key to stop its old key working.",
+            )
+        if new_key and not is_known:
+            raise FasterError(f"There is no device {device}", "Check the id's spelling.")
+        key = boxes.issue_key(connection, device, Actor(COMMAND_LINE, database.now()))
     click.echo("Put these in the box's settings, with this server's address in url:\n", err=True)
     click.echo(
         f'device = "{device}"\n\n[dashboard]\nurl = "http://example.com:8080"\nkey = "{key}"'
     )
 
 
-@contextmanager
-def _accounts(data: Path | None) -> Iterator[Accounts]:
-    engine = open_database(data or click.get_current_context().obj)
-    try:
-        yield Accounts(engine)
-    finally:
-        engine.dispose()
+@command.command("backup")
+@click.argument("file", type=click.Path(path_type=Path, dir_okay=False))
+@_place_options
+def back_up(file: Path) -> None:
+    """Save everything to one new file, while the server runs or not.
+
+    \b
+    faster dashboard backup monday.sqlite3
+    """
+    with _existing_database() as database:
+        backup.back_up(database, file)
+    click.echo(f"Saved {file}. It holds the boxes' keys, so keep it private.")
+
+
+@command.command("restore")
+@click.argument("file", type=click.Path(path_type=Path, dir_okay=False))
+@_place_options
+def restore(file: Path) -> None:
+    """Fill a new folder or an empty database from a backup.
+
+    \b
+    faster dashboard restore monday.sqlite3 --data restored
+    """
+    with open_database(_place()) as database:
+        backup.restore(file, database)
+    click.echo(f"Restored {file}.")
+
+
+def _existing_database() -> Database:
+    """A mistyped folder must not give an empty backup that passes for a good one."""
+    if isinstance(place := _place(), Path) and not (place / FILE_NAME).exists():
+        raise FasterError(f"There is no dashboard in {place}", "Name its folder with --data.")
+    return open_database(place)

@@ -7,7 +7,8 @@ from tempfile import TemporaryDirectory
 import click
 
 from faster_device.analysis.model import Model, load_model
-from faster_device.cli.demo_plant import SOUND_SPEED, TODAYS_WEAR, Plant, running_plant
+from faster_device.cli.demo_history import TODAYS_WEAR
+from faster_device.cli.demo_plant import SOUND_SPEED, Plant, running_plant
 from faster_device.errors import FasterError
 from faster_device.hardware.display import COLUMNS, Frame
 from faster_device.simulator.samples import write_samples
@@ -33,7 +34,9 @@ def command(once: bool, model: Path | None) -> None:
     with TemporaryDirectory(prefix="faster-demo-", ignore_cleanup_errors=True) as name:
         folder = Path(name)
         loaded = load_model(model) if model else _train_on_the_mill(folder)
-        click.echo("Starting the dashboard, and the real service on simulated parts.")
+        click.echo(
+            "Starting a simulated plant's dashboard, and the real service on simulated parts."
+        )
         with running_plant(folder, loaded) as plant:
             _report(plant, _measure(plant))
             if not once and sys.stdout.isatty():
@@ -61,7 +64,7 @@ def _measure(plant: Plant) -> Frame:
                 _print_frame(frame)
             if "Sent" in frame[1]:
                 return frame
-            if "Not sent" in frame[1] or frame[1] == "Press OK":
+            if "Unsent" in frame[1] or frame[1] == "Press OK":
                 break
     except TimeoutError as error:
         raise FasterError(f"The demo timed out: {error}", _REPORT_A_FAULT) from error
@@ -74,7 +77,7 @@ def _print_frame(frame: Frame) -> None:
 
 
 def _report(plant: Plant, shown: Frame) -> None:
-    [reading] = plant.history.dated(plant.machine, 1)
+    reading = plant.newest_reading()
     verdict = reading.verdict
     facts = {
         "verdict": verdict.headline,

@@ -1,1 +1,1 @@
-"""The cloud end: takes signed readings and shows them behind a login."""
+"""The cloud end: takes signed messages, and tells staff which machine needs work and by when."""

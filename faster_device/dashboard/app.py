@@ -1,27 +1,35 @@
 """The dashboard as a Flask app."""
 
-from collections.abc import Callable
-from datetime import UTC, datetime
-
 from flask import Flask
-from sqlalchemy import Engine
 
-from faster_device.dashboard.accounts import Accounts
-from faster_device.dashboard.history import History
-from faster_device.dashboard.ingest import ingest_routes
-from faster_device.dashboard.login import install_login
-from faster_device.dashboard.pages import page_routes
+from faster_device.dashboard.parts import Dashboard
+from faster_device.dashboard.views import (
+    access,
+    admin,
+    alarm_pages,
+    api,
+    box_pages,
+    common,
+    exports,
+    fleet,
+    guard,
+    ingest,
+    machine_page,
+    records,
+    wording,
+)
+from faster_device.web import machine_list
 from faster_device.web.site import new_app
 
-_LARGEST_BODY_BYTES = 16_384
 
-
-def create_app(engine: Engine, now: Callable[[], datetime] = lambda: datetime.now(UTC)) -> Flask:
-    accounts, history = Accounts(engine), History(engine)
+def create_app(dashboard: Dashboard) -> Flask:
     app = new_app(__name__)
-    app.config["MAX_CONTENT_LENGTH"] = _LARGEST_BODY_BYTES
-    app.jinja_env.globals["now"] = now
-    install_login(app, accounts)
-    app.register_blueprint(ingest_routes(accounts, history, now))
-    app.register_blueprint(page_routes(history))
+    common.install(app, dashboard)
+    guard.install(app, dashboard)
+    wording.install(app, dashboard)
+    for views in (fleet, machine_page, records, alarm_pages, box_pages, exports, admin, api):
+        app.register_blueprint(views.routes)
+    app.register_blueprint(access.blueprint(app))
+    app.register_blueprint(ingest.blueprint(dashboard))
+    app.register_blueprint(machine_list.blueprint(admin.MachineListStorage()))
     return app

@@ -1,100 +1,124 @@
-"""The dashboard's tables, and an engine whose commits survive a power cut."""
+"""SQLite or PostgreSQL behind one interface, with commits that survive a power cut."""
 
 import sqlite3
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
 from pathlib import Path
+from typing import Self
 
-from sqlalchemy import (
-    URL,
-    BigInteger,
-    Boolean,
-    Column,
-    Engine,
-    Float,
-    ForeignKey,
-    Index,
-    Integer,
-    MetaData,
-    String,
-    Table,
-    create_engine,
-    event,
-)
-from sqlalchemy.exc import DBAPIError
+from alembic import command
+from alembic.config import Config
+from alembic.util import CommandError
+from sqlalchemy import URL, Connection, Engine, create_engine, event, func, make_url, select
+from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from faster_device.errors import StorageError
 from faster_device.files import make_directory, write_atomically
 
-FORMAT_VERSION = 1
 FILE_NAME = "dashboard.sqlite3"
 
-metadata = MetaData()
-
-site = Table("site", metadata, Column("session_key", String, nullable=False))
-users = Table(
-    "users",
-    metadata,
-    Column("name", String, primary_key=True),
-    Column("password_hash", String, nullable=False),
-)
-devices = Table(
-    "devices",
-    metadata,
-    Column("id", String, primary_key=True),
-    Column("key", String, nullable=False),
-)
-machines = Table("machines", metadata, Column("id", String, primary_key=True))
-readings = Table(
-    "readings",
-    metadata,
-    Column("arrival", Integer, primary_key=True),
-    Column("id", String, nullable=False, unique=True),
-    Column("recording_id", String, nullable=False, index=True),
-    Column("device", ForeignKey("devices.id"), nullable=False),
-    Column("machine", ForeignKey("machines.id"), nullable=False),
-    Column("counter", Integer, nullable=False),
-    Column("recorded_at_s", BigInteger),
-    Column("received_at_s", BigInteger, nullable=False),
-    Column("model_id", String),
-    Column("outcome", String, nullable=False),
-    Column("state", Integer),
-    Column("wear", Float),
-    Column("confidence", Float),
-    Column("marks", String, nullable=False),
-    Column("is_superseded", Boolean, nullable=False),
-    Index("readings_by_machine", "machine", "is_superseded", "recorded_at_s"),
-)
+Clock = Callable[[], datetime]
 
 
-def open_database(data_dir: Path) -> Engine:
-    path = data_dir / FILE_NAME
-    make_directory(data_dir, mode=0o700)
-    # It holds the devices' keys. SQLite gives its side files the same permissions.
+def utc_now() -> datetime:
+    return datetime.now(UTC)
+
+
+class Database:
+    """It also carries the clock, so that every row is stamped by the same one."""
+
+    def __init__(self, engine: Engine, now: Clock) -> None:
+        self.engine = engine
+        self.now = now
+        self.is_sqlite = engine.dialect.name == "sqlite"
+        # SQLite takes one writer at a time, and would make the others poll for their turn.
+        self._turn = threading.Lock()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.engine.dispose()
+
+    def now_s(self) -> int:
+        return int(self.now().timestamp())
+
+    def reading(self) -> Connection:
+        return self.engine.connect()
+
+    @contextmanager
+    def writing(self, box: str = "") -> Iterator[Connection]:
+        """A transaction that no other process overlaps, unless they name different boxes."""
+        if self.is_sqlite:
+            with self._turn, self.engine.begin() as connection:
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+                yield connection
+        else:
+            with self.engine.begin() as connection:
+                connection.execute(select(func.pg_advisory_xact_lock(func.hashtext(box))))
+                yield connection
+
+
+def open_database(place: Path | str, now: Clock = utc_now) -> Database:
+    """Open a data folder or a PostgreSQL URL, and bring its tables up to this release."""
+    if isinstance(place, Path):
+        make_directory(place, mode=0o700)
+        return open_file(place / FILE_NAME, now)
+    return _migrated(Database(_postgres_engine(place), now))
+
+
+def open_file(path: Path, now: Clock = utc_now) -> Database:
+    # It holds the boxes' keys. SQLite gives its side files the same permissions.
     if not path.exists():
         write_atomically(path, b"", mode=0o600)
-    engine = create_engine(
-        URL.create("sqlite", database=str(path)), connect_args={"timeout": 30}, hide_parameters=True
-    )
+    url = URL.create("sqlite", database=str(path))
+    engine = create_engine(url, connect_args={"timeout": 30}, hide_parameters=True)
     event.listen(engine, "connect", _make_durable)
-    try:
-        with engine.begin() as connection:
-            version = connection.exec_driver_sql("PRAGMA user_version").scalar()
-            if version == 0:
-                metadata.create_all(connection)
-                connection.exec_driver_sql(f"PRAGMA user_version = {FORMAT_VERSION}")
-    except DBAPIError as error:
-        raise StorageError(
-            f"The database {path} cannot be used: {error.orig}",
-            "Check its permissions, or restore it from a backup.",
-        ) from error
-    if version not in (0, FORMAT_VERSION):
-        raise StorageError(
-            f"{path} has format {version}, and this release reads {FORMAT_VERSION}",
-            "Update FASTER.",
-        )
-    return engine
+    return _migrated(Database(engine, now))
 
 
 def _make_durable(connection: sqlite3.Connection, _record: object) -> None:
-    connection.executescript(
-        "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;"
-    )
+    connection.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;")
+
+
+def _postgres_engine(text: str) -> Engine:
+    try:
+        url = make_url(text)
+        if url.get_backend_name() not in ("postgresql", "postgres"):
+            raise ValueError
+        return create_engine(
+            url.set(drivername="postgresql+psycopg"),
+            connect_args={"options": "-c synchronous_commit=on", "connect_timeout": 10},
+            hide_parameters=True,
+            pool_pre_ping=True,
+        )
+    except (ArgumentError, ValueError):
+        raise StorageError(
+            "The database URL is not a PostgreSQL one",
+            "Write it as postgresql://user:password@host/database, or use --data for SQLite.",
+        ) from None
+    except ImportError:
+        raise StorageError(
+            "PostgreSQL's driver is not installed", "Install faster-device[postgres]."
+        ) from None
+
+
+def _migrated(database: Database) -> Database:
+    config, url = Config(), database.engine.url
+    config.set_main_option("script_location", f"{__package__}:migrations")
+    try:
+        with database.writing() as connection:
+            config.attributes["connection"] = connection
+            command.upgrade(config, "head")
+    except (DBAPIError, CommandError) as error:
+        database.engine.dispose()
+        name = url.database if database.is_sqlite else url.set(query={})
+        if isinstance(error, CommandError):
+            raise StorageError(f"{name} is from a later release", "Update FASTER.") from error
+        raise StorageError(
+            f"The database {name} cannot be used: {error.orig}",
+            "Check its address and permissions, or restore it from a backup.",
+        ) from error
+    return database

@@ -1,152 +1,162 @@
-"""Every reading that the boxes have sent."""
+"""Looking up readings. No query for a page reads more than it shows, but for one index."""
 
-import threading
-from dataclasses import dataclass
-from datetime import datetime, timedelta
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from typing import Any
 
-from sqlalchemy import Connection, Engine, Row, Select, false, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Select, func, select, tuple_
 
-from faster_device.dashboard.database import machines, readings
-from faster_device.formats.protocol import Disposition
-from faster_device.formats.rows import read_reading, write_marks, write_time
-from faster_device.reading import Reading, State
+from faster_device.dashboard.standing import HIGHEST_SEVERITY, Columns, Standing
+from faster_device.dashboard.tables import readings
+from faster_device.formats.cycles import Period
+from faster_device.formats.rows import read_reading, read_time, write_time
+from faster_device.reading import Mark, Outcome, Reading, Verdict
 
-_FURTHEST_AHEAD = timedelta(minutes=15)
+STANDS = readings.c.severity.is_not(None)
+IS_JUDGED = readings.c.severity > 0
+"""It stands, and gives this machine a state or finds it unfamiliar."""
+IS_WHOLE = ~readings.c.marks.contains(Mark.CUT_SHORT.value)
+IS_VISIT = (
+    STANDS
+    & IS_WHOLE
+    & readings.c.outcome.in_([Outcome.OK, Outcome.UNFAMILIAR, Outcome.STOPPED, Outcome.NO_MODEL])
+)
+"""It counts as a round done."""
+AT_S = func.coalesce(readings.c.recorded_at_s, readings.c.received_at_s)
+
+_ARRIVALS = 2**63 // (HIGHEST_SEVERITY + 1)
 
 
 @dataclass(frozen=True)
-class Latest:
-    reading: Reading
-    later_undated: Reading | None
-    """One that arrived afterwards with no time. It may be newer, but displaces nothing."""
-    last_with_state: Reading | None
-    """Given if the newest has no state, so that a loose cable cannot hide a worn machine."""
+class Held:
+    """A reading as it was sent, and what has become of it."""
+
+    sent: Reading
+    machine: str
+    standing: Standing
+    arrival: int
+    received_at: datetime
+
+    @property
+    def is_moved(self) -> bool:
+        return self.machine != self.sent.machine
+
+    @property
+    def reading(self) -> Reading:
+        """One machine's model says nothing of another, so a moved reading loses its verdict."""
+        if not self.is_moved:
+            return self.sent
+        verdict = self.sent.verdict
+        if verdict.outcome in (Outcome.OK, Outcome.UNFAMILIAR):
+            verdict = Verdict(Outcome.NO_MODEL, band_levels_db=verdict.band_levels_db)
+        return replace(self.sent, machine=self.machine, model_id=None, verdict=verdict)
+
+    @property
+    def at(self) -> datetime:
+        """The latest that it can have been recorded."""
+        return self.sent.recorded_at or self.received_at
 
 
-class History:
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
-        # SQLite takes one writer at a time, and makes the others poll for their turn.
-        self._write_lock = threading.Lock()
-
-    def add(self, reading: Reading, received_at: datetime) -> Disposition:
-        """Store a reading once. A known id changes nothing, except to fill in an unknown time."""
-        when = reading.recorded_at
-        # A time from the future would pass for the newest reading until it came.
-        is_dated = when is not None and when <= received_at + _FURTHEST_AHEAD
-        time_s = write_time(when) if is_dated else None
-        with self._write_lock, self._engine.begin() as connection:
-            known = connection.execute(select(readings).where(readings.c.id == reading.id)).first()
-            if known is None:
-                _insert(connection, reading, time_s, received_at)
-            _reconcile(connection, reading, time_s)
-        return Disposition.DUPLICATE if known else Disposition.STORED
-
-    def latest(self) -> list[Latest]:
-        """Each machine's newest reading, worst first."""
-        with self._engine.connect() as connection:
-            names = connection.scalars(select(machines.c.id).order_by(machines.c.id)).all()
-            found = [_latest_of(connection, name) for name in names]
-        return sorted(filter(None, found), key=_urgency, reverse=True)
-
-    def latest_of(self, machine: str) -> Latest | None:
-        with self._engine.connect() as connection:
-            return _latest_of(connection, machine)
-
-    def dated(self, machine: str, count: int) -> list[Reading]:
-        """Newest first."""
-        return self._fetch(_dated(machine).limit(count))
-
-    def undated(self, machine: str, count: int) -> list[Reading]:
-        """Last to arrive first."""
-        return self._fetch(_undated(machine).limit(count))
-
-    def _fetch(self, query: Select[Any]) -> list[Reading]:
-        with self._engine.connect() as connection:
-            return [_reading(row) for row in connection.execute(query)]
+def held(row: Columns) -> Held:
+    sent = read_reading({**row, "machine": row["sent_machine"]})
+    received_at = datetime.fromtimestamp(row["received_at_s"], UTC)
+    return Held(sent, row["machine"], Standing(row["standing"]), row["arrival"], received_at)
 
 
-def _insert(
-    connection: Connection, reading: Reading, time_s: int | None, received_at: datetime
-) -> None:
-    if not connection.scalar(select(machines.c.id).where(machines.c.id == reading.machine)):
-        connection.execute(insert(machines), {"id": reading.machine})
-    verdict = reading.verdict
-    row = {
-        "id": reading.id,
-        "recording_id": reading.recording_id,
-        "device": reading.device,
-        "machine": reading.machine,
-        "counter": reading.counter,
-        "recorded_at_s": time_s,
-        "received_at_s": write_time(received_at),
-        "model_id": reading.model_id,
-        "outcome": verdict.outcome.value,
-        "state": verdict.state,
-        "wear": verdict.wear,
-        "confidence": verdict.confidence,
-        "marks": write_marks(reading.marks),
-        "is_superseded": False,
-    }
-    connection.execute(insert(readings), row)
+def fetch(connection: Connection, query: Select[Any]) -> list[Held]:
+    return [held(row) for row in connection.execute(query).mappings()]
 
 
-def _reconcile(connection: Connection, reading: Reading, time_s: int | None) -> None:
-    """One box's readings of one recording share its time, and the last analysis stands."""
-    rows = connection.execute(
-        select(readings).where(
-            readings.c.recording_id == reading.recording_id, readings.c.device == reading.device
-        )
-    ).all()
-    shared_time_s = next((row.recorded_at_s for row in rows if row.recorded_at_s), time_s)
-    # The first reading is the oldest even if the box's counter has since started again.
-    rows = sorted(rows, key=lambda row: (row.id != row.recording_id, row.counter, row.arrival))
-    for row in rows:
-        wanted = (row.recorded_at_s or shared_time_s, row is not rows[-1])
-        if wanted != (row.recorded_at_s, row.is_superseded):
-            change = update(readings).where(readings.c.id == row.id)
-            connection.execute(change.values(recorded_at_s=wanted[0], is_superseded=wanted[1]))
+def first(connection: Connection, query: Select[Any]) -> Held | None:
+    return next(iter(fetch(connection, query.limit(1))), None)
 
 
-def _standing(machine: str) -> Select[Any]:
-    return select(readings).where(
-        readings.c.machine == machine, readings.c.is_superseded == false()
+def dated(machine: str, *conditions: ColumnElement[bool]) -> Select[Any]:
+    """Newest first."""
+    query = _of(machine, readings.c.recorded_at_s.is_not(None), *conditions)
+    return query.order_by(readings.c.recorded_at_s.desc(), readings.c.arrival.desc())
+
+
+def undated(machine: str, *conditions: ColumnElement[bool]) -> Select[Any]:
+    """Last to arrive first."""
+    query = _of(machine, readings.c.recorded_at_s.is_(None), *conditions)
+    return query.order_by(readings.c.recorded_at_s.desc(), readings.c.arrival.desc())
+
+
+def older_than(reading: Held) -> ColumnElement[bool]:
+    if reading.sent.recorded_at is None:
+        return readings.c.arrival < reading.arrival
+    place = tuple_(readings.c.recorded_at_s, readings.c.arrival)
+    return place < (write_time(reading.at), reading.arrival)
+
+
+def within(period: Period) -> list[ColumnElement[bool]]:
+    time_s = readings.c.recorded_at_s
+    bounds = [time_s >= write_time(period.start)] if period.start else []
+    return bounds + ([time_s < write_time(period.end)] if period.end else [])
+
+
+def outside(periods: Sequence[Period], time_s: ColumnElement[int]) -> list[ColumnElement[bool]]:
+    return [
+        (time_s < write_time(each.start)) | (time_s >= write_time(each.end))
+        if each.end
+        else time_s < write_time(each.start)
+        for each in periods
+    ]
+
+
+def find(connection: Connection, reading_id: str) -> Held | None:
+    return first(connection, select(readings).where(readings.c.id == reading_id))
+
+
+def sample(
+    connection: Connection, machine: str, period: Period, most: int
+) -> tuple[list[Held], int | None]:
+    """Standing readings, oldest first, and the seconds that each stands for if they were thinned.
+
+    Thinning keeps the worst reading of each stretch of time, so that it hides no state 4.
+    """
+    time_s = readings.c.recorded_at_s
+    wanted = [readings.c.machine == machine, time_s.is_not(None), STANDS, *within(period)]
+    extent = select(func.count(), func.min(time_s), func.max(time_s)).where(*wanted)
+    count, first_s, last_s = connection.execute(extent).one()
+    query, step_s = select(readings).where(*wanted), None
+    if count > most:
+        step_s = (last_s - first_s) // most + 1
+        worst = func.max(readings.c.severity * _ARRIVALS + readings.c.arrival) % _ARRIVALS
+        chosen = select(worst).where(*wanted).group_by((time_s - first_s) // step_s)
+        query = select(readings).where(readings.c.arrival.in_(chosen.correlate(None)))
+    return fetch(connection, query.order_by(time_s, readings.c.arrival)), step_s
+
+
+def first_time(connection: Connection, machine: str, at_latest: datetime) -> datetime:
+    query = select(func.min(readings.c.recorded_at_s)).where(readings.c.machine == machine, STANDS)
+    return min(read_time(connection.scalar(query)) or at_latest, at_latest)
+
+
+def visits(connection: Connection, machine: str, period: Period) -> list[datetime]:
+    """Oldest first."""
+    query = dated(machine, IS_VISIT, *within(period)).with_only_columns(readings.c.recorded_at_s)
+    return [datetime.fromtimestamp(at_s, UTC) for at_s in connection.scalars(query)][::-1]
+
+
+def models(connection: Connection, machine: str, period: Period) -> Sequence[Any]:
+    """Each model's id, its first and last reading's times, and its number of readings."""
+    time_s = readings.c.recorded_at_s
+    query = _of(machine, IS_JUDGED, time_s.is_not(None), *within(period)).with_only_columns(
+        readings.c.model_id, func.min(time_s), func.max(time_s), func.count()
     )
+    return connection.execute(query.group_by(readings.c.model_id).order_by(func.min(time_s))).all()
 
 
-def _dated(machine: str) -> Select[Any]:
-    newest_first = (readings.c.recorded_at_s.desc(), readings.c.arrival.desc())
-    return _standing(machine).where(readings.c.recorded_at_s.is_not(None)).order_by(*newest_first)
+def in_order_of_arrival(
+    connection: Connection, machine: str | None, after: int = 0, count: int | None = None
+) -> Iterator[Held]:
+    query = (_of(machine) if machine else select(readings)).where(readings.c.arrival > after)
+    query = query.order_by(readings.c.arrival).limit(count).execution_options(yield_per=1000)
+    return map(held, connection.execute(query).mappings())
 
 
-def _undated(machine: str) -> Select[Any]:
-    query = _standing(machine).where(readings.c.recorded_at_s.is_(None))
-    return query.order_by(readings.c.arrival.desc())
-
-
-def _latest_of(connection: Connection, machine: str) -> Latest | None:
-    dated = connection.execute(_dated(machine).limit(1)).first()
-    undated = connection.execute(_undated(machine).limit(1)).first()
-    if (newest := dated or undated) is None:
-        return None
-    later = undated if dated and undated and undated.arrival > dated.arrival else None
-    with_state = None
-    if newest.state is None:
-        query = (_dated if dated else _undated)(machine).where(readings.c.state.is_not(None))
-        with_state = connection.execute(query.limit(1)).first()
-    return Latest(
-        _reading(newest),
-        _reading(later) if later else None,
-        _reading(with_state) if with_state else None,
-    )
-
-
-def _urgency(latest: Latest) -> float:
-    """The worst state on the machine's card. Having none ranks above every healthy machine."""
-    shown = filter(None, [latest.reading, latest.later_undated, latest.last_with_state])
-    return max(reading.verdict.state or State.EARLY_WEAR + 0.5 for reading in shown)
-
-
-def _reading(row: Row[Any]) -> Reading:
-    return read_reading(row._mapping)
+def _of(machine: str, *conditions: ColumnElement[bool]) -> Select[Any]:
+    return select(readings).where(readings.c.machine == machine, *conditions)

@@ -16,8 +16,15 @@ LOOPBACK = "127.0.0.1"
 _LARGEST_HEADER_BYTES = 16_384
 
 
-def listen(app: Flask, host: str, port: int) -> Any:
-    """A bound server, which serves once its `run` is called."""
+def listen(app: Flask, host: str, port: int, *, has_proxy: bool = False) -> Any:
+    """A bound server, which serves once its `run` is called.
+
+    A proxy on this machine is believed about who is calling, and whether by TLS.
+    """
+    proxy: dict[str, Any] = {
+        "trusted_proxy": LOOPBACK,
+        "trusted_proxy_headers": "x-forwarded-for x-forwarded-proto",
+    }
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # It warns of any short queue.
     try:
         return create_server(
@@ -26,6 +33,7 @@ def listen(app: Flask, host: str, port: int) -> Any:
             port=port,
             max_request_header_size=_LARGEST_HEADER_BYTES,
             max_request_body_size=app.config["MAX_CONTENT_LENGTH"],
+            **(proxy if has_proxy else {}),
         )
     except (OSError, ValueError) as error:
         raise FasterError(

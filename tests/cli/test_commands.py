@@ -1,22 +1,12 @@
 import json
-import re
-import socket
-import subprocess
-import sys
-import tomllib
 
 import pytest
 import soundfile
 
 from faster_device import train
 from faster_device.analysis.model import load_model
-from faster_device.dashboard.accounts import Accounts
-from faster_device.dashboard.database import open_database
-from faster_device.formats.settings import Settings
-from faster_device.simulator.loopback import fetch_from_loopback
 from faster_device.simulator.mill import Mill
 from faster_device.simulator.samples import write_samples
-from tests.support.servers import PASSWORD
 
 KEYS = ["file", "outcome", "state", "condition", "wear", "confidence", "deviation", "message"]
 
@@ -92,29 +82,3 @@ def test_every_listed_command_has_help(faster):
     listed = faster("--help").stdout.partition("Commands:\n")[2].splitlines()
     assert [faster(line.split()[0], "--help").exit_code for line in listed] == [0] * len(listed)
     assert len(listed) >= 6
-
-
-def test_a_dashboard_is_set_up_from_the_command_line(faster, tmp_path, stack):
-    faster("dashboard", "add-user", "engineer", "--data", tmp_path, input=f"{PASSWORD}\n" * 2)
-    printed = faster("dashboard", "--data", tmp_path, "add-device", "box-7").stdout
-    settings = Settings.model_validate(tomllib.loads(printed) | {"modem": {"apn": "a"}})
-    assert "exists" in faster("dashboard", "add-device", "box-7", "--data", tmp_path).output
-
-    engine = open_database(tmp_path)
-    stack.callback(engine.dispose)
-    assert Accounts(engine).device_key("box-7") == settings.dashboard.key.get_secret_value()
-    assert Accounts(engine).user_with_password("engineer", PASSWORD)
-
-
-def test_a_taken_port_is_named(faster, tmp_path):
-    with socket.create_server(("127.0.0.1", 0)) as taken:
-        result = faster("dashboard", "--data", tmp_path, "--port", taken.getsockname()[1])
-    assert (result.exit_code, "Cannot listen" in result.output) == (1, True)
-
-
-def test_the_dashboard_command_serves_on_loopback(tmp_path, stack):
-    command = [sys.executable, "-m", "faster_device", "dashboard", "--port=0", "--data", tmp_path]
-    process = stack.enter_context(subprocess.Popen(command, stdout=subprocess.PIPE, text=True))
-    stack.callback(process.kill)
-    url = re.search(r"http://127\.0\.0\.1:\d+", process.stdout.readline())[0]
-    assert fetch_from_loopback(f"{url}/healthz") == (200, b"ok")

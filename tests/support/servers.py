@@ -1,50 +1,35 @@
-"""The far ends of the modem."""
+"""A real dashboard for boxes and browsers to reach."""
 
-from urllib.parse import parse_qsl, urlsplit
-
-from faster_device.dashboard.accounts import Accounts
+from faster_device.dashboard import boxes, history
 from faster_device.dashboard.app import create_app
-from faster_device.dashboard.database import open_database
-from faster_device.dashboard.history import History
+from faster_device.dashboard.audit import COMMAND_LINE, Actor
+from faster_device.dashboard.database import open_database, utc_now
+from faster_device.dashboard.parts import Dashboard
 from faster_device.web.server import serving_in_background
 
 PASSWORD = "correct horse battery"
 
 
-class RunningDashboard:
-    def __init__(self, folder, stack):
-        self.engine = open_database(folder)
-        stack.callback(self.engine.dispose)
-        self.accounts, self.history = Accounts(self.engine), History(self.engine)
-        self.key = self.accounts.add_device("box-1")
-        self.app = create_app(self.engine)
+class RunningDashboard(Dashboard):
+    """`place` is a folder or a PostgreSQL URL. Pages catch up by themselves, so no watch runs."""
+
+    def __init__(self, place, stack, now=utc_now, **urls):
+        super().__init__(stack.enter_context(open_database(place, now)), **urls)
+        self.key = self.add_device("box-1")
+        self.app = create_app(self)
         self.url = stack.enter_context(serving_in_background(self.app))
         self.settings = {"url": self.url, "key": self.key}
 
+    @property
+    def admin(self):
+        return Actor(COMMAND_LINE, self.database.now())
+
+    def add_device(self, device):
+        with self.database.writing() as connection:
+            return boxes.issue_key(connection, device, self.admin)
+
     def readings(self, machine):
-        return self.history.dated(machine, 1000) + self.history.undated(machine, 1000)
-
-
-class ThingSpeakChannel:
-    """The hosted service's rules: a key, one write per 15 s, and each timestamp once."""
-
-    KEY = "WRITEKEY12345678"
-
-    def __init__(self, clock):
-        self.clock = clock
-        self.entries = []
-        self.zeros = 0
-        self.last_write_s = -1e9
-
-    def __call__(self, url):
-        parts = urlsplit(url)
-        fields = dict(parse_qsl(parts.query))
-        if parts.path != "/update" or " " in url or fields.pop("api_key", None) != self.KEY:
-            return 400, b"0"
-        taken = {entry.get("created_at") for entry in self.entries} - {None}
-        if self.clock() - self.last_write_s < 15 or fields.get("created_at") in taken:
-            self.zeros += 1
-            return 200, b"0"
-        self.last_write_s = self.clock()
-        self.entries.append(fields)
-        return 200, str(len(self.entries)).encode()
+        """Those that stand: newest first, then the undated."""
+        queries = history.dated(machine, history.STANDS), history.undated(machine, history.STANDS)
+        with self.database.reading() as connection:
+            return [held.reading for query in queries for held in history.fetch(connection, query)]

@@ -1,0 +1,248 @@
+"""Alarms: the watch raises and ends them, and staff acknowledge and resolve them."""
+
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
+from enum import StrEnum
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, Row, func, insert, select, update
+
+from faster_device.dashboard import audit, notifications, service_log
+from faster_device.dashboard.audit import Actor
+from faster_device.dashboard.boxes import FAULT_WORDS
+from faster_device.dashboard.episodes import MACHINE_KINDS, Ending, Kind
+from faster_device.dashboard.tables import alarms
+from faster_device.errors import FasterError
+from faster_device.formats.findings import Finding as RecordingToReview
+from faster_device.formats.messages import Fault, ServiceEntry, Work
+from faster_device.formats.rows import read_time, write_time
+from faster_device.reading import State, new_id
+
+IS_LIVE = alarms.c.ended_at_s.is_(None)
+IS_OPEN = alarms.c.resolved_at_s.is_(None)
+
+
+class Finding(StrEnum):
+    AS_REPORTED = "as_reported"
+    DIFFERENT = "different"
+    FALSE_ALARM = "false_alarm"
+
+
+class Action(StrEnum):
+    PARTS_REPLACED = "parts_replaced"
+    OTHER_WORK = "other_work"
+    NOTHING = "nothing"
+
+
+FINDING_WORDS = {
+    Finding.AS_REPORTED: "As reported",
+    Finding.DIFFERENT: "A different fault",
+    Finding.FALSE_ALARM: "False alarm",
+}
+ACTION_WORDS = {
+    Action.PARTS_REPLACED: "Wear parts replaced",
+    Action.OTHER_WORK: "Other work",
+    Action.NOTHING: "Nothing",
+}
+ENDING_WORDS = {
+    Ending.CLEARED: "Back to normal",
+    Ending.PARTS_REPLACED: "Wear parts were replaced",
+    Ending.NOT_REPEATED: "The repeat did not confirm it",
+    Ending.WITHDRAWN: "Its cause was withdrawn",
+}
+_KIND_WORDS = {
+    Kind.SERVICE_NOW: "Service now",
+    Kind.UNFAMILIAR: "Unfamiliar sound",
+    Kind.SILENT_BOX: "Silent box",
+    Kind.BOX_FAULT: "Box fault",
+    Kind.OVERDUE_ROUTE: "Overdue route",
+}
+_ADVICE = {
+    Kind.SERVICE_NOW: "The machine was heard in state 4. Inspect its wear parts.",
+    Kind.UNFAMILIAR: "The machine keeps sounding unlike anything its model has heard. Inspect it.",
+    Kind.SILENT_BOX: "This unattended box has stopped reporting. Check its power and its signal.",
+    Kind.OVERDUE_ROUTE: "Machines on this route are past their interval. Walk the route.",
+}
+
+
+@dataclass(frozen=True)
+class Alarm:
+    id: int
+    kind: Kind
+    subject: str
+    """A machine's or a box's id, or a route's name."""
+    detail: str
+    """The fault, for a box fault."""
+    recording_id: str | None
+    since: datetime
+    raised_at: datetime
+    ended_at: datetime | None
+    ending: Ending | None
+    acknowledged_at: datetime | None
+    acknowledged_by: str | None
+    comment: str | None
+    resolved_at: datetime | None
+    resolved_by: str | None
+    finding: Finding | None
+    action: Action | None
+    note: str | None
+
+    @property
+    def machine(self) -> str | None:
+        return self.subject if self.kind in MACHINE_KINDS else None
+
+    @property
+    def words(self) -> str:
+        return _KIND_WORDS[self.kind]
+
+    @property
+    def advice(self) -> str:
+        return _ADVICE.get(self.kind) or f"{FAULT_WORDS[Fault(self.detail)]}."
+
+    @property
+    def stage(self) -> str:
+        return "resolved" if self.resolved_at else "acknowledged" if self.acknowledged_at else "new"
+
+
+def fetch(
+    connection: Connection, *conditions: ColumnElement[bool], count: int | None = None
+) -> list[Alarm]:
+    """Newest first."""
+    query = select(alarms).where(*conditions).order_by(alarms.c.id.desc()).limit(count)
+    return [_alarm(row) for row in connection.execute(query)]
+
+
+def find(connection: Connection, id_: int) -> Alarm | None:
+    return next(iter(fetch(connection, alarms.c.id == id_)), None)
+
+
+def about(machine: str) -> ColumnElement[bool]:
+    return (alarms.c.subject == machine) & alarms.c.kind.in_(MACHINE_KINDS)
+
+
+def count_open(connection: Connection) -> int:
+    return connection.scalar(select(func.count()).select_from(alarms).where(IS_OPEN)) or 0
+
+
+def pressing(connection: Connection, *conditions: ColumnElement[bool]) -> dict[str, list[Kind]]:
+    """By machine, the kinds that are unresolved and still going on."""
+    query = select(alarms.c.subject, alarms.c.kind).where(IS_OPEN, IS_LIVE, *conditions)
+    found = defaultdict(list)
+    for machine, kind in connection.execute(query.where(alarms.c.kind.in_(MACHINE_KINDS))):
+        found[machine].append(Kind(kind))
+    return found
+
+
+def raise_alarm(connection: Connection, by: Actor, since: datetime, **columns: str) -> Alarm:
+    row = {"detail": "", "since_s": write_time(since), "raised_at_s": by.at_s, **columns}
+    alarm = _alarm(connection.execute(insert(alarms).values(row).returning(alarms)).one())
+    _record(connection, alarm, by, "Raised")
+    return alarm
+
+
+def end(connection: Connection, alarm: Alarm, ending: Ending, at: datetime, by: Actor) -> None:
+    """An alarm about a machine's real sound still waits for staff to say what they found."""
+    change(connection, alarm, ended_at_s=write_time(at), ending=ending.value)
+    _record(connection, alarm, by, "Ended", ENDING_WORDS[ending])
+    was_mistaken = ending in (Ending.NOT_REPEATED, Ending.WITHDRAWN)
+    if was_mistaken:
+        notifications.cancel(connection, alarm.id)
+    needs_no_finding = not alarm.machine or (was_mistaken and not alarm.acknowledged_at)
+    if needs_no_finding and not alarm.resolved_at:
+        change(connection, alarm, resolved_at_s=by.at_s, resolved_by=by.name)
+
+
+def resume(connection: Connection, alarm: Alarm, by: Actor) -> Alarm:
+    change(connection, alarm, ended_at_s=None, ending=None)
+    _record(connection, alarm, by, "Resumed", "The replacement that ended it was undone")
+    return replace(alarm, ended_at=None, ending=None)
+
+
+def change(connection: Connection, alarm: Alarm, **columns: object) -> None:
+    connection.execute(update(alarms).where(alarms.c.id == alarm.id).values(columns))
+
+
+def acknowledge(connection: Connection, alarm: Alarm, comment: str, by: Actor) -> None:
+    if alarm.stage != "new":
+        raise FasterError(f"This alarm is already {alarm.stage}", "Its history is below.")
+    change(connection, alarm, acknowledged_at_s=by.at_s, acknowledged_by=by.name, comment=comment)
+    _record(connection, alarm, by, "Acknowledged", comment)
+
+
+def resolve(
+    connection: Connection,
+    alarm: Alarm,
+    finding: Finding,
+    action: Action,
+    note: str,
+    done_at: datetime | None,
+    by: Actor,
+) -> None:
+    """Work on a machine also goes into the service log."""
+    if alarm.stage != "acknowledged":
+        raise FasterError(f"This alarm is {alarm.stage}", "Only an acknowledged one is resolved.")
+    if finding is Finding.DIFFERENT and not note:
+        raise FasterError("The details are empty", "Say what the fault was.")
+    resolution = {"finding": finding.value, "action": action.value, "note": note}
+    change(connection, alarm, resolved_at_s=by.at_s, resolved_by=by.name, **resolution)
+    why = f"{FINDING_WORDS[finding]}. Done: {ACTION_WORDS[action].lower()}. {note}".strip()
+    _record(connection, alarm, by, "Resolved", why)
+    if not alarm.machine:
+        return
+    audit.note_change(connection, alarm.machine)
+    # A box's clock may run a little ahead of the server's.
+    when = done_at or max(by.at, alarm.since + timedelta(seconds=1))
+    entry = ServiceEntry(new_id(), alarm.machine, when, Work.OTHER, note=note or None)
+    if action is Action.OTHER_WORK:
+        service_log.add(connection, entry, by)
+    elif action is Action.PARTS_REPLACED and (done_at or alarm.ending is not Ending.PARTS_REPLACED):
+        worn = {
+            Finding.FALSE_ALARM: False,
+            Finding.AS_REPORTED: alarm.kind is Kind.SERVICE_NOW or None,
+        }
+        entry = replace(entry, work=Work.PARTS_REPLACED, found_worn=worn.get(finding))
+        service_log.add(connection, entry, by)
+
+
+def to_review(connection: Connection) -> list[RecordingToReview]:
+    """The recordings behind alarms that staff found to be wrong."""
+    was_wrong = alarms.c.finding.in_([Finding.DIFFERENT, Finding.FALSE_ALARM])
+    return [
+        RecordingToReview(
+            alarm.recording_id,
+            alarm.subject,
+            alarm.since,
+            State.SERVICE_NOW if alarm.kind is Kind.SERVICE_NOW else None,
+            f"{FINDING_WORDS[alarm.finding]}: {alarm.note}".removesuffix(": "),
+        )
+        for alarm in fetch(connection, was_wrong)
+        if alarm.recording_id and alarm.finding
+    ]
+
+
+def _record(connection: Connection, alarm: Alarm, by: Actor, verb: str, why: str = "") -> None:
+    what = f"{verb} alarm {alarm.id} ({alarm.words}: {alarm.subject})"
+    audit.record(connection, by, what, why, alarm.machine)
+
+
+def _alarm(row: Row[Any]) -> Alarm:
+    return Alarm(
+        row.id,
+        Kind(row.kind),
+        row.subject,
+        row.detail,
+        row.recording_id,
+        datetime.fromtimestamp(row.since_s, UTC),
+        datetime.fromtimestamp(row.raised_at_s, UTC),
+        read_time(row.ended_at_s),
+        row.ending and Ending(row.ending),
+        read_time(row.acknowledged_at_s),
+        row.acknowledged_by,
+        row.comment,
+        read_time(row.resolved_at_s),
+        row.resolved_by,
+        row.finding and Finding(row.finding),
+        row.action and Action(row.action),
+        row.note,
+    )

@@ -1,0 +1,100 @@
+"""Each box's key, and what it last said of its health."""
+
+import re
+from dataclasses import dataclass, fields, replace
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import Connection, Row, bindparam, func, insert, select, update
+
+from faster_device.dashboard import audit
+from faster_device.dashboard.audit import Actor
+from faster_device.dashboard.tables import devices, heartbeats
+from faster_device.errors import FasterError
+from faster_device.formats import protocol
+from faster_device.formats.messages import Fault, Heartbeat
+from faster_device.formats.rows import read_time
+from faster_device.reading import SLUG_PATTERN, SLUG_RULE
+
+FAULT_WORDS = {
+    Fault.MICROPHONE: "The microphone is missing or silent",
+    Fault.DISPLAY: "The display does not answer",
+    Fault.BUTTON: "A button is stuck",
+    Fault.MODEM: "The modem is failing",
+    Fault.UNDER_VOLTAGE: "The power supply is too weak",
+    Fault.CARD_NEARLY_FULL: "The card is nearly full",
+    Fault.STORE_SET_ASIDE: "The store was damaged and has been set aside",
+    Fault.MODEL: "A model cannot be used",
+    Fault.SETTINGS: "The settings cannot be used",
+}
+
+_KEY = select(devices.c.key).where(devices.c.id == bindparam("id"))
+
+
+@dataclass(frozen=True)
+class Box:
+    id: str
+    has_key: bool
+    heard_at: datetime | None
+    health: Heartbeat | None
+
+
+def key_of(connection: Connection, box: str) -> str | None:
+    """None for an unknown box and for a revoked one."""
+    key: str | None = connection.scalar(_KEY, {"id": box})
+    return key
+
+
+def is_known(connection: Connection, box: str) -> bool:
+    return connection.execute(_KEY, {"id": box}).first() is not None
+
+
+def issue_key(connection: Connection, box: str, by: Actor) -> str:
+    """Register a box, or stop its old key working."""
+    if not re.fullmatch(SLUG_PATTERN, box):
+        raise FasterError(f"{box!r} is not a device id", f"Use {SLUG_RULE}.")
+    key = protocol.new_key()
+    if not connection.execute(update(devices).where(devices.c.id == box).values(key=key)).rowcount:
+        connection.execute(insert(devices).values(id=box, key=key))
+    audit.record(connection, by, f"Issued a new key for the box {box}")
+    return key
+
+
+def revoke_key(connection: Connection, box: str, by: Actor, reason: str) -> None:
+    keyed = update(devices).where(devices.c.id == box, devices.c.key.is_not(None))
+    if connection.execute(keyed.values(key=None)).rowcount:
+        audit.record(connection, by, f"Revoked the key of the box {box}", reason)
+        audit.note_change(connection)
+
+
+def all_boxes(connection: Connection) -> list[Box]:
+    newest = select(func.max(heartbeats.c.arrival)).where(heartbeats.c.device == devices.c.id)
+    last_arrivals = select(newest.scalar_subquery()).select_from(devices)
+    rows = connection.execute(select(heartbeats).where(heartbeats.c.arrival.in_(last_arrivals)))
+    health = {row.device: _heartbeat(row) for row in rows}
+    return [
+        Box(row.id, row.key is not None, read_time(row.heard_at_s), health.get(row.id))
+        for row in connection.execute(select(devices).order_by(devices.c.id))
+    ]
+
+
+def recent_faults(connection: Connection, box: str) -> list[tuple[int, frozenset[Fault]]]:
+    """When each of the last heartbeats came, and its faults. Newest first."""
+    query = select(heartbeats.c.received_at_s, heartbeats.c.faults)
+    query = query.where(heartbeats.c.device == box).order_by(heartbeats.c.arrival.desc())
+    return [(at_s, _faults(text)) for at_s, text in connection.execute(query.limit(50))]
+
+
+def schedule_s(connection: Connection, box: str) -> int | None:
+    query = select(heartbeats.c.schedule_s).where(heartbeats.c.device == box)
+    every_s: int | None = connection.scalar(query.order_by(heartbeats.c.arrival.desc()).limit(1))
+    return every_s
+
+
+def _heartbeat(row: Row[Any]) -> Heartbeat:
+    values = {field.name: row._mapping[field.name] for field in fields(Heartbeat)}
+    return replace(Heartbeat(**values), faults=_faults(row.faults))
+
+
+def _faults(text: str) -> frozenset[Fault]:
+    return frozenset(map(Fault, text.split()))

@@ -1,0 +1,77 @@
+"""The machine list, kept as one document so that every edit is checked as a whole."""
+
+import secrets
+from collections.abc import Callable
+from functools import cached_property
+
+from sqlalchemy import Connection, delete, insert, select, update
+
+from faster_device.dashboard import audit, boxes
+from faster_device.dashboard.audit import Actor
+from faster_device.dashboard.database import Database
+from faster_device.dashboard.tables import changes as change_rows
+from faster_device.dashboard.tables import site, summaries
+from faster_device.formats.plant import Machine, Plant, changes, read_plant, usual_zone
+from faster_device.reading import new_id
+
+
+class Listing:
+    """One revision of the list, with what pages look up in it."""
+
+    def __init__(self, revision: str, plant: Plant) -> None:
+        self.revision, self.plant = revision, plant
+
+    @cached_property
+    def machines(self) -> dict[str, Machine]:
+        return {machine.id: machine for machine in self.plant.machines}
+
+    @cached_property
+    def usual_zone(self) -> str:
+        return usual_zone(self.plant.machines)
+
+
+class PlantStore:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._listing = Listing("", Plant())
+        with database.writing() as connection:
+            if not (key := connection.scalar(select(site.c.session_key))):
+                key = secrets.token_hex(32)
+                connection.execute(insert(site).values(session_key=key, **_columns(Plant())))
+        self.session_key: str = key
+
+    def listing(self, connection: Connection) -> Listing:
+        """Read again only when this process or another has changed it."""
+        listing = self._listing
+        newer = select(site.c.plant_revision, site.c.plant)
+        if row := connection.execute(
+            newer.where(site.c.plant_revision != listing.revision)
+        ).first():
+            listing = self._listing = Listing(row.plant_revision, read_plant(row.plant))
+        return listing
+
+    def edit(self, change: Callable[[Plant], Plant], by: Actor) -> None:
+        """A new box gets a key. A removed box loses its key, and a removed machine nothing."""
+        with self._database.writing() as connection:
+            old = self.listing(connection)
+            new = Listing("", change(old.plant))
+            if new.plant == old.plant:
+                return
+            connection.execute(update(site).values(_columns(new.plant)))
+            for sentence in changes(old.plant, new.plant):
+                kind, name = [*sentence.partition(":")[0].split(" ", 3), ""][2:4]
+                audit.record(connection, by, sentence, machine=name if kind == "machine" else None)
+            was, now = ({box.id for box in each.plant.boxes} for each in (old, new))
+            for box in now - was:
+                if boxes.key_of(connection, box) is None:
+                    boxes.issue_key(connection, box, by)
+            for box in was - now:
+                boxes.revoke_key(connection, box, by, "It was removed from the list")
+            for machine in old.machines.keys() - new.machines.keys():
+                connection.execute(delete(summaries).where(summaries.c.machine == machine))
+                connection.execute(delete(change_rows).where(change_rows.c.machine == machine))
+            audit.note_change(connection, None, *(new.machines.keys() - old.machines.keys()))
+
+
+def _columns(plant: Plant) -> dict[str, str]:
+    return {"plant_revision": new_id(), "plant": plant.model_dump_json()}

@@ -1,0 +1,202 @@
+"""The dashboard's tables. A change here needs a revision in migrations/versions.
+
+Times are whole seconds since 1970, in UTC.
+"""
+
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    Index,
+    Integer,
+    MetaData,
+    Table,
+    Text,
+    UniqueConstraint,
+)
+
+metadata = MetaData()
+
+# SQLite counts up only in a column of exactly this type.
+_Serial = BigInteger().with_variant(Integer, "sqlite")
+
+site = Table(
+    "site",
+    metadata,
+    Column("session_key", Text, primary_key=True),
+    Column("plant_revision", Text, nullable=False),
+    Column("plant", Text, nullable=False),
+)
+users = Table(
+    "users",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("role", Text, nullable=False),
+    Column("password_hash", Text),
+)
+passes = Table(
+    "passes",
+    metadata,
+    Column("digest", Text, primary_key=True),
+    Column("purpose", Text, nullable=False),
+    Column("name", Text, nullable=False),
+    Column("issued_at_s", BigInteger, nullable=False),
+    Column("expires_at_s", BigInteger),
+)
+devices = Table(
+    "devices",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("key", Text),
+    Column("heard_at_s", BigInteger),
+)
+heartbeats = Table(
+    "heartbeats",
+    metadata,
+    Column("arrival", _Serial, primary_key=True),
+    Column("id", Text, nullable=False, unique=True),
+    Column("device", Text, nullable=False),
+    Column("received_at_s", BigInteger, nullable=False),
+    Column("version", Text, nullable=False),
+    Column("uptime_s", Integer, nullable=False),
+    Column("free_mb", Integer, nullable=False),
+    Column("unsent", Integer, nullable=False),
+    Column("signal_dbm", Integer),
+    Column("schedule_s", Integer),
+    Column("faults", Text, nullable=False),
+    Index("heartbeats_by_device", "device", "arrival"),
+)
+readings = Table(
+    "readings",
+    metadata,
+    Column("arrival", _Serial, primary_key=True),
+    Column("id", Text, nullable=False, unique=True),
+    Column("recording_id", Text, nullable=False, index=True),
+    Column("device", Text, nullable=False),
+    Column("sent_machine", Text, nullable=False),
+    Column("counter", Integer, nullable=False),
+    Column("recorded_at_s", BigInteger),
+    Column("received_at_s", BigInteger, nullable=False),
+    Column("model_id", Text),
+    Column("outcome", Text, nullable=False),
+    Column("state", Integer),
+    Column("condition", Text),
+    Column("wear", Double),
+    Column("confidence", Double),
+    Column("deviation", Double),
+    Column("disturbed_share", Double),
+    Column("stopped_share", Double),
+    Column("band_levels_db", Text),
+    Column("marks", Text, nullable=False),
+    # What corrections and later analyses have made of it, as standing.py decides.
+    Column("machine", Text, nullable=False),
+    Column("standing", Text, nullable=False),
+    Column("severity", Integer),
+    Column("may_alarm", Boolean, nullable=False),
+    Index("readings_by_machine", "machine", "recorded_at_s", "arrival", "severity"),
+)
+services = Table(
+    "services",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("sent_machine", Text, nullable=False),
+    Column("happened_at_s", BigInteger),
+    Column("work", Text, nullable=False),
+    Column("found_worn", Boolean),
+    Column("device", Text),
+    Column("note", Text),
+    Column("who", Text, nullable=False),
+    Column("received_at_s", BigInteger, nullable=False),
+    Column("machine", Text, nullable=False, index=True),
+    Column("is_void", Boolean, nullable=False),
+)
+corrections = Table(
+    "corrections",
+    metadata,
+    Column("arrival", _Serial, primary_key=True),
+    Column("id", Text, nullable=False, unique=True),
+    Column("target_id", Text, nullable=False, index=True),
+    Column("device", Text),
+    Column("counter", Integer, nullable=False),
+    Column("moved_to", Text),
+    Column("who", Text, nullable=False),
+    Column("reason", Text, nullable=False),
+    Column("at_s", BigInteger, nullable=False),
+)
+notes = Table(
+    "notes",
+    metadata,
+    Column("id", _Serial, primary_key=True),
+    Column("machine", Text, nullable=False, index=True),
+    Column("at_s", BigInteger, nullable=False),
+    Column("who", Text, nullable=False),
+    Column("text", Text, nullable=False),
+)
+# What the watch has yet to look at. A row with no machine is about a box or a route.
+changes = Table(
+    "changes",
+    metadata,
+    Column("id", _Serial, primary_key=True),
+    Column("machine", Text),
+    sqlite_autoincrement=True,  # An id that came round again would pass for one already seen.
+)
+summaries = Table(
+    "summaries",
+    metadata,
+    Column("machine", Text, primary_key=True),
+    Column("summary", Text, nullable=False),
+)
+alarms = Table(
+    "alarms",
+    metadata,
+    Column("id", _Serial, primary_key=True),
+    Column("kind", Text, nullable=False),
+    Column("subject", Text, nullable=False, index=True),
+    Column("detail", Text, nullable=False),
+    Column("recording_id", Text),
+    Column("since_s", BigInteger, nullable=False),
+    Column("raised_at_s", BigInteger, nullable=False),
+    Column("ended_at_s", BigInteger, index=True),
+    Column("ending", Text),
+    Column("acknowledged_at_s", BigInteger),
+    Column("acknowledged_by", Text),
+    Column("comment", Text),
+    Column("resolved_at_s", BigInteger, index=True),
+    Column("resolved_by", Text),
+    Column("finding", Text),
+    Column("action", Text),
+    Column("note", Text),
+)
+channels = Table(
+    "channels",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("name", Text, nullable=False),
+    Column("url", Text, nullable=False),
+    Column("delivered_at_s", BigInteger),
+    Column("failed_at_s", BigInteger),
+)
+notifications = Table(
+    "notifications",
+    metadata,
+    Column("id", _Serial, primary_key=True),
+    Column("channel", Text, nullable=False),
+    Column("alarm", BigInteger),
+    Column("title", Text, nullable=False),
+    Column("body", Text, nullable=False),
+    Column("due_at_s", BigInteger, nullable=False),
+    Column("attempts", Integer, nullable=False),
+    UniqueConstraint("channel", "alarm"),
+)
+# Triggers refuse any change to a row, and its removal.
+audit = Table(
+    "audit",
+    metadata,
+    Column("id", _Serial, primary_key=True),
+    Column("at_s", BigInteger, nullable=False),
+    Column("who", Text, nullable=False),
+    Column("machine", Text, index=True),
+    Column("what", Text, nullable=False),
+    Column("why", Text, nullable=False),
+)

@@ -1,0 +1,1 @@
+"""The routes. They read forms and fill templates, and leave decisions to the modules above."""

@@ -1,0 +1,91 @@
+"""The list of alarms, and acknowledging and resolving one."""
+
+from flask import Blueprint, abort, render_template, request
+from sqlalchemy import Connection
+
+from faster_device.dashboard import alarms, tables
+from faster_device.dashboard.accounts import Role
+from faster_device.dashboard.alarms import Action, Alarm, Finding
+from faster_device.dashboard.episodes import Kind
+from faster_device.dashboard.status import is_overdue
+from faster_device.dashboard.views.common import (
+    LARGEST_NUMBER,
+    actor,
+    chosen,
+    connection,
+    dashboard,
+    form_on,
+    listing,
+    now,
+    number,
+    typed,
+    typed_time,
+)
+from faster_device.dashboard.views.fleet import status_of, statuses
+from faster_device.dashboard.views.guard import needs
+
+PAGE_SIZE = 100
+
+_ONE = f"/<int(max={LARGEST_NUMBER}):id_>"
+
+routes = Blueprint("alarms", __name__, url_prefix="/alarms")
+
+
+@routes.get("")
+@needs(Role.VIEWER)
+def index() -> str:
+    is_past = "resolved" in request.args
+    earlier = tables.alarms.c.id < number("before", LARGEST_NUMBER)
+    stage = ~alarms.IS_OPEN if is_past else alarms.IS_OPEN
+    found = alarms.fetch(connection(), stage, earlier, count=PAGE_SIZE + 1)
+    shown = found[:PAGE_SIZE]
+    older = shown[-1].id if len(found) > PAGE_SIZE else None
+    if not is_past:
+        shown.sort(key=lambda alarm: (alarm.ending is not None, list(Kind).index(alarm.kind)))
+    return render_template("alarms.html", shown=shown, is_past=is_past, older=older)
+
+
+@routes.get(_ONE)
+@needs(Role.VIEWER)
+def page(id_: int) -> str:
+    alarm, machines = _alarm(connection(), id_), listing().machines
+    machine = machines.get(alarm.machine or "")
+    route = listing().plant.route(alarm.subject) if alarm.kind is Kind.OVERDUE_ROUTE else None
+    stops = statuses([machines[each] for each in route.machines]) if route else []
+    return render_template(
+        "alarm.html",
+        alarm=alarm,
+        status=machine and status_of(machine),
+        overdue=[each for each in stops if is_overdue(each.machine, each.summary, now())],
+    )
+
+
+@routes.post(f"{_ONE}/acknowledge")
+@needs(Role.TECHNICIAN)
+@form_on(page)
+def acknowledge(id_: int) -> str:
+    with dashboard().database.writing() as writing:
+        alarms.acknowledge(writing, _alarm(writing, id_), typed("comment"), actor())
+    return "Acknowledged. Resolve it when you know what was wrong."
+
+
+@routes.post(f"{_ONE}/resolve")
+@needs(Role.TECHNICIAN)
+@form_on(page)
+def resolve(id_: int) -> str:
+    finding, action, machines = (
+        chosen("finding", Finding),
+        chosen("action", Action),
+        listing().machines,
+    )
+    with dashboard().database.writing() as writing:
+        alarm = _alarm(writing, id_)
+        machine = machines.get(alarm.machine or "")
+        when = typed_time("when", machine) if machine else None
+        alarms.resolve(writing, alarm, finding, action, typed("details"), when, actor())
+    is_new_cycle = machine and action is Action.PARTS_REPLACED
+    return "Resolved. The machine starts a new cycle." if is_new_cycle else "Resolved."
+
+
+def _alarm(source: Connection, id_: int) -> Alarm:
+    return alarms.find(source, id_) or abort(404, "There is no such alarm.")

@@ -1,0 +1,192 @@
+"""A machine's charts, as plain data for web/static/charts.js."""
+
+from collections.abc import Sequence
+from datetime import datetime, tzinfo
+from html import escape
+from itertools import pairwise
+from statistics import median
+from typing import Any
+
+from faster_device.dashboard.forecast import SERVICE_WEAR
+from faster_device.dashboard.summary import Due
+from faster_device.formats.cycles import cycles, outages
+from faster_device.formats.messages import ServiceEntry, Work
+from faster_device.reading import BAND_EDGES_HZ, Mark, Outcome, Reading, State
+from faster_device.web.charts import STATE_COLOURS, Figure
+
+_INK, _GREY, _GRID, _BLUE, _PURPLE = "#17212b", "#6b7480", "#e9ecf0", "#14539a", "#6a3fb0"
+_NO_STATE = 0.35
+_BAND_CHANGE_SHOWN_DB = 10
+_HOVER = "%{text}<br>%{x|%d %b %Y %H:%M}<extra></extra>"
+
+
+class Timeline:
+    """Charts on one time axis. `readings` are dated, and oldest first."""
+
+    def __init__(
+        self,
+        readings: Sequence[Reading],
+        entries: Sequence[ServiceEntry],
+        due: Due | None,
+        now: datetime,
+        zone: tzinfo,
+    ) -> None:
+        self._timed = [(each.recorded_at, each) for each in readings if each.recorded_at]
+        self._entries, self._due, self._now, self._zone = entries, due, now, zone
+        self._start, self._end = self._timed[0][0], max(due.latest if due else now, now)
+        judged = [(at, each.model_id) for at, each in self._timed if each.model_id]
+        self._new_models = [at for (_, old), (at, new) in pairwise(judged) if new != old]
+        self._services = [cycle.start for cycle in cycles(entries) if cycle.start]
+
+    def wear(self) -> Figure:
+        """The paper's Figure 11, unrounded. A reading with no state has a row of its own."""
+        values = [each.verdict.wear or each.verdict.state for _, each in self._timed]
+        points = self._points([value or _NO_STATE for value in values])
+        axis = {
+            "tickvals": [_NO_STATE, *State],
+            "ticktext": ["No state", *(f"{state.value} {state.words}" for state in State)],
+            "range": [0.1, 4.25],
+        }
+        figure = self._figure([self._line(values), points, *self._forecast(values)], axis)
+        figure["layout"]["shapes"].append(_limit(SERVICE_WEAR, STATE_COLOURS[State.SERVICE_NOW]))
+        return figure
+
+    def deviation(self) -> Figure | None:
+        values = [each.verdict.deviation for _, each in self._timed]
+        if not any(values):
+            return None
+        axis = {"range": [0, 1.15 * max(1.1, *filter(None, values))], "tickformat": ".1f"}
+        figure = self._figure([self._line(values), self._points(values, size=5)], axis)
+        figure["layout"]["shapes"].append(_limit(1, _PURPLE))
+        return figure
+
+    def bands(self) -> Figure | None:
+        """Each band's change from when the machine was healthy, or else from the first readings."""
+        heard = [
+            (at, each.verdict.band_levels_db, each.verdict.state)
+            for at, each in self._timed
+            if each.verdict.band_levels_db
+            and each.verdict.outcome in (Outcome.OK, Outcome.UNFAMILIAR, Outcome.NO_MODEL)
+        ]
+        if not heard:
+            return None
+        healthy = [each for each in heard if each[2] is State.HEALTHY] or heard[:5]
+        usual_db = [median(band) for band in zip(*(each[1] for each in healthy), strict=True)]
+        rows = list(zip(*(each[1] for each in heard), strict=True))
+        names = [f"{low:.0f}\N{EN DASH}{high:.0f} Hz" for low, high in pairwise(BAND_EDGES_HZ)]
+        heatmap = {
+            "type": "heatmap",
+            "x": [self._x(each[0]) for each in heard],
+            "y": [*names, f"over {BAND_EDGES_HZ[-1]:.0f} Hz"],
+            "z": [[db - usual for db in row] for row, usual in zip(rows, usual_db, strict=True)],
+            "customdata": rows,
+            "zmin": -_BAND_CHANGE_SHOWN_DB,
+            "zmax": _BAND_CHANGE_SHOWN_DB,
+            "colorscale": [[0, "#2166ac"], [0.5, "#f7f7f7"], [1, "#b2182b"]],
+            "showscale": False,
+            "ygap": 1,
+            "hovertemplate": "%{y}: %{z:+.0f} dB, at %{customdata} dBFS<br>%{x}<extra></extra>",
+        }
+        return self._figure([heatmap], {"type": "category", "showgrid": False})
+
+    def _line(self, values: Sequence[float | None]) -> dict[str, Any]:
+        """It breaks at each service and each change of model."""
+        gaps = [(at, 0, None) for at in (*self._services, *self._new_models) if at > self._start]
+        known = [
+            (at, 1, y) for (at, _), y in zip(self._timed, values, strict=True) if y is not None
+        ]
+        steps = sorted([*gaps, *known], key=lambda step: step[:2])
+        return {
+            "x": [self._x(at) for at, _, _ in steps],
+            "y": [value for _, _, value in steps],
+            "mode": "lines",
+            "line": {"color": "#b6bdc6", "width": 1.5},
+            "hoverinfo": "skip",
+        }
+
+    def _points(self, values: Sequence[float | None], size: int = 7) -> dict[str, Any]:
+        readings = [each for _, each in self._timed]
+        return {
+            "x": [self._x(at) for at, _ in self._timed],
+            "y": values,
+            "mode": "markers",
+            "marker": {
+                "size": size,
+                "color": [_colour(each) for each in readings],
+                "symbol": [
+                    "circle-open" if Mark.CUT_SHORT in r.marks else "circle" for r in readings
+                ],
+            },
+            "text": [_describe(each) for each in readings],
+            "hovertemplate": _HOVER,
+        }
+
+    def _forecast(self, values: Sequence[float | None]) -> list[dict[str, Any]]:
+        if not (due := self._due) or not any(values):
+            return []
+        at, wear = [(at, y) for (at, _), y in zip(self._timed, values, strict=True) if y][-1]
+        fan = {
+            "x": [self._x(when) for when in (at, due.earliest, due.latest, at)],
+            "y": [wear, SERVICE_WEAR, SERVICE_WEAR, wear],
+            "mode": "lines",
+            "line": {"width": 1, "color": "#8fb3dd"},
+            "fill": "toself",
+            "fillcolor": "rgba(20, 83, 154, 0.14)",
+            "name": "Forecast",
+            "hoverinfo": "name",
+        }
+        return [fan]
+
+    def _figure(self, data: list[dict[str, Any]], axis: dict[str, Any]) -> Figure:
+        microphones = (e.happened_at for e in self._entries if e.work is Work.NEW_MICROPHONE)
+        marks = [
+            *((at, _BLUE, "solid") for at in self._services),
+            *((at, _INK, "dash") for at in self._new_models),
+            *((at, _GREY, "dot") for at in microphones if at),
+        ]
+        shapes = [
+            self._upright("line", at, at) | {"line": {"color": colour, "dash": dash, "width": 1.5}}
+            for at, colour, dash in marks
+        ]
+        shade = {"fillcolor": "rgba(107, 116, 128, 0.18)", "line": {"width": 0}}
+        for out in outages(self._entries):
+            shapes.append(
+                self._upright("rect", out.start or self._start, out.end or self._now) | shade
+            )
+        margin = (self._end - self._start) / 50
+        times = [self._x(self._start - margin), self._x(self._end + margin)]
+        layout = {
+            "showlegend": False,
+            "dragmode": False,  # A finger on a chart must still scroll the page.
+            "margin": {"l": 88, "r": 4, "t": 4, "b": 36},
+            "font": {"family": "system-ui, sans-serif", "size": 11, "color": "#566270"},
+            "xaxis": {"type": "date", "range": times, "tickangle": 0, "gridcolor": _GRID},
+            "yaxis": {"zeroline": False, "gridcolor": _GRID, "ticklabelstandoff": 4, **axis},
+            "shapes": shapes,
+        }
+        return {"data": data, "layout": layout}
+
+    def _upright(self, kind: str, start: datetime, end: datetime) -> dict[str, Any]:
+        across = {"x0": self._x(start), "x1": self._x(end)}
+        return {"type": kind, **across, "yref": "paper", "y0": 0, "y1": 1}
+
+    def _x(self, when: datetime) -> str:
+        return f"{when.astimezone(self._zone):%Y-%m-%d %H:%M:%S}"
+
+
+def _limit(level: float, colour: str) -> dict[str, Any]:
+    across = {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "y0": level, "y1": level}
+    return across | {"line": {"color": colour, "width": 1, "dash": "dot"}}
+
+
+def _colour(reading: Reading) -> str:
+    verdict = reading.verdict
+    if verdict.state:
+        return STATE_COLOURS[verdict.state]
+    return _PURPLE if verdict.outcome is Outcome.UNFAMILIAR else _GREY
+
+
+def _describe(reading: Reading) -> str:
+    verdict = reading.verdict
+    facts = [verdict.headline, verdict.condition, *(mark.words for mark in sorted(reading.marks))]
+    return escape(", ".join(filter(None, facts)))  # Plotly renders tags.

@@ -1,0 +1,212 @@
+"""Everything that follows from a change or from time passing: summaries, alarms, notifications.
+
+Ingest only leaves word of a change. The work is done here, off the boxes' path.
+"""
+
+import logging
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import datetime, timedelta
+from math import inf
+from zoneinfo import ZoneInfo
+
+from sqlalchemy import Connection, delete, select
+
+from faster_device.dashboard import alarms, boxes, notifications, service_log, sound_alarms, summary
+from faster_device.dashboard.alarms import Alarm
+from faster_device.dashboard.audit import AUTOMATIC, Actor
+from faster_device.dashboard.database import Database
+from faster_device.dashboard.episodes import Ending, Kind, lasting_faults, longest_silence
+from faster_device.dashboard.plant_store import Listing, PlantStore
+from faster_device.dashboard.status import is_overdue
+from faster_device.dashboard.tables import changes
+from faster_device.formats.cycles import cycles, outages
+from faster_device.formats.plant import MOST_MACHINES, Machine, Plant, usual_zone
+
+_CLOCK_CHECK = timedelta(minutes=1)
+_TIME_TO_RECONNECT = timedelta(minutes=30)
+"""After the server was down, boxes that are backing off get this long to be heard again."""
+_SHORTEST_REST_S = 2.0
+_REST_PER_WORK = 9  # So a flood of readings gives the watch a tenth of the process at most.
+_IDS_A_STATEMENT = 1000
+
+_Episode = tuple[Kind, str, str]
+
+log = logging.getLogger(__name__)
+
+
+class Watch:
+    def __init__(self, database: Database, plant: PlantStore, public_url: str | None) -> None:
+        self._database, self._plant, self._public_url = database, plant, public_url
+        self._started_at = database.now()
+        self._checked_at: datetime | None = None
+
+    def catch_up(self, budget_s: float = inf, first: str | None = None) -> int:
+        """Review what has changed, and give the number of machines that had to wait."""
+        deadline_s = time.monotonic() + budget_s
+        pending, unlisted = self._pending()
+        if unlisted:
+            self._plant.edit(lambda plant: _with_machines(plant, unlisted), self._actor())
+            pending, _ = self._pending()
+        machines = sorted(filter(None, pending), key=lambda machine: machine != first)
+        waiting = len(machines)
+        for machine in machines:
+            with self._database.writing() as connection:
+                if _take(connection, pending[machine]):
+                    self._review(connection, machine)
+            waiting -= 1
+            if time.monotonic() > deadline_s:
+                break
+        now = self._database.now()
+        if pending or not self._checked_at or abs(now - self._checked_at) >= _CLOCK_CHECK:
+            with self._database.writing() as connection:
+                _take(connection, pending[None])
+                self._review_boxes_and_routes(connection, are_summaries_fresh=not waiting)
+            self._checked_at = now
+        return waiting
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """Two threads, so that a hanging mail server cannot hold up an alarm."""
+        stop = threading.Event()
+
+        def review() -> float:
+            started_s = time.monotonic()
+            self.catch_up(budget_s=_SHORTEST_REST_S / _REST_PER_WORK)
+            return _REST_PER_WORK * (time.monotonic() - started_s)
+
+        def deliver() -> float:
+            notifications.deliver(self._database)
+            return 0
+
+        threads = [
+            threading.Thread(target=_repeat, args=(job, stop), daemon=True)
+            for job in (review, deliver)
+        ]
+        for thread in threads:
+            thread.start()
+        try:
+            yield
+        finally:
+            stop.set()
+            for thread in threads:
+                thread.join(_SHORTEST_REST_S)
+
+    def _pending(self) -> tuple[dict[str | None, list[int]], list[str]]:
+        """The ids of the changes by machine, longest waiting first, and the unlisted machines."""
+        pending: dict[str | None, list[int]] = defaultdict(list)
+        with self._database.reading() as connection:
+            for id_, machine in connection.execute(select(changes).order_by(changes.c.id)):
+                pending[machine].append(id_)
+            listed = self._plant.listing(connection).machines
+        return pending, [machine for machine in pending if machine and machine not in listed]
+
+    def _actor(self) -> Actor:
+        return Actor(AUTOMATIC, self._database.now())
+
+    def _review(self, connection: Connection, machine: str) -> None:
+        if machine in self._plant.listing(connection).machines:
+            by, log = self._actor(), service_log.standing(service_log.log_of(connection, machine))
+            periods = cycles(log), outages(log)
+            summary.refresh(connection, machine, *periods, by.at)
+            sound_alarms.review(connection, machine, *periods, by, self._announce)
+
+    def _review_boxes_and_routes(
+        self, connection: Connection, *, are_summaries_fresh: bool
+    ) -> None:
+        by, listing = self._actor(), self._plant.listing(connection)
+        live = {(a.kind, a.subject, a.detail): a for a in alarms.fetch(connection, alarms.IS_LIVE)}
+        present = dict(_box_episodes(connection, listing, by.at))
+        present |= _route_episodes(connection, listing, by.at)
+        must_wait = {
+            Kind.SILENT_BOX: abs(by.at - self._started_at) < _TIME_TO_RECONNECT,
+            Kind.OVERDUE_ROUTE: not are_summaries_fresh,
+        }
+        for (kind, subject, detail), since in present.items():
+            if (kind, subject, detail) in live or must_wait.get(kind):
+                continue
+            columns = {"kind": kind.value, "subject": subject, "detail": detail}
+            self._announce(connection, alarms.raise_alarm(connection, by, since, **columns), by.at)
+        for episode, alarm in live.items():
+            if alarm.machine and alarm.machine not in listing.machines:
+                alarms.end(connection, alarm, Ending.WITHDRAWN, by.at, by)
+            elif not alarm.machine and episode not in present:
+                alarms.end(connection, alarm, Ending.CLEARED, by.at, by)
+
+    def _announce(self, connection: Connection, alarm: Alarm, due_at: datetime) -> None:
+        listing = self._plant.listing(connection)
+        machine = listing.machines.get(alarm.machine or "")
+        zone = machine.zone if machine else ZoneInfo(listing.usual_zone)
+        facts = {
+            "Machine": machine and machine.id,
+            "Asset tag": machine and machine.asset_tag,
+            "Site": machine and machine.site,
+            "Since": f"{alarm.since.astimezone(zone):%d %b %Y %H:%M %Z}",
+            "Alarm": f"{self._public_url}/alarms/{alarm.id}" if self._public_url else alarm.id,
+        }
+        body = "\n".join(
+            [alarm.advice, *(f"{name}: {fact}" for name, fact in facts.items() if fact)]
+        )
+        title = f"{alarm.words}: {machine.title if machine else alarm.subject}"
+        notifications.queue(connection, title, body, int(due_at.timestamp()), alarm.id)
+
+
+def _repeat(job: Callable[[], float], stop: threading.Event) -> None:
+    rest_s = 0.0
+    while not stop.wait(max(rest_s, _SHORTEST_REST_S)):
+        try:
+            rest_s = job()
+        except Exception:  # A database that is briefly away must not end alarms for good.
+            log.exception("The watch failed, and will try again.")
+
+
+def _take(connection: Connection, ids: list[int]) -> bool:
+    """False if another thread or process has already dealt with them all."""
+    batches = (ids[at : at + _IDS_A_STATEMENT] for at in range(0, len(ids), _IDS_A_STATEMENT))
+    removals = (delete(changes).where(changes.c.id.in_(batch)) for batch in batches)
+    return sum(connection.execute(removal).rowcount for removal in removals) > 0
+
+
+def _with_machines(plant: Plant, ids: list[str]) -> Plant:
+    """A reading of a machine that nobody listed must still be seen."""
+    known, zone = {machine.id for machine in plant.machines}, usual_zone(plant.machines)
+    new = [Machine(id=id_, time_zone=zone) for id_ in ids if id_ not in known]
+    return plant.changed(machines=[*plant.machines, *new][:MOST_MACHINES])
+
+
+def _box_episodes(
+    connection: Connection, listing: Listing, now: datetime
+) -> Iterator[tuple[_Episode, datetime]]:
+    listed = {box.id: box for box in listing.plant.boxes}
+    for box in boxes.all_boxes(connection):
+        if not (box.has_key and box.heard_at):
+            continue
+        every_s, entry = box.health and box.health.schedule_s, listed.get(box.id)
+        if entry and entry.unattended_at and not box.health:
+            every_s = entry.every_min * 60
+        # It may be switched off along with its machine.
+        machine = entry and entry.unattended_at
+        is_idle = machine and summary.summary_of(connection, machine, now).out_of_service_since
+        if every_s and not is_idle and now - box.heard_at > longest_silence(every_s):
+            yield (Kind.SILENT_BOX, box.id, ""), box.heard_at
+        if box.health:
+            for fault in lasting_faults(boxes.recent_faults(connection, box.id)):
+                yield (Kind.BOX_FAULT, box.id, fault.value), now
+
+
+def _route_episodes(
+    connection: Connection, listing: Listing, now: datetime
+) -> dict[_Episode, datetime]:
+    summaries = summary.all_summaries(connection) if listing.plant.routes else {}
+    return {
+        (Kind.OVERDUE_ROUTE, route.name, ""): now
+        for route in listing.plant.routes
+        if any(
+            is_overdue(listing.machines[id_], summaries[id_], now)
+            for id_ in route.machines
+            if id_ in summaries
+        )
+    }
