@@ -9,6 +9,7 @@ from faster_device.errors import FasterError
 from faster_device.formats.messages import Fault
 from faster_device.formats.settings import Settings
 
+EXPORT_RECORDINGS = "Export the recordings to a stick."
 JOIN_A_NETWORK = "Plug in Ethernet, or set the Wi-Fi in Raspberry Pi Imager."
 STRONGER_SUPPLY = "Charge the bank, or use a stronger supply."
 FREE_THE_BUTTON = "Free it, or check its wires."
@@ -19,7 +20,7 @@ _PARTS = {
     Fault.DISPLAY: ("LCD", "No answer", "Check its four wires, and that I2C is on."),
     Fault.BUTTON: ("Buttons", "One is stuck", FREE_THE_BUTTON),
     Fault.UNDER_VOLTAGE: ("Power", "Voltage too low", STRONGER_SUPPLY),
-    Fault.CARD_NEARLY_FULL: ("Card", "Nearly full", "Export the recordings to a stick."),
+    Fault.CARD_NEARLY_FULL: ("Card", "Nearly full", EXPORT_RECORDINGS),
     Fault.STORE_SET_ASIDE: ("Store", "Was damaged", "Back the box up and replace its card."),
     Fault.MODEL: ("Models", "One is unusable", "Import it again from a stick."),
 }

@@ -10,8 +10,10 @@ from pathlib import Path
 import numpy as np
 
 from faster_device.analysis.quality import assess, fault_in
+from faster_device.appliance.card import RESERVED_BYTES
 from faster_device.appliance.destinations import Sms, destinations_in
 from faster_device.appliance.doctor import (
+    EXPORT_RECORDINGS,
     FREE_THE_BUTTON,
     JOIN_A_NETWORK,
     STRONGER_SUPPLY,
@@ -20,7 +22,7 @@ from faster_device.appliance.doctor import (
 )
 from faster_device.appliance.models import Models
 from faster_device.appliance.uplink import make_modem
-from faster_device.errors import FasterError, HardwareError
+from faster_device.errors import FasterError, HardwareError, StorageError
 from faster_device.files import free_bytes
 from faster_device.formats.settings import Settings
 from faster_device.hardware.board import is_under_voltage
@@ -62,7 +64,7 @@ class Probes:
         settings = self.settings.microphone.model_copy(update={"duration_s": _LISTEN_S})
         heard = list(Microphone(settings, self.capture).record(threading.Event()))
         pcm = np.frombuffer(b"".join(each for each in heard if isinstance(each, bytes)), np.int16)
-        quality = assess(pcm.reshape(-1, settings.channels) / np.float32(2**15))
+        quality = assess((pcm / 2**15).astype(np.float32).reshape(-1, settings.channels))
         if quality is None or (fault := fault_in([quality])) is Outcome.SILENT:
             raise HardwareError("The microphone hears nothing", "Plug it in again, or replace it.")
         if fault is Outcome.CLIPPED:
@@ -89,7 +91,9 @@ class Probes:
         return "No fault seen"
 
     def _card(self) -> str:
-        return f"{free_bytes(self.settings.data_dir) / 1e9:.1f} GB free"
+        if (free := free_bytes(self.settings.data_dir)) < RESERVED_BYTES:
+            raise StorageError("The card is full", EXPORT_RECORDINGS)
+        return f"{free / 1e9:.1f} GB free"
 
     def _models(self) -> str:
         models = Models(self.settings.data_dir, lambda: self.settings.microphone.duration_s)
