@@ -1,5 +1,6 @@
 """The label table: which recording shows which state."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -20,6 +21,8 @@ SOUND_SUFFIXES = frozenset({".wav", ".flac", ".ogg", ".opus", ".mp3", ".aif", ".
 
 _OPTIONAL = ("group", "machine", "condition", "recorded_at", "cycle", "recording_id", "note")
 _COLUMNS: dict[str, Sequence[str]] = dict.fromkeys(("file", "state", *_OPTIONAL), ())
+_BOX_STATE = "state_on_box"
+"""What the box last exported, by which a state that a person has since typed is told apart."""
 _TABLE_NAMES = {stick.LABELS, "labels.xlsx", "labels.ods"}
 
 Finder = Callable[[str], Path]
@@ -96,23 +99,26 @@ def write_labels(table: Path, rows: Iterable[LabelRow]) -> None:
 
 
 def update_labels(table: Path, rows: Iterable[LabelRow]) -> None:
-    """Add to a table. What it already says stands, and rows whose file is gone are dropped."""
+    """Add a box's rows to a table. What a person typed stands, and rows without a file go."""
     merged: dict[Path, LabelRow] = {}
-    headings: list[str] = []
-    own_cells = {}
+    headings = [_BOX_STATE]
+    extras: dict[Path, dict[str, str]] = defaultdict(dict)
     if table.exists():
         guess = NamedFiles(table.parent).guess
-        headings = read_table(table, _COLUMNS, ["file"]).other_headings
+        headings += read_table(table, _COLUMNS | {_BOX_STATE: ()}, ["file"]).other_headings
         typed = read_table(table, _COLUMNS | dict.fromkeys(headings, ()), ["file"])
         merged = {row.path: row for row in _parse(typed, UTC, guess, guess) if row.path.is_file()}
-        own_cells = {guess(r.cells["file"]): [r.cells[h] for h in headings] for r in typed.rows}
+        extras |= {guess(row.cells["file"]): row.cells for row in typed.rows}
     for new in rows:
         old = merged.get(new.path, new)
-        row = replace(new, **{name: value for name, value in vars(old).items() if value})
-        if new.state and new.state != row.state and not row.note:
-            row = replace(row, note=f"Labelled {new.state.value} on the box")
-        merged[new.path] = row
-    lines = ([*_cells(row, table.parent), *own_cells.get(row.path, ())] for row in merged.values())
+        is_edited = str(old.state or "") != extras[new.path].get(_BOX_STATE, "")
+        kept = {name: value for name, value in vars(old).items() if value}
+        merged[new.path] = replace(new, **kept | {"state": old.state if is_edited else new.state})
+        extras[new.path][_BOX_STATE] = str(new.state or "")
+    lines = (
+        [*_cells(row, table.parent), *(extras[path].get(heading) for heading in headings)]
+        for path, row in merged.items()
+    )
     write_atomically(table, to_csv([*_COLUMNS, *headings], lines))
 
 

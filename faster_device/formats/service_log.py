@@ -106,10 +106,15 @@ def service_log_to_csv(entries: Iterable[ServiceEntry]) -> bytes:
 
 
 def update_service_log(
-    path: Path, entries: Iterable[ServiceEntry], undone_ids: Collection[str] = ()
+    path: Path,
+    entries: Iterable[ServiceEntry],
+    undone_ids: Collection[str] = (),
+    machine: str = "",
+    zone: tzinfo = UTC,
 ) -> None:
     """Add to a log on a stick, keeping what other boxes and people put there."""
-    merged = {entry.id: entry for entry in (read_service_log(path) if path.exists() else [])}
+    known = read_service_log(path, machine, zone) if path.exists() else []
+    merged = {entry.id: entry for entry in known}
     for entry in entries:
         if entry.id not in merged or merged[entry.id].happened_at is None:
             merged[entry.id] = entry

@@ -172,8 +172,15 @@ def test_an_export_keeps_what_a_person_typed(table):
     new = [table.parent / "sub/a.wav", table.parent / "moulin é.wav"]
     update_labels(table, [LabelRow(path, State.WORN, machine="m") for path in new])
     assert summary(table) == [("a.wav", 2, "x"), ("moulin é.wav", 3, None)]
-    assert read_labels(table)[0].note == "Labelled 3 on the box"
     assert "night shift" in table.read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(("typed", "expected"), [("3", 4), ("2", 2), ("", None)])
+def test_a_new_label_on_the_box_replaces_only_the_boxs_own(table, typed, expected):
+    update_labels(table, [LabelRow(table.parent / "sub/a.wav", State.WORN)])
+    table.write_bytes(table.read_bytes().replace(b"a.wav,3", f"a.wav,{typed}".encode()))
+    update_labels(table, [LabelRow(table.parent / "sub/a.wav", State.SERVICE_NOW)])
+    assert read_label_rows(table)[0].state == expected
 
 
 @pytest.mark.parametrize("text", ["-1", "1 worn", "12", "1-2", "0", "not worn", "2?"])
