@@ -21,6 +21,7 @@ Fetch = Callable[[str], tuple[int, bytes]]
 """What the modem reaches: from a URL, a status and a body."""
 
 _WATCH_INTERVAL_S = 0.01
+_PATIENCE_S = 60
 
 
 class Bench:
@@ -64,6 +65,22 @@ class Bench:
     def hold(self, button: str) -> None:
         self.pins.press(self.button_pins[button], held_s=HOLD_S + 0.1)
 
+    def pick(self, *options: str) -> None:
+        """For each option, press NEXT until the bottom line offers it, then OK."""
+        for option in options:
+            self.find(option)
+            self.press("ok")
+            next(frame for frame in self.frames(_PATIENCE_S) if frame[1] != f"> {option}")
+
+    def find(self, option: str) -> None:
+        while (offered := self._offered()) != option:
+            self.press("next")
+            self._offered(other_than=offered)
+
+    def _offered(self, other_than: str | None = None) -> str:
+        lines = (bottom for _, bottom in self.frames(_PATIENCE_S) if bottom.startswith("> "))
+        return next(line[2:] for line in lines if line[2:] != other_than)
+
     def frames(self, timeout_s: float) -> Iterator[Frame]:
         """Each frame that the LCD settles on, until the caller has seen enough."""
         deadline_s, shown = time.monotonic() + timeout_s, None
@@ -73,5 +90,5 @@ class Bench:
             time.sleep(_WATCH_INTERVAL_S)
         raise TimeoutError(f"the LCD still shows {shown}")
 
-    def wait_for(self, is_wanted: Callable[[Frame], bool], timeout_s: float = 60) -> Frame:
+    def wait_for(self, is_wanted: Callable[[Frame], bool], timeout_s: float = _PATIENCE_S) -> Frame:
         return next(filter(is_wanted, self.frames(timeout_s)))

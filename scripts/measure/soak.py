@@ -1,0 +1,276 @@
+"""Kills the service's process at seeded moments while it works, and checks what is left.
+
+Pins, LCD, microphone and modem are simulated. A kill keeps unsynced data, so the order of
+writes, syncs and renames is checked apart, in tests/appliance/test_power_cuts.py. For Linux.
+"""
+
+import argparse
+import multiprocessing
+import random
+import sys
+import time
+import wave
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from threading import Event
+from urllib.parse import urlsplit
+
+from soak_service import Life, digest, live
+
+from faster_device import train
+from faster_device.analysis.model import load_model
+from faster_device.appliance.card import RESERVED_BYTES
+from faster_device.appliance.database import DAMAGED_FOLDER, STORE_FILE, open_read_only
+from faster_device.appliance.transfer import recordings_on
+from faster_device.cli.simulated_box import write_card
+from faster_device.formats import protocol
+from faster_device.formats.messages import Heartbeat
+from faster_device.formats.rows import read_verdict
+from faster_device.formats.settings import load_settings, make_settings, write_settings
+from faster_device.formats.stick import Stick
+from faster_device.simulator.capture import Sound
+from faster_device.simulator.modem import Modem, Surroundings
+from faster_device.simulator.modem_ports import on_socket
+from faster_device.simulator.samples import MACHINE, write_samples
+
+KEY = "5a" * 32
+DURATION_S = 6
+CARD_BYTES = RESERVED_BYTES + 30 * DURATION_S * 96_000
+PATIENCE_S = 120
+PLANS = {
+    (): 2,
+    ("measure",): 10,
+    ("measure", "measure"): 2,
+    ("measure", "undo"): 1,
+    ("log parts",): 1,
+    ("swap model",): 1,
+    ("export",): 1,
+    ("import",): 1,
+    ("back up",): 1,
+}
+"""What the operator sets out to do in one life, and how often. The last task is the one cut."""
+
+processes = multiprocessing.get_context("forkserver")
+processes.set_forkserver_preload(
+    ["faster_device.cli.run", "faster_device.cli.simulated_box", "faster_device.training.trainer"]
+)
+interrupted = Event()
+
+
+class Fault(Exception):
+    pass
+
+
+def require(is_true, what):
+    if not is_true:
+        raise Fault(what)
+
+
+class SoakedBox:
+    def __init__(self, folder, models, seed):
+        self.card, self.stick = folder / "card", Stick(folder / "stick" / "faster")
+        self.random = random.Random(seed)
+        self.counts = Counter()
+        self.received, self.shown, self.digests = {}, {}, {}
+        self.undone = set()
+        quick = Surroundings(registration_s=0, bearer_s=0.02, request_s=0.05)
+        self.modem = Modem(time.monotonic, quick, fetch=self.receive)
+        self.settings = {
+            "machines": [{"id": MACHINE}],
+            "microphone": {"duration_s": DURATION_S},
+            "modem": {"apn": "internet"},
+            "dashboard": {"url": "http://dashboard.example", "key": KEY},
+        }
+        write_card(self.card, make_settings(self.settings))
+        self.model_path = self.card / "models" / f"{MACHINE}.json"
+        older = self.card / "models" / "previous" / MACHINE / f"0001_{models[1].id}.json"
+        for model, path in zip(models, (self.model_path, older), strict=True):
+            path.parent.mkdir(parents=True)
+            model.save(path)
+        self.stick.settings("box-1").parent.mkdir(parents=True)
+
+    def receive(self, url):
+        """The dashboard's side of the protocol, which keeps each id once."""
+        request = protocol.read_request(urlsplit(url).query)
+        if not request.is_signed_with(KEY):
+            return 403, b""
+        message = protocol.read_message(request, None)
+        is_known = message.id in self.received
+        self.counts["repeats that the far end knew"] += is_known
+        if not isinstance(message, Heartbeat):
+            self.received.setdefault(message.id, message)
+        disposition = protocol.Disposition.DUPLICATE if is_known else protocol.Disposition.STORED
+        answer = protocol.Answer(disposition, int(time.time()))
+        return 200, protocol.write_answer(answer, KEY, request.nonce).encode()
+
+    def soak(self, kills):
+        with on_socket(self.modem) as port:
+            life = Life(self.card, self.stick.folder.parent, port, CARD_BYTES, True, Sound(), [])
+            for kill in range(kills):
+                if interrupted.is_set():
+                    return self.counts
+                [tasks] = self.random.choices(list(PLANS), list(PLANS.values()))
+                sound = Sound(self.random.choice([1, 1, 2, 3]), 1000 + 2 * kill, speed=20)
+                has_ntp = self.random.random() < 0.5
+                changed = {"machines": [{"id": MACHINE, "name": f"Life {kill}"}]}
+                self.stick.settings("box-1").write_bytes(write_settings(make_settings(changed)))
+                self.live_and_die(replace(life, sound=sound, has_ntp=has_ntp, tasks=tasks))
+                self.check_after_kill()
+            self.finish(life)
+        return self.counts
+
+    def live_and_die(self, life):
+        delay_s = self.random.uniform(0, 0.9) ** 2
+        with running(life) as (process, pipe):
+            begun = 0
+            while begun < len(life.tasks):
+                require(pipe.poll(PATIENCE_S), f"the operator got no further in {life.tasks}")
+                begun += self.take(pipe.recv()) == "begun"
+            time.sleep(delay_s)
+            require(process.is_alive(), "the service ended by itself")
+            process.kill()
+            process.join()
+            with suppress(EOFError, OSError):
+                while True:
+                    self.take(pipe.recv())
+        self.counts["kills"] += 1
+        self.counts[f"  in: {life.tasks[-1] if life.tasks else 'start-up'}"] += 1
+
+    def take(self, message):
+        match message:
+            case ("shown", "measure", frame, recording_id):
+                self.shown[recording_id] = frame[0]
+            case ("shown", "undo", _, recording_id):
+                self.undone.add(recording_id)
+            case ("shown", "log parts", _, _):
+                self.counts["service entries shown"] += 1
+            case ("shown", task, frame, _):
+                require("failed" not in frame[0], f"{task} ended in {frame}")
+            case ("finished", recording_id, content):
+                self.digests[recording_id] = content
+            case ("trapped", trace):
+                raise Fault(trace)
+        return message[0]
+
+    def rows(self, sql):
+        with closing(open_read_only(self.card / STORE_FILE)) as store:
+            return [dict(row) for row in store.execute(sql)]
+
+    def check_after_kill(self):
+        load_settings(self.card / "faster.toml")
+        load_model(self.model_path)
+        require(not (self.card / DAMAGED_FOLDER).exists(), "the store was damaged")
+        if self.shown:
+            stored = {row["id"]: read_verdict(row) for row in self.rows("SELECT * FROM readings")}
+            for id_, headline in self.shown.items():
+                require(id_ in stored and stored[id_].headline == headline, f"lost reading {id_}")
+
+    def finish(self, life):
+        """One more life, left alone until it has recovered and sent everything."""
+        deadline_s = time.monotonic() + PATIENCE_S
+        with running(replace(life, tasks=["measure"])) as (_, pipe):
+            while pipe.poll(PATIENCE_S) and self.take(pipe.recv()) != "finished":
+                pass
+            while self.rows("SELECT 1 FROM recordings WHERE is_open") or self.unsent():
+                require(time.monotonic() < deadline_s, f"never sent: {self.unsent()}")
+                time.sleep(0.1)
+        self.check_after_kill()
+        self.check_records()
+        self.check_sound()
+
+    def stored_ids(self):
+        tables = ("readings", "service_entries", "corrections")
+        return {row["id"] for table in tables for row in self.rows(f"SELECT id FROM {table}")}
+
+    def unsent(self):
+        return self.stored_ids() - set(self.received)
+
+    def check_records(self):
+        readings = self.rows("SELECT * FROM readings")
+        require(set(self.received) == self.stored_ids(), "something was sent and not stored")
+        require(all(each["id"] == each["recording_id"] for each in readings), "a doubled reading")
+        void = {row["id"] for row in self.rows("SELECT id FROM recordings WHERE is_void")}
+        require(self.undone <= void, "an undo was lost")
+        entries = len(self.rows("SELECT id FROM service_entries"))
+        fewest, most = self.counts["service entries shown"], self.counts["  in: log parts"]
+        require(fewest <= entries <= most, "a service entry was lost or doubled")
+        log = (self.card.parent / "service.log").read_text()
+        require("Traceback" not in log, log)
+        self.counts["readings shown"] = len(self.shown)
+        self.counts["readings recovered"] = sum(each["notes"] == "Recovered" for each in readings)
+        self.counts["readings stored and delivered once"] = len(readings)
+
+    def check_sound(self):
+        recordings, exported = self.rows("SELECT * FROM recordings"), recordings_on(self.stick)
+        files = {row["id"]: self.card / row["file"] for row in recordings if row["file"]}
+        require(set(self.card.glob("recordings/**/*.wav")) <= set(files.values()), "orphaned sound")
+        for row in recordings:
+            require(
+                not row["is_exported"] or row["id"] in exported, "marked as exported, and is not"
+            )
+            copies = [each[row["id"]] for each in (files, exported) if row["id"] in each]
+            self.counts["recordings pruned"] += row["id"] not in files and not row["is_void"]
+            for path in [] if row["is_void"] else copies:
+                with wave.open(str(path)) as sound:
+                    require(
+                        44 + 2 * sound.getnframes() == path.stat().st_size, f"bad header: {path}"
+                    )
+                require(self.digests.get(row["id"]) in (None, digest(path)), f"damaged: {path}")
+
+
+@contextmanager
+def running(life):
+    pipe, childs_end = processes.Pipe(duplex=False)
+    process = processes.Process(target=live, args=(life, childs_end))
+    process.start()
+    childs_end.close()
+    try:
+        with pipe:
+            yield process, pipe
+    finally:
+        process.kill()
+        process.join()
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, epilog="Example: scripts/soak --kills 50")
+    parser.add_argument("--kills", type=int, default=1000)
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument(
+        "--boxes", type=int, default=4, help="how many share the kills, side by side"
+    )
+    options = parser.parse_args()
+    if min(options.kills, options.boxes) < 1:
+        parser.error("--kills and --boxes should be 1 or more")
+    with (
+        TemporaryDirectory(prefix="faster-soak-") as name,
+        ThreadPoolExecutor(options.boxes) as pool,
+    ):
+        table = write_samples(Path(name, "samples"), per_state=6, duration_s=8)
+        model = train(table, window_s=4, shift_s=2, recipe="paper", simulated=True).model
+        models = [model.model_copy(update={"machine": each}) for each in (MACHINE, None)]
+
+        def soak(at):
+            box = SoakedBox(Path(name, f"box-{at}"), models, f"{options.seed} {at}")
+            return box.soak(len(range(at, options.kills, options.boxes)))
+
+        print(f"Killing the service {options.kills} times, which takes under a second each.")
+        try:
+            counts = sum(pool.map(soak, range(options.boxes)), Counter())
+        except Fault as fault:
+            sys.exit(f"FAULT: {fault}")
+        except KeyboardInterrupt:
+            sys.exit("Interrupted.")
+        finally:
+            interrupted.set()
+    for what, count in sorted(counts.items(), key=lambda item: item[0].replace("  in", "kills")):
+        print(f"{count:6}  {what}")
+    print("Nothing was lost or doubled.")
+
+
+if __name__ == "__main__":
+    main()
