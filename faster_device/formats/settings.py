@@ -289,7 +289,7 @@ def _require_distinct(values: Iterable[object], what: str) -> None:
 
 
 def make_settings(content: Mapping[str, Any], name: object = "The settings") -> Settings:
-    if (found := content.get("format", FORMAT_VERSION)) != FORMAT_VERSION:
+    if (found := str(content.get("format", FORMAT_VERSION))) != str(FORMAT_VERSION):
         raise SettingsError(
             f"{name}: format {found}, and this release reads {FORMAT_VERSION}", "Update FASTER."
         )
@@ -330,7 +330,10 @@ def merge_settings(current_path: Path, incoming: bytes, name: str = "The new set
 
 
 def _read(path: Path) -> dict[str, Any]:
-    return _parse(read_bytes(path, "settings file", _LIMIT_MB, SettingsError), path)
+    # Read as the defaults, a file emptied by a power cut would make this another box.
+    if not (content := read_bytes(path, "settings file", _LIMIT_MB, SettingsError)):
+        raise SettingsError(f"{path} is empty", "Import the box's settings again.")
+    return _parse(content, path)
 
 
 def _read_sound_part(path: Path) -> dict[str, Any]:

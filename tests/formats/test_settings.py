@@ -105,6 +105,7 @@ def test_paths_count_from_the_file(load, tmp_path):
         ("[modem]\nbuad = 9600", "did you mean modem.baud"),
         ('[modem]\ndevice = "a"', "did you mean device, above the first"),
         ('device = "Box A"', "device should be up to 32 lower-case"),
+        ("", "is empty"),
         ("device = box", "not valid TOML.*line 1"),
         ("[display]\naddress = 27", "written like 0x27"),
         ('device = "a"\ndevice = "b"', "line 2.*each key and .section. once"),
