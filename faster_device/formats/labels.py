@@ -113,7 +113,8 @@ def update_labels(table: Path, rows: Iterable[LabelRow]) -> None:
         old = merged.get(new.path, new)
         is_edited = str(old.state or "") != extras[new.path].get(_BOX_STATE, "")
         kept = {name: value for name, value in vars(old).items() if value}
-        merged[new.path] = replace(new, **kept | {"state": old.state if is_edited else new.state})
+        kept["state"] = old.state if is_edited else new.state
+        merged[new.path] = replace(new, **kept)
         extras[new.path][_BOX_STATE] = str(new.state or "")
     lines = (
         [*_cells(row, table.parent), *(extras[path].get(heading) for heading in headings)]

@@ -3,6 +3,7 @@
 import math
 import re
 from collections import defaultdict
+from collections.abc import Container
 from typing import Any
 
 from faster_device.errors import SettingsError
@@ -70,7 +71,7 @@ def with_sheet(plant: Plant, source: Source) -> Plant:
     stops: dict[str, _Stops] = {}
     for row in table.rows:
         with table.checking(row):
-            if (id_ := _id(row, named)) in _SUM_ROWS and id_ not in machines:
+            if (id_ := _id(row, machines, named)) in _SUM_ROWS and id_ not in machines:
                 continue
             if (first := first_rows.setdefault(id_, row)).cells != row.cells:
                 raise ValueError(f"the id {id_} is also in row {first.number}")
@@ -98,10 +99,12 @@ def _read(source: Source) -> Table:
     return table
 
 
-def _id(row: Row, named: dict[str, list[str]]) -> str:
-    if row.cells["id"]:
-        return read_slug(row.cells["id"])
-    if not (name := row.cells["name"]):
+def _id(row: Row, known: Container[str], named: dict[str, list[str]]) -> str:
+    typed = row.cells["id"]
+    # People fill a column headed "machine" with names as often as with ids.
+    if typed and (read_slug(typed) in known or row.cells["name"] or folded(typed) not in named):
+        return read_slug(typed)
+    if not (name := typed or row.cells["name"]):
         raise ValueError("it has neither an id nor a name")
     if len(ids := named.get(folded(name), [read_slug(name)])) > 1:
         raise ValueError(f"{' and '.join(ids)} are both named {quoted(name)}, so give the id")

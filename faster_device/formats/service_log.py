@@ -31,7 +31,7 @@ from faster_device.formats.table import (
 _COLUMNS = {
     "machine": ["machine id"],
     "date": ["happened at", "when", "service date", "date of service", "serviced at", "datum"],
-    "work": ["work done"],
+    "work": ["work done", "action", "activity", "event"],
     "found_worn": ["worn", "parts worn", "worn out"],
     "note": ["notes", "comment", "comments"],
     "device": ["box"],

@@ -55,6 +55,11 @@ def test_what_a_sheet_does_not_mention_stays():
     ]
 
 
+def test_a_machine_column_may_hold_names():
+    found = imported("Machine,Site\nMill b,South\nC,East\n")
+    assert [machine.site for machine in found.machines] == ["North", "South", "East"]
+
+
 @pytest.mark.parametrize(
     ("sheet", "mills"),
     [
