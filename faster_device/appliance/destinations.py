@@ -11,8 +11,8 @@ from faster_device.appliance.parcels import Delivery, Parcel, Receipt
 from faster_device.errors import ProtocolError
 from faster_device.formats import protocol
 from faster_device.formats.messages import Heartbeat, Message, with_time
+from faster_device.formats.setting_types import PLACEHOLDER
 from faster_device.formats.settings import (
-    PLACEHOLDER,
     Settings,
     ThingSpeakSettings,
     UrlTemplateSettings,

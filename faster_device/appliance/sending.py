@@ -52,8 +52,9 @@ class _Lane:
 
 
 class Sender:
-    """`warm_up`, `wait_s`, `send_next` and `close` may wait minutes, so they have a thread to
-    themselves. The rest are for any thread.
+    """Sending may wait minutes, so it has a thread to itself.
+
+    That thread calls `warm_up`, `wait_s`, `send_next` and `close`. The rest are for any thread.
     """
 
     def __init__(

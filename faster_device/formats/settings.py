@@ -4,14 +4,11 @@ import re
 import tomllib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
-from urllib.parse import urlsplit
+from typing import Any, Literal, Self
 from zoneinfo import ZoneInfo
 
 import tomli_w
 from pydantic import (
-    AfterValidator,
-    BeforeValidator,
     Field,
     SecretStr,
     ValidationError,
@@ -20,17 +17,23 @@ from pydantic import (
 )
 
 from faster_device.errors import SettingsError
-from faster_device.formats import protocol
+from faster_device.formats.setting_types import (
+    Apn,
+    ApnPassword,
+    ApnUser,
+    BaseUrl,
+    DeviceKey,
+    I2cAddress,
+    PhoneNumber,
+    Pin,
+    SimPin,
+    TimeZone,
+    UrlTemplate,
+)
 from faster_device.formats.source import decode_text, read_bytes
 from faster_device.formats.validation import Record, Slug, describe
 
 DEFAULT_PATH = Path("/var/lib/faster/faster.toml")
-PLACEHOLDER = re.compile(r"\{(\w*)\}")
-PLACEHOLDERS = (
-    *("state", "wear", "confidence", "deviation", "outcome", "marks"),
-    *("machine", "device", "time", "id"),
-)
-
 FORMAT_VERSION = 1
 MOST_MACHINES = 1000
 
@@ -43,86 +46,6 @@ _SECRETS: Any = {
     "thingspeak": True,
     "url_template": True,
 }
-
-
-def _at_text(text: str) -> str:
-    """Inside an AT string a quote ends the text and a backslash starts an escape."""
-    if not (text.isascii() and text.isprintable()) or '"' in text or "\\" in text:
-        raise ValueError("should be plain ASCII, without quotes or backslashes")
-    return text
-
-
-def _at_secret(secret: SecretStr) -> SecretStr:
-    _at_text(secret.get_secret_value())
-    return secret
-
-
-def _http_url(url: str) -> str:
-    parts = urlsplit(_at_text(url))
-    try:
-        has_address = parts.hostname and parts.port != 0
-    except ValueError:
-        raise ValueError("should have a port from 1 to 65535") from None
-    if not url.startswith(("http://", "https://")) or not has_address:
-        raise ValueError("should start with http:// or https:// and a host name")
-    if "@" in parts.netloc:
-        raise ValueError("should have no user or password before the host name")
-    if " " in url or "#" in url:
-        raise ValueError("should have %20 in place of a space and %23 in place of #")
-    return url
-
-
-def _base_url(url: str) -> str:
-    if "?" in url:
-        raise ValueError("should end before the ?")
-    return _http_url(url).rstrip("/")
-
-
-def _template(url: str) -> str:
-    if unknown := [name for name in PLACEHOLDER.findall(url) if name not in PLACEHOLDERS]:
-        raise ValueError(f"has {{{unknown[0]}}}, which is not one of {', '.join(PLACEHOLDERS)}")
-    if not PLACEHOLDER.search(url) or re.search("[{}]", PLACEHOLDER.sub("", url)):
-        raise ValueError("should have whole placeholders, such as {state}")
-    return _http_url(url)
-
-
-def _i2c_address(address: object) -> object:
-    if not isinstance(address, int) or not 0x20 <= address <= 0x3F:
-        raise ValueError("should be from 0x20 to 0x3F, written like 0x27, without quotes")
-    return address
-
-
-def _device_key(key: SecretStr) -> SecretStr:
-    if not re.fullmatch(protocol.KEY_PATTERN, key.get_secret_value()):
-        raise ValueError("should be the 64 characters that the dashboard issued")
-    return key
-
-
-def _sim_pin(pin: object) -> object:
-    digits = pin.get_secret_value() if isinstance(pin, SecretStr) else pin
-    if not (isinstance(digits, str) and re.fullmatch(r"[0-9]{4,8}", digits)):
-        raise ValueError("should be in quotes, and 4 to 8 digits")
-    return pin
-
-
-def _phone_number(typed: str) -> str:
-    number = re.sub(r"^00", "+", re.sub(r"\(0\)|[ ()./-]", "", typed))
-    if not re.fullmatch(r"\+[1-9][0-9]{6,14}", number):
-        raise ValueError("should start with + and the country code, such as +382 67 123 456")
-    return number
-
-
-def _time_zone(name: str) -> str:
-    try:
-        ZoneInfo(name)
-    except (KeyError, ValueError, OSError):
-        raise ValueError("should be a name such as Europe/Podgorica or UTC") from None
-    return name
-
-
-# BCM 2 and 3 carry the LCD's I2C bus.
-Pin = Annotated[int, Field(ge=4, le=27, strict=True)]
-BaseUrl = Annotated[str, Field(max_length=protocol.LONGEST_BASE_URL), AfterValidator(_base_url)]
 
 
 class _Section(Record):
@@ -169,28 +92,28 @@ class ButtonSettings(_Section):
 
 class DisplaySettings(_Section):
     i2c_bus: int = Field(1, ge=0, strict=True)
-    address: Annotated[int, BeforeValidator(_i2c_address)] | None = None
+    address: I2cAddress | None = None
 
 
 class ModemSettings(_Section):
     port: str = Field("/dev/faster-modem", min_length=1)
     baud: int = Field(115200, ge=1200, le=460800)
-    apn: Annotated[str, Field(max_length=64), AfterValidator(_at_text)] = ""
-    user: Annotated[str, Field(max_length=32), AfterValidator(_at_text)] = ""
-    password: Annotated[SecretStr, Field(max_length=32), AfterValidator(_at_secret)] = SecretStr("")
-    sim_pin: Annotated[SecretStr, BeforeValidator(_sim_pin)] | None = None
+    apn: Apn = ""
+    user: ApnUser = ""
+    password: ApnPassword = SecretStr("")
+    sim_pin: SimPin | None = None
     power_pin: Pin | None = None
     power_pulse_level: Literal["low", "high"] = "low"
     power_pulse_s: float = Field(4.0, ge=1.5, le=30)
 
 
 class SmsSettings(_Section):
-    numbers: tuple[Annotated[str, AfterValidator(_phone_number)], ...] = Field((), max_length=10)
+    numbers: tuple[PhoneNumber, ...] = Field((), max_length=10)
 
 
 class DashboardSettings(_Section):
     url: BaseUrl | None = None
-    key: Annotated[SecretStr, AfterValidator(_device_key)] | None = None
+    key: DeviceKey | None = None
 
 
 class ThingSpeakSettings(_Section):
@@ -201,7 +124,7 @@ class ThingSpeakSettings(_Section):
 
 class UrlTemplateSettings(_Section):
     name: Slug
-    url: Annotated[str, Field(max_length=300, repr=False), AfterValidator(_template)]
+    url: UrlTemplate = Field(repr=False)
     success_status: int = Field(200, ge=200, le=399)
     success_body: re.Pattern[str] | None = None
 
@@ -209,7 +132,7 @@ class UrlTemplateSettings(_Section):
 class Settings(_Section):
     format: int = FORMAT_VERSION
     device: Slug = "box-1"
-    time_zone: Annotated[str, AfterValidator(_time_zone)] = "UTC"
+    time_zone: TimeZone = "UTC"
     network: Literal["modem", "system", "none"] = "modem"
     data_dir: Path = DEFAULT_PATH.parent
     stick_dir: Path = Path("/media/faster/stick")
