@@ -11,7 +11,7 @@ import numpy as np
 import soundfile
 from numpy.typing import NDArray
 
-from faster_device.analysis.headers import UnmeasuredMp3, open_mended
+from faster_device.analysis.headers import UnmeasuredMp3, is_short_mp3, open_mended
 from faster_device.errors import RecordingError
 
 Samples = NDArray[np.float32]
@@ -40,7 +40,7 @@ class _ForwardOnlyFile(soundfile.SoundFile):  # type: ignore[misc]
 
 
 class Recording:
-    def __init__(self, path: Path, file: soundfile.SoundFile) -> None:
+    def __init__(self, path: Path, file: soundfile.SoundFile, *, is_short: bool) -> None:
         self._path, self._file = path, file
         self.rate_hz: int = file.samplerate
         self.channels: int = file.channels
@@ -48,7 +48,7 @@ class Recording:
         self.duration_s: float | None = file.frames / self.rate_hz if is_known else None
         """None if the header does not say."""
         self._check_limits(self.duration_s or 0)
-        self.is_cut_off = _logs_a_shortfall(file) or (is_known and _lacks_its_last_frame(file))
+        self.is_cut_off = is_short or _logs_a_shortfall(file) or _is_short_flac(file)
         """A file that gives no length, or has a gap, shows it only once `blocks` has ended."""
 
     def blocks(self) -> Iterator[Samples]:
@@ -109,9 +109,8 @@ def _logs_a_shortfall(file: soundfile.SoundFile) -> bool:
     return bool(_BROKEN_OGG.search(log)) or any(int(s["said"]) > int(s["found"]) for s in sizes)
 
 
-def _lacks_its_last_frame(file: soundfile.SoundFile) -> bool:
-    """For these two formats libsndfile trusts the header."""
-    if file.format not in ("FLAC", "MP3") or not file.frames:
+def _is_short_flac(file: soundfile.SoundFile) -> bool:
+    if file.format != "FLAC" or not 0 < file.frames < _UNKNOWN_FRAMES:
         return False
     with suppress(soundfile.LibsndfileError), _ForwardOnlyFile(file.name) as again:
         again.seek(file.frames - 1)
@@ -134,13 +133,14 @@ def open_recording(path: Path) -> Iterator[Recording]:
             _refuse_known_strangers(path, raw.read(12))
             # As bytes where possible, since soundfile cannot encode every name that Linux allows.
             name = os.fsencode(path) if os.name == "posix" else str(path)
+            is_short = is_short_mp3(raw)
             file = stack.enter_context(_ForwardOnlyFile(open_mended(raw, path) or name))
             if not file.frames and path.stat().st_size > _LARGEST_HEADER_BYTES:
                 raise RecordingError(
                     f"{path} holds data, but its header was never finished",
                     "Open it in the program that recorded it, and save it as WAV.",
                 )
-            yield Recording(path, file)
+            yield Recording(path, file, is_short=is_short)
     except soundfile.LibsndfileError as error:
         raise RecordingError(
             f"{path} is damaged or not a sound file: {error.error_string}",

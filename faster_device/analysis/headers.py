@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import struct
 from pathlib import Path
 
@@ -12,6 +13,8 @@ _EXTENSIBLE = 0xFFFE
 _MOST_HEADER_CHUNKS = 100
 _TAGS = (b"ID3", b"TAG", b"id3", b"LIS", b"APE")
 _RF64_DATA_SIZE_OFFSET = 28
+_MP3_LENGTH = re.compile(rb"(?:Xing|Info)(?P<flags>.{4}).{4}(?P<size>.{4})", re.DOTALL)
+_MP3_HAS_SIZE = 0b11
 _MP3_TAG_BYTES = 128
 _MP3_BITRATE_RANGE = 40
 
@@ -76,17 +79,28 @@ def open_mended(file: io.FileIO, path: Path) -> io.RawIOBase | None:
     head = file.read(12)
     if head[:4] in (b"RIFF", b"RF64") and head[8:] == b"WAVE":
         return _mended_wav(file, path, head)
-    return UnmeasuredMp3(file) if _is_unmeasured_mp3(file, head) else None
+    frame = _first_mp3_frame(file)
+    return UnmeasuredMp3(file) if frame and not _MP3_LENGTH.search(frame) else None
 
 
-def _is_unmeasured_mp3(file: io.FileIO, head: bytes) -> bool:
-    tag_bytes = 0
-    if head.startswith(b"ID3"):
-        tag_bytes = 10 + sum(byte << 7 * place for place, byte in enumerate(head[9:5:-1]))
-    file.seek(tag_bytes)
-    frame = file.read(48)
-    has_sync = frame[:2] >= b"\xff\xe0"
-    return has_sync and b"Xing" not in frame and b"Info" not in frame
+def is_short_mp3(file: io.FileIO) -> bool:
+    """Whether the file holds fewer bytes than its first frame announces."""
+    frame = _first_mp3_frame(file)
+    found = _MP3_LENGTH.search(frame)
+    if not found or found["flags"][-1] & _MP3_HAS_SIZE != _MP3_HAS_SIZE:
+        return False
+    start = file.tell() - len(frame)
+    return int.from_bytes(found["size"]) > file.seek(0, io.SEEK_END) - start
+
+
+def _first_mp3_frame(file: io.FileIO) -> bytes:
+    """Its first bytes, or none if this is no MP3."""
+    file.seek(0)
+    tag = file.read(10)
+    tag_bytes = 10 + sum(byte << 7 * place for place, byte in enumerate(tag[:5:-1]))
+    file.seek(tag_bytes if tag.startswith(b"ID3") else 0)
+    frame = file.read(64)
+    return frame if frame >= b"\xff\xe0" else b""
 
 
 def _mended_wav(file: io.FileIO, path: Path, head: bytes) -> io.RawIOBase | None:
