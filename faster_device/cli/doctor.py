@@ -8,20 +8,15 @@ import click
 from faster_device.appliance.doctor import Check, checks_in_service, failed
 from faster_device.appliance.link_status import ReportFile
 from faster_device.appliance.probes import Probes, rivals_for
+from faster_device.cli.box_options import config_option
 from faster_device.errors import FasterError, HardwareError
-from faster_device.formats.settings import DEFAULT_PATH, Settings, load_settings
+from faster_device.formats.settings import Settings, load_settings
 from faster_device.hardware.gpio import load_gpio
 from faster_device.hardware.microphone import CaptureChild
 
 
 @click.command("doctor", epilog="\b\nExample:\n  sudo faster doctor")
-@click.option(
-    "--config",
-    type=click.Path(path_type=Path, readable=False),
-    default=DEFAULT_PATH,
-    show_default=True,
-    help="The settings file.",
-)
+@config_option
 def command(config: Path) -> None:
     """Check each part of the box, and give the remedy for any fault.
 
