@@ -32,7 +32,7 @@ class RecordingError(FasterError):
 
 
 class LabelError(FasterError):
-    """A label table that cannot be read."""
+    """Labels that cannot be used together."""
 
 
 class TrainingError(FasterError):

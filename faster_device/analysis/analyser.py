@@ -1,17 +1,16 @@
 """The streaming analyser: blocks from a microphone or a file in, a verdict out."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from pathlib import Path
 
 from faster_device.analysis.audio import Samples, open_recording
+from faster_device.analysis.listener import Listener
 from faster_device.analysis.model import AnyPath, Model, as_model
-from faster_device.analysis.network import forward
-from faster_device.analysis.tally import Tally
-from faster_device.analysis.wavelet import in_decibels
-from faster_device.analysis.windows import Window, WindowStream
+from faster_device.analysis.verdicts import decide, decide_by_window, with_notes
 from faster_device.errors import FasterError, RecordingError
 from faster_device.reading import Outcome, Verdict
+
+CUT_OFF_NOTE = "The file is cut off or was never finished."
 
 
 class Analyser:
@@ -19,43 +18,32 @@ class Analyser:
 
     def __init__(self, model: Model, rate_hz: int, channels: int) -> None:
         self._model = model
-        self._network = model.network
-        self._tally = Tally()
-        self._stream = WindowStream(model.features, rate_hz, channels)
+        self._listener = Listener(model.features, rate_hz, channels)
+        self._latest: tuple[int, Verdict | None] = 0, None
 
     def feed(self, block: Samples) -> None:
-        self._count(self._stream.feed(block))
+        self._listener.feed(block)
 
     def so_far(self) -> Verdict | None:
         """The verdict if the sound ended here, or None until one window is in."""
-        verdict = self._tally.verdict(self._stream.duration_s, self._model.features.window_s)
-        return None if verdict.outcome is Outcome.TOO_SHORT else verdict
+        if (windows := self._listener.window_count) != self._latest[0]:
+            self._latest = windows, decide(self._model, self._listener.so_far())
+        return self._latest[1]
 
     def finish(self, *notes: str) -> Verdict:
-        self._count(self._stream.finish())
-        verdict = self._tally.verdict(self._stream.duration_s, self._model.features.window_s)
-        if verdict.outcome is not Outcome.OK:
-            return verdict
-        message = " ".join(filter(None, [verdict.message, *notes, *self._model.caveats]))
-        return replace(verdict, message=message or None)
-
-    def _count(self, windows: Iterable[Window]) -> None:
-        for window in windows:
-            if window.powers is not None:
-                self._tally.add(float(forward(self._network, in_decibels(window.powers))))
-            elif window.fault is not None:
-                self._tally.add_fault(window.fault)
+        verdict = decide(self._model, self._listener.finish())
+        if verdict.outcome in (Outcome.OK, Outcome.UNFAMILIAR):
+            notes += tuple(self._model.caveats)
+        return with_notes(verdict, *notes)
 
 
-def judge(
-    model: Model, blocks: Iterable[Samples], rate_hz: int, channels: int, *notes: str
-) -> Verdict:
+def judge(model: Model, blocks: Iterable[Samples], rate_hz: int, channels: int) -> Verdict:
     """The verdict for all of some sound. Unusable samples give the outcome `error`."""
     try:
         analyser = Analyser(model, rate_hz, channels)
         for block in blocks:
             analyser.feed(block)
-        return analyser.finish(*notes)
+        return analyser.finish()
     except RecordingError as error:
         return error_verdict(error)
 
@@ -65,10 +53,19 @@ def classify(model: Model | AnyPath, recording: AnyPath) -> Verdict:
     model = as_model(model)
     try:
         with open_recording(Path(recording)) as sound:
-            notes = ["The file is cut off or was never finished."] if sound.is_cut_off else []
-            return judge(model, sound.blocks(), sound.rate_hz, sound.channels, *notes)
+            verdict = judge(model, sound.blocks(), sound.rate_hz, sound.channels)
+            return with_notes(verdict, CUT_OFF_NOTE) if sound.is_cut_off else verdict
     except RecordingError as error:
         return error_verdict(error)
+
+
+def classify_by_window(model: Model, recording: Path) -> list[tuple[float, Verdict]]:
+    """The start in seconds and the verdict of each window that is neither silent nor clipped."""
+    with open_recording(recording) as sound:
+        listener = Listener(model.features, sound.rate_hz, sound.channels)
+        for block in sound.blocks():
+            listener.feed(block)
+    return decide_by_window(model, listener.finish())
 
 
 def error_verdict(error: FasterError) -> Verdict:

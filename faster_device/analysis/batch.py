@@ -1,18 +1,24 @@
 """Working through many recordings on all cores."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
+
+from threadpoolctl import threadpool_limits
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
-def in_parallel(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """Results in order. Threads suffice: decoding, decimation and the DWT release the GIL."""
+def in_parallel(
+    work: Callable[[Item], Result], items: Iterable[Item]
+) -> Generator[Result, None, None]:
+    """Results in order. Threads suffice: decoding, BLAS, the FFT and the DWT release the GIL."""
     pool = ThreadPoolExecutor(os.cpu_count())
     try:
-        yield from pool.map(work, items)
+        # BLAS's own threads would only fight these for the cores.
+        with threadpool_limits(1):
+            yield from pool.map(work, items)
     finally:
         pool.shutdown(cancel_futures=True)

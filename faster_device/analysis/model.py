@@ -3,20 +3,25 @@
 import hashlib
 import json
 import os
-from datetime import datetime
+from collections.abc import Iterable
+from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import Field, ValidationError, model_validator
+from pydantic import Field, ValidationError, computed_field, model_validator
 
+from faster_device.analysis.accuracy import Accuracy
+from faster_device.analysis.familiarity import Familiarity
+from faster_device.analysis.features import FEATURE_VERSION
+from faster_device.analysis.hearing import FeatureSettings, input_count
 from faster_device.analysis.network import Layer
-from faster_device.analysis.wavelet import FEATURE_VERSION, FeatureSettings
+from faster_device.analysis.stored import Matrix, Vector
 from faster_device.errors import ModelError, StorageError
 from faster_device.files import write_atomically
 from faster_device.formats.source import read_bytes
 from faster_device.formats.validation import Record, Slug, describe
-from faster_device.reading import Mark, State
+from faster_device.reading import LONGEST_CONDITION, Mark, State
 
 FORMAT_VERSION = 1
 LIMIT_MB = 10
@@ -27,84 +32,115 @@ _COPY_AGAIN = "Copy the file that `faster train` wrote, or train again."
 
 
 class StoredLayer(Record):
-    weights: tuple[tuple[float, ...], ...] = Field(min_length=1)
-    biases: tuple[float, ...] = Field(min_length=1)
-
-
-class Accuracy(Record):
-    """Recordings called right by networks that had not heard them, nor their group."""
-
-    right: int = Field(ge=0)
-    recordings: int = Field(ge=1)
-    groups: int = Field(ge=1)
+    weights: Matrix = Field(min_length=1)
+    biases: Vector = Field(min_length=1)
 
 
 class Model(Record):
     format_version: int = FORMAT_VERSION
     feature_version: int = FEATURE_VERSION
-    created_at: datetime
-    recipe: Literal["paper"]
-    machine: Slug | None
-    simulated: bool
-    states: tuple[State, ...] = Field(min_length=1)
-    accuracy: Accuracy | None
+    created_at: datetime = Field(default_factory=lambda: datetime.now(UTC).replace(microsecond=0))
+    recipe: Literal["paper", "auto"]
+    machine: Slug | None = None
+    simulated: bool = False
+    provisional: bool = False
+    kinds: tuple[tuple[State, Annotated[str, Field(max_length=LONGEST_CONDITION)]], ...] = Field(
+        min_length=1
+    )
+    """Each state that the model has heard, once for each of its conditions."""
+    accuracy: Accuracy | None = None
     features: FeatureSettings
-    band_edges_hz: tuple[float, ...]
-    lowest_sample_rate_hz: int
-    layers: tuple[StoredLayer, ...] = Field(min_length=1)
+    layers: tuple[StoredLayer, ...] = ()
+    """A healthy-only model has none."""
+    familiarity: Familiarity | None
+    """Only a network imported without its recordings has none."""
+    heard: tuple[str, ...] = ()
+    """A fingerprint of each recording in training."""
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def states(self) -> tuple[State, ...]:
+        return tuple(sorted({state for state, _ in self.kinds}))
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def band_edges_hz(self) -> tuple[float, ...]:
+        return self.features.band_edges_hz
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def lowest_sample_rate_hz(self) -> int:
+        return self.features.rate_hz
 
     @property
     def id(self) -> str:
         """A hash of the content without its date, so that equal training gives an equal id."""
-        content = self.model_dump(mode="json", exclude={"created_at"})
+        content = self.model_dump(mode="json", exclude={"created_at", *Model.model_computed_fields})
         return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:12]
-
-    @property
-    def caveats(self) -> list[str]:
-        """What to say beside each state that this model gives."""
-        caveats = []
-        if unheard := [str(state.value) for state in State if state not in self.states]:
-            caveats.append(f"The model has never heard state {' or '.join(unheard)}.")
-        if self.accuracy is None:
-            caveats.append(
-                "The model's accuracy was not measured: that needs two recordings of each state, "
-                "from different groups."
-            )
-        if self.simulated:
-            caveats.append("The model was trained on simulated sound.")
-        return caveats
 
     @property
     def marks(self) -> frozenset[Mark]:
         """What each reading by this model carries."""
-        applies = {
-            Mark.SIMULATED: self.simulated,
-            Mark.UNTRUSTED_MODEL: self.accuracy is None,
-            Mark.UNHEARD_STATES: len(self.states) < len(State),
-        }
-        return frozenset(mark for mark in applies if applies[mark])
+        return frozenset(self._caveats())
+
+    @property
+    def caveats(self) -> list[str]:
+        """The marks in words, to say beside each verdict."""
+        return list(self._caveats().values())
 
     @property
     def network(self) -> list[Layer]:
         return [Layer(np.array(layer.weights), np.array(layer.biases)) for layer in self.layers]
 
-    def save(self, path: AnyPath) -> None:
-        check_writable(Path(path))
+    def to_bytes(self) -> bytes:
         content = {"format_version": self.format_version, "id": self.id}
         content.update(self.model_dump(mode="json"))
-        write_atomically(Path(path), json.dumps(content, indent=1).encode() + b"\n")
+        lines = (f"{json.dumps(key)}: {json.dumps(value)}" for key, value in content.items())
+        return ("{\n" + ",\n".join(lines) + "\n}\n").encode()
+
+    def save(self, path: AnyPath) -> None:
+        check_writable(Path(path))
+        write_atomically(Path(path), self.to_bytes())
+
+    def _caveats(self) -> dict[Mark, str]:
+        caveats = {}
+        if self.layers and not (self.accuracy and self.accuracy.beats_chance):
+            reason = "did no better than chance" if self.accuracy else "was never tested"
+            caveats[Mark.UNTRUSTED_MODEL] = (
+                f"The model cannot be trusted: it {reason} on recordings that it had not heard."
+            )
+        if self.provisional:
+            caveats[Mark.PROVISIONAL_MODEL] = (
+                "The model is provisional: it needs ten recordings, from more than one day."
+            )
+        if unheard := [str(state.value) for state in State if state not in self.states]:
+            caveats[Mark.UNHEARD_STATES] = (
+                f"The model has never heard state {' or '.join(unheard)}."
+            )
+        if self.simulated:
+            caveats[Mark.SIMULATED] = "The model was trained on simulated sound."
+        return caveats
 
     @model_validator(mode="after")
-    def _layers_connect(self) -> Self:
-        width = self.features.levels + 1
+    def _parts_fit_together(self) -> Self:
+        width = input_count(self.features)
+        clouds = [self.familiarity.known, self.familiarity.healthy] if self.familiarity else []
+        if not all(cloud.fits(width, len(self.band_edges_hz) - 1) for cloud in clouds if cloud):
+            raise ValueError("familiarity does not fit the features")
         for layer in self.layers:
             neurons = len(layer.biases)
             if len(layer.weights) != width or any(len(row) != neurons for row in layer.weights):
                 raise ValueError("the layers' sizes do not fit together")
             width = neurons
-        if width != 1:
-            raise ValueError("the last layer should have one output")
+        if self.layers and width not in (1, 1 + len(self.kinds)):
+            raise ValueError("the last layer should give wear, alone or with a score for each kind")
+        if not self.layers and not (self.familiarity and self.states == (State.HEALTHY,)):
+            raise ValueError("only a healthy-only model has no layers")
         return self
+
+
+def stored_layers(network: Iterable[Layer]) -> tuple[StoredLayer, ...]:
+    return tuple(StoredLayer(weights=layer.weights, biases=layer.biases) for layer in network)
 
 
 def load_model(path: AnyPath) -> Model:
@@ -117,6 +153,8 @@ def load_model(path: AnyPath) -> Model:
                 "Update FASTER, or train the model again with this release.",
             )
     stated_id = content.pop("id", None)
+    for derived in Model.model_computed_fields:
+        content.pop(derived, None)
     try:
         model = Model.model_validate(content)
     except ValidationError as error:

@@ -1,11 +1,11 @@
-"""The forward pass: tanh hidden layers and a linear output."""
+"""The forward pass: tanh hidden layers, if any, and a linear output."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from faster_device.analysis.wavelet import Floats
+from faster_device.analysis.features import Floats
 
 
 @dataclass(frozen=True)
@@ -25,4 +25,5 @@ def activations(layers: Sequence[Layer], inputs: Floats) -> list[Floats]:
 
 
 def forward(layers: Sequence[Layer], inputs: Floats) -> Floats:
-    return activations(layers, inputs)[-1][..., 0]
+    """Wear in the first column. Any others score the kinds, as logarithms of their odds."""
+    return activations(layers, inputs)[-1]

@@ -26,26 +26,29 @@ _FLAT_STEP = 13
 class FrameQuality:
     level_dbfs: float
     clipped_share: float
+    power: float
+    """The mean over the channels."""
 
 
 def assess(frame: Samples) -> FrameQuality | None:
     """The loudest channel's level and the worst one's clipping; None if a sample is not finite."""
-    power = clipped_share = 0.0
-    for channel in frame.T:
+    powers, clipped_share = [0.0], 0.0
+    for channel in np.ascontiguousarray(frame.T):
         low, high = float(channel.min()), float(channel.max())
         if not math.isfinite(high - low):
             return None
         if high == low:
             continue  # A dead channel may rest anywhere, full scale included.
-        centred = channel - np.float32((high + low) / 2)
+        # Beside a large offset, single precision would lose the sound.
+        centred = channel if low < 0 < high else channel - np.float32(low)
         with np.errstate(over="ignore"):
             mean_square = float(centred @ centred) / len(centred)
         if not math.isfinite(mean_square):
             return None
-        power = max(power, mean_square - (float(centred.sum()) / len(centred)) ** 2)
+        powers.append(mean_square - (float(np.einsum("i->", centred)) / len(centred)) ** 2)
         clipped_share = max(clipped_share, _clipped_share(channel, low, high))
-    level_dbfs = 10 * math.log10(power) if power > 0 else _FLOOR_DBFS
-    return FrameQuality(level_dbfs, clipped_share)
+    level_dbfs = 10 * math.log10(max(powers)) if max(powers) > 0 else _FLOOR_DBFS
+    return FrameQuality(level_dbfs, clipped_share, sum(powers) / frame.shape[1])
 
 
 def fault_in(frames: list[FrameQuality]) -> Outcome | None:

@@ -1,87 +1,52 @@
-"""Combining a recording's windows into one verdict."""
+"""Combining the network's outputs for a recording's windows into one answer."""
 
-from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Sequence
+from dataclasses import dataclass
 
-from faster_device.reading import Outcome, State, Verdict
+import numpy as np
 
-_STEPS_PER_STATE = 100
-_HIGHEST_CONFIDENCE = 0.99  # Never certain, and two digits on the LCD.
-_FAULT_MESSAGES = {
-    Outcome.SILENT: "The microphone heard nothing. Check its cable and its gain.",
-    Outcome.CLIPPED: "The sound is clipped. Lower the gain, or move the microphone back.",
-}
+from faster_device.analysis.examples import Kind
+from faster_device.analysis.features import Floats
+from faster_device.reading import State
 
-
-class Tally:
-    """Counts network outputs in steps of 0.01, so it does not grow with the recording."""
-
-    def __init__(self, outputs: Iterable[float] = ()) -> None:
-        self._steps: Counter[int] = Counter()
-        self._faults: Counter[Outcome] = Counter()
-        for output in outputs:
-            self.add(output)
-
-    def add(self, output: float) -> None:
-        self._steps[round(min(max(output, 0), 5) * _STEPS_PER_STATE)] += 1
-
-    def add_fault(self, fault: Outcome) -> None:
-        self._faults[fault] += 1
-
-    @property
-    def wear(self) -> float:
-        return min(max(self._upper_median() / _STEPS_PER_STATE, 1.0), 4.0)
-
-    @property
-    def state(self) -> State:
-        return State(int(self.wear + 0.5))
-
-    def verdict(self, duration_s: float, window_s: float) -> Verdict:
-        judged = self._steps.total()
-        if refusal := withheld(judged, self._faults, duration_s, window_s):
-            return refusal
-        state = self.state
-        closeness = sum(
-            count * max(0.0, 1 - abs(step / _STEPS_PER_STATE - state))
-            for step, count in self._steps.items()
-        )
-        total = judged + self._faults.total()
-        left_out = [
-            f"{count} of {total} windows were {fault} and left out."
-            for fault, count in self._faults.items()
-        ]
-        return Verdict(
-            Outcome.OK,
-            state,
-            wear=self.wear,
-            confidence=min(round(closeness / total, 2), _HIGHEST_CONFIDENCE),
-            message=" ".join(left_out) or None,
-        )
-
-    def _upper_median(self) -> int:
-        """Of two middle values the more worn one, since a false "healthy" costs most."""
-        remaining = self._steps.total() // 2
-        for step in sorted(self._steps):
-            remaining -= self._steps[step]
-            if remaining < 0:
-                break
-        return step
+_MOST_DISSENT_FROM_HEALTHY = 0.4
 
 
-def fault_verdict(fault: Outcome) -> Verdict:
-    return Verdict(fault, message=_FAULT_MESSAGES[fault])
+@dataclass(frozen=True)
+class Answer:
+    state: State
+    condition: str | None
+    wear: float
+    confidence: float
 
 
-def withheld(
-    judged: int, faults: Counter[Outcome], duration_s: float, window_s: float
-) -> Verdict | None:
-    """The verdict for a recording without a majority of sound windows, else None."""
-    if judged > faults.total():
-        return None
-    if faults:
-        return fault_verdict(faults.most_common(1)[0][0])
-    return Verdict(
-        Outcome.TOO_SHORT,
-        message=f"The recording lasts {int(duration_s * 10) / 10:g} s and one window needs "
-        f"{window_s:g} s. Record for longer, or train with a shorter --window.",
-    )
+def tally(outputs: Floats, kinds: Sequence[Kind]) -> Answer:
+    return _by_wear(outputs[:, 0]) if outputs.shape[1] == 1 else _by_kind(outputs, kinds)
+
+
+def probabilities(scores: Floats) -> Floats:
+    odds = np.exp(scores - scores.max(axis=-1, keepdims=True))
+    shares: Floats = odds / odds.sum(axis=-1, keepdims=True)
+    return shares
+
+
+def _by_wear(wears: Floats) -> Answer:
+    """Of two middle values the more worn one, since a false "healthy" costs most."""
+    wear = round(float(np.sort(wears)[len(wears) // 2].clip(1, 4)), 2)
+    state = State(int(wear + 0.5))
+    return Answer(state, None, wear, float((1 - abs(wears - state)).clip(0).mean()))
+
+
+def _by_kind(outputs: Floats, kinds: Sequence[Kind]) -> Answer:
+    of_kind = probabilities(outputs[:, 1:])
+    states = np.array([state for state, _ in kinds])
+    of_state = of_kind @ (states[:, None] == list(State))
+    support = np.median(of_state, axis=0) + 1e-3 * of_state.mean(axis=0)
+    if np.mean(of_state.argmax(axis=1) > 0) > _MOST_DISSENT_FROM_HEALTHY:
+        support[0] = -1
+    state = State(int(support.argmax()) + 1)
+    _, condition = kinds[int(np.where(states == state, of_kind.mean(axis=0), -1).argmax())]
+    # The scores decide the state, and wear is held to agree with it.
+    wear = np.median(outputs[:, 0]).clip(max(1, state - 0.49), min(4, state + 0.49))
+    confidence = float(of_state[:, state - 1].mean())
+    return Answer(state, condition or None, round(float(wear), 2), confidence)

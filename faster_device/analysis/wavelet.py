@@ -1,42 +1,46 @@
 """The paper's features: the power in each band of a discrete wavelet transform."""
 
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 import pywt
-from numpy.typing import NDArray
 from pydantic import Field, field_validator, model_validator
 
 from faster_device.analysis.audio import Samples
-from faster_device.formats.validation import Record
-
-Floats = NDArray[np.float64]
-
-FEATURE_VERSION = 1
-"""Raised whenever the same sound would give other features, since models depend on them."""
-
-_FLOOR_POWER = 1e-12
-_MOST_WINDOW_FRAMES = 15_000_000
-_MOST_OVERLAPPING_WINDOWS = 100
+from faster_device.analysis.features import FLOOR_POWER, Extractor, Floats, Windowing, in_decibels
 
 
-class FeatureSettings(Record):
-    """The paper's L, d, Fs and dwt_lvl. Its "Daubechies 4-tap" is db2."""
+class WaveletSettings(Windowing):
+    """`levels` is the paper's dwt_lvl. Its "Daubechies 4-tap" is db2."""
 
-    window_s: float = Field(45.0, ge=0.1, le=3600)
-    shift_s: float = Field(default_factory=lambda given: given["window_s"] / 3, ge=0.01, le=3600)
-    rate_hz: int = Field(4800, ge=100, le=96_000)
+    kind: Literal["wavelet"] = "wavelet"
     levels: int = Field(6, ge=1, le=16)
     wavelet: str = "db2"
-
-    @property
-    def window_frames(self) -> int:
-        return round(self.window_s * self.rate_hz)
 
     @property
     def band_edges_hz(self) -> tuple[float, ...]:
         """From 0 to the Nyquist frequency: the approximation, then the details upward."""
         return (0.0, *(self.rate_hz / 2**halvings for halvings in range(self.levels + 1, 0, -1)))
+
+    @property
+    def deepest_level(self) -> int:
+        return int(pywt.dwt_max_level(self.window_frames, self.wavelet))
+
+    def extractor(self, *, for_training: bool) -> Extractor:
+        """The extras are the approximation's power after 1, 2, 3... levels, for the search."""
+        return lambda window, start: _band_powers(window, self.wavelet, self.levels, for_training)
+
+    def shape_db(self, powers: Floats) -> Floats:
+        """Mean squared coefficient per band, as if the window had been scaled to unit power.
+
+        In dB, because raw powers span decades, which saturates the network's neurons.
+        """
+        total = np.maximum(powers.sum(axis=-1, keepdims=True), FLOOR_POWER)
+        return in_decibels(powers / total / _coefficient_shares(self.levels))
+
+    def from_deeper(self, powers: Floats, extras: Floats) -> Floats:
+        """These settings' band powers, from a training transform of as many levels or more."""
+        return np.column_stack([extras[:, self.levels - 1], powers[:, -self.levels :]])
 
     @field_validator("wavelet")
     @classmethod
@@ -46,39 +50,30 @@ class FeatureSettings(Record):
         return name
 
     @model_validator(mode="after")
-    def _fit_together(self) -> Self:
-        deepest = pywt.dwt_max_level(self.window_frames, self.wavelet)
-        if self.levels > deepest:
+    def _is_not_too_deep(self) -> Self:
+        if self.levels > self.deepest_level:
             raise ValueError(
-                f"a {self.window_s:g} s window at {self.rate_hz} Hz allows at most {deepest} levels"
+                f"a {self.window_s:g} s window at {self.rate_hz} Hz allows at most "
+                f"{self.deepest_level} levels"
             )
-        if self.window_frames > _MOST_WINDOW_FRAMES:
-            raise ValueError(f"a window should hold at most {_MOST_WINDOW_FRAMES:,} samples")
-        if self.shift_s * _MOST_OVERLAPPING_WINDOWS < self.window_s:
-            raise ValueError("the shift should be at least a hundredth of the window")
         return self
 
 
-def band_powers(window: Samples, settings: FeatureSettings) -> Floats | None:
-    """Mean squared coefficient per band, lowest first, of the window scaled to unit power.
+def _band_powers(window: Samples, wavelet: str, levels: int, with_extras: bool) -> Floats:
+    """Each band's part of the window's power, lowest first.
 
-    Channels add by power, so that a dead or inverted one does no harm. None if the window is flat.
+    Channels add by power, so that a dead or inverted one does no harm.
     """
-    powers = np.zeros(settings.levels + 1)
-    total_power = 0.0
-    for channel in window.T:
-        centred = channel - channel.mean()
-        total_power += _power(centred)
-        bands = pywt.wavedec(centred, settings.wavelet, level=settings.levels)
-        powers += [_power(coefficients) for coefficients in bands]
-    return powers / total_power if total_power > _FLOOR_POWER else None
+    details, approximations = np.zeros(levels), np.zeros(levels)
+    for channel in window:
+        approximation = channel - channel.mean()
+        for level in range(levels):
+            approximation, detail = pywt.dwt(approximation, wavelet)
+            share = 0.5 ** (level + 1) / len(detail) / len(window)
+            details[level] += share * float(detail @ detail)
+            approximations[level] += share * float(approximation @ approximation)
+    return np.hstack([approximations[-1], details[::-1], approximations[: levels * with_extras]])
 
 
-def in_decibels(powers: Floats) -> Floats:
-    """The network's inputs. Raw powers span decades, which saturates its neurons."""
-    return 10 * np.log10(np.maximum(powers, _FLOOR_POWER))
-
-
-def _power(values: Samples) -> float:
-    # einsum, because a dot product this long would wake BLAS threads for no gain.
-    return float(np.einsum("i,i->", values, values)) / len(values)
+def _coefficient_shares(levels: int) -> Floats:
+    return np.exp2([-levels, *range(-levels, 0)], dtype=np.float64)

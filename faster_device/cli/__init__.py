@@ -14,6 +14,7 @@ _SUMMARIES = {
     "train": "Train a model from labelled recordings.",
     "classify": "Give a verdict for each recording.",
     "evaluate": "Score a model on labelled recordings.",
+    "label": "Propose states from a service log.",
     "run": "Run the box's service.",
     "dashboard": "Serve the dashboard that boxes send to.",
 }

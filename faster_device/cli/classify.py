@@ -35,6 +35,16 @@ def command(model: Path, files: tuple[str, ...], as_json: bool) -> None:
 
 def line(file: str | Path, verdict: Verdict) -> str:
     text = f"{click.format_filename(file)}: {verdict.headline}"
-    if verdict.state is not None:
-        text += f" (wear {verdict.wear:.2f}, confidence {verdict.confidence:.0%})"
+    details = [
+        form.format(value)
+        for form, value in [
+            ("{}", verdict.condition),
+            ("wear {:.2f}", verdict.wear),
+            ("confidence {:.0%}", verdict.confidence),
+            ("deviation {:.2f}", verdict.deviation),
+        ]
+        if value is not None
+    ]
+    if details:
+        text += f" ({', '.join(details)})"
     return f"{text}. {verdict.message}" if verdict.message else text

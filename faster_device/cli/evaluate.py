@@ -3,10 +3,12 @@ from pathlib import Path
 
 import click
 
+from faster_device.analysis.accuracy import Scores
 from faster_device.cli.classify import line
 from faster_device.cli.progress import progress_bars
 from faster_device.reading import Outcome, State
-from faster_device.training.evaluation import Scores, evaluate
+from faster_device.training.evaluation import Evaluation, evaluate
+from faster_device.training.wording import figures
 
 
 @click.command("evaluate")
@@ -27,22 +29,19 @@ def command(model: Path, labels: Path, as_json: bool, mix_machines: bool) -> Non
     for label, verdict in evaluation.verdicts:
         if verdict.state is None:
             click.echo(line(label.path, verdict), err=True)
-    click.echo((_as_json if as_json else _as_text)(evaluation.scores))
+    for note in evaluation.notes:
+        click.echo(note, err=True)
+    click.echo(_as_json(evaluation) if as_json else _as_text(evaluation.scores))
     raise SystemExit(int(any(each.outcome is Outcome.ERROR for _, each in evaluation.verdicts)))
 
 
-def _as_json(scores: Scores) -> str:
+def _as_json(evaluation: Evaluation) -> str:
     names = (
-        "recordings",
-        "right",
-        "accuracy",
-        "precision",
-        "recall",
-        "f1",
-        "confusion",
-        "withheld",
+        *("recordings", "right", "accuracy", "interval", "majority", "precision", "recall", "f1"),
+        *("missed_4s", "false_4s", "false_healthy", "confusion", "withheld"),
     )
-    return json.dumps({name: getattr(scores, name) for name in names})
+    scores = {name: getattr(evaluation.scores, name) for name in names}
+    return json.dumps({**scores, "trained_on": len(evaluation.trained_on)})
 
 
 def _as_text(scores: Scores) -> str:
@@ -53,7 +52,7 @@ def _as_text(scores: Scores) -> str:
         [
             *(f"{name:<14}" + "".join(f"{cell:>6}" for cell in cells) for name, *cells in rows),
             "",
-            f"Accuracy {_figure(scores.accuracy)} ({scores.right} of {scores.recordings})",
+            *figures(scores),
             f"State 4: precision {_figure(scores.precision)}, recall {_figure(scores.recall)}, "
             f"F1 {_figure(scores.f1)}",
         ]

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from faster_device.training.dataset import no_progress
+from faster_device.training.progress import no_progress
 
 
 @contextmanager

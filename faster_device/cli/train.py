@@ -5,7 +5,8 @@ import click
 
 from faster_device.analysis.model import check_writable
 from faster_device.cli.progress import progress_bars
-from faster_device.training.trainer import Training, train
+from faster_device.training.results import Training
+from faster_device.training.trainer import train
 
 
 def _widths(ctx: click.Context, option: click.Parameter, text: str | None) -> list[int] | None:
@@ -24,25 +25,31 @@ def _widths(ctx: click.Context, option: click.Parameter, text: str | None) -> li
     type=click.Path(path_type=Path),
     help="The model file to write.",
 )
-@click.option("--recipe", type=click.Choice(["paper"]), help="Features and network.")
-@click.option("--seed", type=click.IntRange(min=0), metavar="N", help="[default: 0]")
-@click.option("--window", "window_s", type=float, metavar="S", help="Window length. [default: 45]")
 @click.option(
-    "--shift", "shift_s", type=float, metavar="S", help="Between windows. [default: window / 3]"
+    "--recipe", type=click.Choice(["auto", "paper"]), help="Features and network. [default: auto]"
 )
-@click.option("--rate", "rate_hz", type=int, metavar="HZ", help="Analysis rate. [default: 4800]")
-@click.option("--levels", type=int, metavar="N", help="Wavelet levels. [default: 6]")
-@click.option("--layers", callback=_widths, metavar="N,N", help="Hidden neurons. [default: 5,5]")
-@click.option("--wavelet", metavar="NAME", help="[default: db2]")
+@click.option("--tune", is_flag=True, help="Search wider; for the paper's recipe, genetically.")
+@click.option("--seed", type=click.IntRange(min=0), metavar="N", help="[default: 0]")
+@click.option("--window", "window_s", type=float, metavar="S", help="Window length. [paper: 45]")
+@click.option(
+    "--shift", "shift_s", type=float, metavar="S", help="Between windows. [paper: window / 3]"
+)
+@click.option("--rate", "rate_hz", type=int, metavar="HZ", help="Analysis rate. [paper: 4800]")
+@click.option("--levels", type=int, metavar="N", help="Wavelet levels. [paper: 6]")
+@click.option("--layers", callback=_widths, metavar="N,N", help="Hidden neurons. [paper: 5,5]")
+@click.option("--wavelet", metavar="NAME", help="[paper: db2]")
 @click.option("--machine", metavar="ID", help="Only this machine's box will take the model.")
 @click.option("--mix-machines", is_flag=True, help="Allow several machines in the table.")
 @click.option("--simulated", is_flag=True, help="Mark the model as made from simulated sound.")
 def command(labels: Path, output: Path, **options: Any) -> None:
     """Train a model from LABELS, a table with the columns file and state.
 
+    LABELS may also be a folder with one subfolder per state. The auto recipe needs no options;
+    --levels, --layers and --wavelet imply the paper's.
+
     \b
     faster train mill-a/labels.csv -o mill-a.json
-    faster train clips.xlsx -o fan.json --window 10 --shift 5
+    faster train clips.xlsx -o fan.json --recipe paper --tune --window 10
     """
     check_writable(output)  # Before the wait, not after it.
     given = {name: value for name, value in options.items() if value is not None}
@@ -53,17 +60,13 @@ def command(labels: Path, output: Path, **options: Any) -> None:
 
 
 def _summarise(training: Training, output: Path) -> None:
-    model = training.model
     click.echo(
-        f"Wrote model {model.id} to {output}, from {training.recordings} recordings "
+        f"Wrote model {training.model.id} to {output}, from {training.recordings} recordings "
         f"({training.windows} windows)."
     )
-    if accuracy := model.accuracy:
-        is_grouped = accuracy.groups < accuracy.recordings
-        unit = f"by group ({accuracy.groups} groups)" if is_grouped else "by recording"
-        click.echo(
-            f"Right on {accuracy.right} of {accuracy.recordings} recordings "
-            f"({accuracy.right / accuracy.recordings:.1%}) when held out {unit}."
-        )
+    for line in [training.method, *training.summary]:
+        click.echo(line)
     for note in training.notes:
         click.echo(note, err=True)
+    for step in training.advice:
+        click.echo(f"Next: {step}", err=True)

@@ -12,7 +12,7 @@ import soundfile
 import soxr
 
 from faster_device.analysis.audio import Samples
-from faster_device.analysis.wavelet import Floats
+from faster_device.analysis.features import Floats
 from faster_device.simulator.surroundings import surroundings
 
 ROTOR_HZ = 12.5

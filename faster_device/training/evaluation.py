@@ -1,99 +1,68 @@
-"""Scoring a model on labelled recordings, by the paper's metrics."""
+"""Scoring a model on labelled recordings."""
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from faster_device.analysis.analyser import classify
-from faster_device.analysis.batch import in_parallel
+from faster_device.analysis.accuracy import Scores, score
+from faster_device.analysis.analyser import error_verdict
 from faster_device.analysis.model import AnyPath, Model, as_model
-from faster_device.errors import LabelError
-from faster_device.formats.labels import Label, machines_in, read_labels
-from faster_device.reading import State, Verdict
-from faster_device.training.dataset import Progress, no_progress
-
-
-@dataclass(frozen=True)
-class Scores:
-    """A withheld verdict counts as wrong. A ratio of nothing is None."""
-
-    confusion: Sequence[Sequence[int]]
-    """Rows are the true states 1 to 4, columns the states given."""
-    withheld: Sequence[int] = (0, 0, 0, 0)
-    """By true state, the recordings that got no state."""
-
-    @classmethod
-    def count(cls, true_and_given: Iterable[tuple[State, State | None]]) -> "Scores":
-        counts = Counter(true_and_given)
-        return cls(
-            [[counts[true, given] for given in State] for true in State],
-            [counts[true, None] for true in State],
-        )
-
-    @property
-    def recordings(self) -> int:
-        return sum(map(sum, self.confusion)) + sum(self.withheld)
-
-    @property
-    def right(self) -> int:
-        return sum(row[index] for index, row in enumerate(self.confusion))
-
-    @property
-    def accuracy(self) -> float | None:
-        return _ratio(self.right, self.recordings)
-
-    @property
-    def precision(self) -> float | None:
-        """Of the recordings called state 4, the share that were."""
-        return _ratio(self.confusion[-1][-1], self._called_4)
-
-    @property
-    def recall(self) -> float | None:
-        """Of the state 4 recordings, the share called so."""
-        return _ratio(self.confusion[-1][-1], self._truly_4)
-
-    @property
-    def f1(self) -> float | None:
-        return _ratio(2 * self.confusion[-1][-1], self._called_4 + self._truly_4)
-
-    @property
-    def _called_4(self) -> int:
-        return sum(row[-1] for row in self.confusion)
-
-    @property
-    def _truly_4(self) -> int:
-        return sum(self.confusion[-1]) + self.withheld[-1]
+from faster_device.analysis.study import study
+from faster_device.analysis.verdicts import decide
+from faster_device.errors import LabelError, RecordingError
+from faster_device.formats.labels import Label, machines_in
+from faster_device.reading import Verdict
+from faster_device.training.cache import Cache
+from faster_device.training.dataset import as_labels
+from faster_device.training.grouping import groups_and_cycles
+from faster_device.training.progress import Progress, no_progress, work_through
 
 
 @dataclass(frozen=True)
 class Evaluation:
     scores: Scores
     verdicts: list[tuple[Label, Verdict]]
+    trained_on: list[Label]
+    """The recordings that the model learnt from, which flatter its score."""
+    notes: list[str]
 
 
 def evaluate(
     model: Model | AnyPath,
-    labels: AnyPath,
+    labels: AnyPath | Sequence[Label],
     *,
     mix_machines: bool = False,
+    cache_dir: AnyPath | None = None,
     progress: Progress = no_progress,
 ) -> Evaluation:
-    loaded = as_model(model)
-    rows = read_labels(Path(labels))
+    """Given the `cache_dir` that training used, it decodes only what training has not heard."""
+    loaded, notes = as_model(model), list[str]()
+    rows = as_labels(labels, notes)
     named = machines_in(rows, mix_machines=mix_machines)
     if named and loaded.machine not in (None, *named) and not mix_machines:
         raise LabelError(
             f"The table is of the machine {named[0]}, and the model is for {loaded.machine}",
             "Use that machine's model, or pass --mix-machines.",
         )
-    verdicts = []
-    for judged in in_parallel(lambda row: (row, classify(loaded, row.path)), rows):
-        verdicts.append(judged)
-        progress("Classifying", len(verdicts), len(rows))
-    scores = Scores.count((row.state, verdict.state) for row, verdict in verdicts)
-    return Evaluation(scores, verdicts)
+    hear, learnt = Cache(Path(cache_dir)).studies if cache_dir else study, set(loaded.heard)
 
+    def judge(row: Label) -> tuple[Verdict, bool]:
+        try:
+            [heard] = hear(row.path, [loaded.features])
+        except RecordingError as error:
+            return error_verdict(error), False
+        return decide(loaded, heard.hearing), heard.fingerprint in learnt
 
-def _ratio(part: int, whole: int) -> float | None:
-    return part / whole if whole else None
+    judged = list(zip(rows, work_through("Classifying", judge, rows, progress), strict=True))
+    verdicts = [(row, verdict) for row, (verdict, _) in judged]
+    if trained_on := [row for row, (_, was_learnt) in judged if was_learnt]:
+        notes.append(
+            f"The model was trained on {len(trained_on)} of these {len(rows)} recordings, "
+            "so this score flatters it."
+        )
+    groups, _ = groups_and_cycles(rows, [])
+    scores = score(
+        (row.state, verdict.state, str(group))
+        for (row, verdict), group in zip(verdicts, groups, strict=True)
+    )
+    return Evaluation(scores, verdicts, trained_on, notes + loaded.caveats)

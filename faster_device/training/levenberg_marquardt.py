@@ -6,8 +6,8 @@ from itertools import islice, pairwise
 
 import numpy as np
 
+from faster_device.analysis.features import Floats
 from faster_device.analysis.network import Layer, activations, forward
-from faster_device.analysis.wavelet import Floats
 
 MOST_STEPS = 200
 PATIENCE_STEPS = 10
@@ -26,14 +26,15 @@ class Points:
 
     def error(self, layers: Sequence[Layer]) -> float:
         """Mean squared error."""
-        return float(np.mean((forward(layers, self.inputs) - self.targets) ** 2))
+        return float(np.mean((forward(layers, self.inputs)[:, 0] - self.targets) ** 2))
 
 
 @dataclass(frozen=True)
 class Fit:
     layers: list[Layer]
     validation_error: float
-    steps_run: int
+    errors: list[tuple[float, float]]
+    """In training and in validation, after each step."""
 
 
 def initial_layers(widths: Sequence[int], rng: np.random.Generator) -> list[Layer]:
@@ -93,19 +94,21 @@ def descend(layers: list[Layer], points: Points) -> Iterator[list[Layer]]:
 
 def fit(start: list[Layer], training: Points, validation: Points) -> Fit:
     """Descend until the validation error stops falling, and keep its lowest point."""
-    best_layers, best_error, best_step, step = start, np.inf, 0, 0
+    best_layers, best_error, best_step, errors = start, validation.error(start), 0, []
     for step, layers in enumerate(islice(descend(start, training), MOST_STEPS), start=1):
-        if (error := validation.error(layers)) < best_error:
+        error = validation.error(layers)
+        errors.append((training.error(layers), error))
+        if error < best_error or step == 1:
             best_layers, best_error, best_step = layers, error, step
         elif step - best_step >= PATIENCE_STEPS:
             break
-    return Fit(best_layers, best_error, step)
+    return Fit(best_layers, best_error, errors)
 
 
 def _normal_equations(layers: list[Layer], points: Points) -> tuple[Floats, Floats]:
     count = len(flatten(layers))
     curvature, gradient = np.zeros((count, count)), np.zeros(count)
-    residuals = forward(layers, points.inputs) - points.targets
+    residuals = forward(layers, points.inputs)[:, 0] - points.targets
     for start in range(0, len(residuals), _JACOBIAN_ROWS_AT_ONCE):
         rows = slice(start, start + _JACOBIAN_ROWS_AT_ONCE)
         derivatives = jacobian(layers, points.inputs[rows])

@@ -1,42 +1,90 @@
-"""Checking what training is asked to do, before any recording is read."""
+"""Checking what training is asked to do, and settling the features that follow from it."""
 
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from itertools import pairwise
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal
 
-from pydantic import Field, PositiveInt, ValidationError, model_validator
+from pydantic import Field, PositiveFloat, PositiveInt, ValidationError
 
-from faster_device.analysis.wavelet import FeatureSettings
+from faster_device.analysis.spectrum import SpectrumSettings
+from faster_device.analysis.survey import Header, suited_to
+from faster_device.analysis.wavelet import WaveletSettings
 from faster_device.errors import OptionError
 from faster_device.formats.validation import Record, Slug, describe
+from faster_device.training.paper_recipe import Paper
 
 MOST_WEIGHTS = 2000
 
 # Words that fit both the command's options and Python's keywords.
 _PLAIN_NAMES = {"window_s": "the window", "shift_s": "the shift", "rate_hz": "the rate"}
+_PAPER = WaveletSettings()
 
 
 class Options(Record):
-    recipe: Literal["paper"]
-    seed: int = Field(ge=0)
-    layers: tuple[PositiveInt, ...]
-    machine: Slug | None
-    features: FeatureSettings
+    """None leaves a setting to the recipe."""
 
-    @model_validator(mode="after")
-    def _is_small_enough(self) -> Self:
-        widths = [self.features.levels + 1, *self.layers, 1]
-        weights = sum((inputs + 1) * neurons for inputs, neurons in pairwise(widths))
-        if not self.layers or weights > MOST_WEIGHTS:
-            raise ValueError(f"the network needs a hidden layer and at most {MOST_WEIGHTS} weights")
-        return self
+    recipe: Literal["auto", "paper"] | None = None
+    tune: bool = False
+    seed: int = Field(0, ge=0)
+    window_s: PositiveFloat | None = None
+    shift_s: PositiveFloat | None = None
+    rate_hz: PositiveInt | None = None
+    levels: PositiveInt | None = None
+    layers: Annotated[tuple[PositiveInt, ...], Field(min_length=1)] | None = None
+    wavelet: str | None = None
+    machine: Slug | None = None
+
+    @property
+    def chosen_recipe(self) -> Literal["auto", "paper"]:
+        """An option that only the paper's recipe has asks for that recipe."""
+        return self.recipe or ("paper" if self._given("levels", "layers", "wavelet") else "auto")
+
+    def settle(self, headers: Sequence[Header]) -> tuple[SpectrumSettings, Paper]:
+        """Both recipes' features, on the same windows. Either recipe's report shows a spectrum."""
+        with _as_option_errors():
+            if self.chosen_recipe == "paper":
+                wavelet = WaveletSettings(**self._given(*WaveletSettings.model_fields))
+                fields = suited_to(headers, wavelet.window_s, wavelet.shift_s, wavelet.rate_hz)
+                spectrum = SpectrumSettings.model_validate(fields)
+            else:
+                fields = suited_to(headers, self.window_s, self.shift_s, self.rate_hz)
+                spectrum = SpectrumSettings.model_validate(fields)
+                wavelet = self._wavelet_beside(spectrum)
+        paper = Paper(wavelet, self.layers or Paper.hidden_widths)
+        if sum((inputs + 1) * neurons for inputs, neurons in pairwise(paper.widths)) > MOST_WEIGHTS:
+            raise _wrong(f"the network may have at most {MOST_WEIGHTS} weights")
+        return spectrum, paper
+
+    def _wavelet_beside(self, spectrum: SpectrumSettings) -> WaveletSettings:
+        fields = {
+            "window_s": spectrum.window_s,
+            "shift_s": spectrum.shift_s,
+            "rate_hz": min(spectrum.rate_hz, _PAPER.rate_hz),
+            **self._given("wavelet"),
+        }
+        deepest = WaveletSettings(**fields, levels=1).deepest_level
+        return WaveletSettings(**fields, levels=self.levels or min(deepest, _PAPER.levels))
+
+    def _given(self, *names: str) -> dict[str, Any]:
+        return self.model_dump(include=set(names), exclude_none=True)
 
 
-def checked_options(features: dict[str, Any], **others: object) -> Options:
-    given = {name: value for name, value in features.items() if value is not None}
+def checked_options(**given: object) -> Options:
+    with _as_option_errors():
+        return Options.model_validate(given)
+
+
+@contextmanager
+def _as_option_errors() -> Iterator[None]:
     try:
-        return Options.model_validate({"features": given, **others})
+        yield
     except ValidationError as error:
-        faults = describe(error, Options).replace("features.", "").replace("features ", "")
+        faults = describe(error, Options)
         for name, plain in _PLAIN_NAMES.items():
             faults = faults.replace(name, plain)
-        raise OptionError(f"Wrong option: {faults}", "See `faster train --help`.") from None
+        raise _wrong(faults) from None
+
+
+def _wrong(fault: str) -> OptionError:
+    return OptionError(f"Wrong option: {fault}", "See `faster train --help`.")

@@ -1,52 +1,98 @@
 """The paper's recipe: a small network regressed on the state, from wavelet band powers."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
 
+from faster_device.analysis.examples import Example, Split, by_group, shuffled_by_state, split
 from faster_device.analysis.network import Layer
-from faster_device.training.dataset import Example
+from faster_device.analysis.wavelet import WaveletSettings
+from faster_device.training.choice import Choice
 from faster_device.training.levenberg_marquardt import Points, descend, fit, initial_layers
-from faster_device.training.splits import validation_split
+from faster_device.training.results import Curve
 
 STARTS = 5
 """Levenberg-Marquardt finds a local minimum, so it is started several times."""
+VALIDATION_SHARE = 0.2
 
 _MID_STATE = 2.5
 _LEAST_SPREAD_DB = 0.01
 
 
-def fit_network(
-    examples: Sequence[Example], hidden_widths: Sequence[int], rng: np.random.Generator
-) -> list[Layer]:
-    """A network from band levels in dB to wear."""
-    inputs_db = np.vstack([example.inputs_db for example in examples])
-    centre_db = inputs_db.mean(axis=0)
-    spread_db = np.maximum(inputs_db.std(axis=0), _LEAST_SPREAD_DB)
+@dataclass(frozen=True)
+class Paper:
+    settings: WaveletSettings
+    hidden_widths: tuple[int, ...] = (5, 5)
 
-    def points(chosen: Sequence[Example]) -> Points:
-        return Points(
-            (np.vstack([example.inputs_db for example in chosen]) - centre_db) / spread_db,
-            np.concatenate([np.full(len(e.inputs_db), e.state - _MID_STATE) for e in chosen]),
+    def __str__(self) -> str:
+        return (
+            f"{self.settings.levels} levels of the {self.settings.wavelet} wavelet, and hidden "
+            f"layers of {' and '.join(map(str, self.hidden_widths))} neurons"
         )
 
-    learning, held_out = validation_split(examples, rng)
-    # With one recording a state there is nothing to hold out; the trainer says so.
-    training, validation = points(learning), points(held_out or learning)
-    widths = [inputs_db.shape[1], *hidden_widths, 1]
-    fits = [fit(initial_layers(widths, rng), training, validation) for _ in range(STARTS)]
-    best = min(fits, key=lambda candidate: candidate.validation_error)
+    @property
+    def widths(self) -> list[int]:
+        return [self.settings.levels + 1, *self.hidden_widths, 1]
 
-    # Recordings are scarce, so the validation share is learnt too, for as many steps as
-    # early stopping allowed.
-    layers = [best.layers, *islice(descend(best.layers, points(examples)), best.steps_run)][-1]
+    def fit(self, examples: Sequence[Example], rng: np.random.Generator) -> Choice:
+        scale = Scale(examples)
+        learning, held_out = validation_split(examples, rng)
+        # With one recording a state there is nothing to hold out; the trainer says so.
+        training, validation = scale.points(learning), scale.points(held_out or learning)
+        fits = [fit(initial_layers(self.widths, rng), training, validation) for _ in range(STARTS)]
+        best = min(fits, key=lambda candidate: candidate.validation_error)
 
-    # The scaling goes into the first and last layers, so the model is a plain forward pass.
-    first, *middle, last = layers
-    weights = first.weights / spread_db[:, None]
-    return [
-        Layer(weights, first.biases - centre_db @ weights),
-        *middle,
-        Layer(last.weights, last.biases + _MID_STATE),
-    ]
+        # Recordings are scarce, so the validation share is learnt too, for as many steps as
+        # early stopping allowed.
+        steps = len(best.errors)
+        layers = [best.layers, *islice(descend(best.layers, scale.points(examples)), steps)][-1]
+        curve = Curve(
+            "Levenberg-Marquardt, best start",
+            "Step",
+            "Mean squared error",
+            list(range(1, steps + 1)),
+            {
+                "Training": [error for error, _ in best.errors],
+                "Validation": [error for _, error in best.errors],
+            },
+            is_logarithmic=True,
+        )
+        return Choice(self.settings, scale.folded_into(layers), str(self), [curve])
+
+
+class Scale:
+    """The network learns on standardised inputs and centred states."""
+
+    def __init__(self, examples: Sequence[Example]) -> None:
+        inputs_db = np.vstack([example.inputs for example in examples])
+        self._centre_db = inputs_db.mean(axis=0)
+        self._spread_db = np.maximum(inputs_db.std(axis=0), _LEAST_SPREAD_DB)
+
+    def points(self, examples: Sequence[Example]) -> Points:
+        return Points(
+            (np.vstack([each.inputs for each in examples]) - self._centre_db) / self._spread_db,
+            np.concatenate(
+                [np.full(len(each.inputs), each.state - _MID_STATE) for each in examples]
+            ),
+        )
+
+    def folded_into(self, layers: Sequence[Layer]) -> list[Layer]:
+        """The scaling goes into the first and last layers, so a model is a plain forward pass."""
+        first, *middle, last = layers
+        weights = first.weights / self._spread_db[:, None]
+        return [
+            Layer(weights, first.biases - self._centre_db @ weights),
+            *middle,
+            Layer(last.weights, last.biases + _MID_STATE),
+        ]
+
+
+def validation_split(examples: Sequence[Example], rng: np.random.Generator) -> Split:
+    """Hold out a fifth of each state's groups, but never a state's only one."""
+    held: set[str] = set()
+    for groups in shuffled_by_state(examples, by_group, rng):
+        if len(groups) > 1:
+            held.update(groups[: max(1, round(VALIDATION_SHARE * len(groups)))])
+    return split(examples, by_group, held)

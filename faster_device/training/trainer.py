@@ -1,93 +1,157 @@
-"""From a label table to a model with a measured accuracy."""
+"""From labelled recordings to a model with a measured accuracy."""
 
 import re
-from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
-from datetime import UTC, datetime
+from functools import partial
+from itertools import count
 from pathlib import Path
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
-from faster_device.analysis.model import Accuracy, AnyPath, Model, StoredLayer
-from faster_device.analysis.network import forward
-from faster_device.analysis.tally import Tally
-from faster_device.analysis.wavelet import FeatureSettings
+from faster_device.analysis import baseline
+from faster_device.analysis.examples import Example, Split
+from faster_device.analysis.features import in_decibels
+from faster_device.analysis.model import AnyPath, Model
+from faster_device.analysis.spectrum import SpectrumSettings
+from faster_device.analysis.survey import read_header
 from faster_device.errors import TrainingError
-from faster_device.formats.labels import Label, machines_in, read_labels
-from faster_device.reading import SLUG_PATTERN, SLUG_RULE
-from faster_device.training.dataset import Dataset, Example, Progress, load_dataset, no_progress
-from faster_device.training.options import checked_options
-from faster_device.training.paper_recipe import fit_network
-from faster_device.training.splits import folds
-
-FOLDS = 4
-
-_PAPER = FeatureSettings()
-
-
-@dataclass(frozen=True)
-class Training:
-    model: Model
-    recordings: int
-    windows: int
-    notes: list[str]
-    """What the engineer should know: recordings left out, states never heard."""
+from faster_device.formats.labels import Label, machines_in
+from faster_device.reading import SLUG_PATTERN, SLUG_RULE, State
+from faster_device.training import assessment, auto_recipe, genetic, wording
+from faster_device.training.cache import Cache
+from faster_device.training.choice import Choice, Recipe
+from faster_device.training.dataset import Dataset, as_labels, load_dataset, read_each
+from faster_device.training.linear_recipe import Linear
+from faster_device.training.options import Options, checked_options
+from faster_device.training.paper_recipe import Paper
+from faster_device.training.progress import Progress, no_progress, work_through
+from faster_device.training.results import HeldOut, Spectra, Training
 
 
 def train(
-    labels: AnyPath,
+    labels: AnyPath | Sequence[Label],
     *,
-    recipe: str = "paper",
+    recipe: str | None = None,
+    tune: bool = False,
     seed: int = 0,
-    window_s: float = _PAPER.window_s,
+    window_s: float | None = None,
     shift_s: float | None = None,
-    rate_hz: int = _PAPER.rate_hz,
-    levels: int = _PAPER.levels,
-    layers: Sequence[int] = (5, 5),
-    wavelet: str = _PAPER.wavelet,
+    rate_hz: int | None = None,
+    levels: int | None = None,
+    layers: Sequence[int] | None = None,
+    wavelet: str | None = None,
     machine: str | None = None,
     mix_machines: bool = False,
     simulated: bool = False,
+    cache_dir: AnyPath | None = None,
     progress: Progress = no_progress,
 ) -> Training:
     """Train a model. The same recordings, options and seed give the same model.
 
-    `shift_s` defaults to a third of the window, as in the paper.
+    `labels` is a table, a folder or a list of labels. The recipe is `auto`, unless `levels`,
+    `layers` or `wavelet` is given. Recordings of state 1 alone make a healthy-only model.
     """
-    features = {
-        "window_s": window_s,
-        "shift_s": shift_s,
-        "rate_hz": rate_hz,
-        "levels": levels,
-        "wavelet": wavelet,
-    }
-    options = checked_options(features, recipe=recipe, seed=seed, layers=layers, machine=machine)
-    settings, layers, seed = options.features, options.layers, options.seed
-    rows = read_labels(Path(labels))
-    machine = _machine_of(rows, machine, mix_machines)
-    dataset = load_dataset(rows, settings, progress)
-    _check_states(dataset)
-
-    examples = dataset.examples
-    network = fit_network(examples, layers, np.random.default_rng([seed, 0]))
-    model = Model(
-        created_at=datetime.now(UTC).replace(microsecond=0),
-        recipe=options.recipe,
+    options = checked_options(
+        recipe=recipe,
+        tune=tune,
+        seed=seed,
+        window_s=window_s,
+        shift_s=shift_s,
+        rate_hz=rate_hz,
+        levels=levels,
+        layers=layers,
+        wavelet=wavelet,
         machine=machine,
-        simulated=simulated,
-        states=tuple(sorted({example.state for example in examples})),
-        accuracy=_cross_validate(examples, layers, np.random.default_rng([seed, 1]), progress),
-        features=settings,
-        band_edges_hz=settings.band_edges_hz,
-        lowest_sample_rate_hz=settings.rate_hz,
-        layers=tuple(
-            StoredLayer(weights=layer.weights.tolist(), biases=layer.biases.tolist())
-            for layer in network
-        ),
     )
-    windows = sum(len(example.inputs_db) for example in examples)
-    return Training(model, len(examples), windows, _notes(dataset, len(rows), model))
+    notes: list[str] = []
+    rows = as_labels(labels, notes)
+    machine = _machine_of(rows, machine, mix_machines)
+    spectrum, paper = options.settle(read_each("Opening recordings", read_header, rows, progress))
+    candidates = auto_recipe.candidates(
+        spectrum, paper, tune=tune and options.chosen_recipe == "auto"
+    )
+    cache = Cache(Path(cache_dir) if cache_dir else None)
+    dataset = load_dataset(rows, [each.settings for each in candidates], cache, progress)
+    cache.forget_unused()
+    examples = dataset.examples
+    is_baseline = _is_baseline(dataset, rows)
+
+    # One thread each, so that the model does not depend on the number of cores.
+    with threadpool_limits(1):
+        splits = assessment.outer_folds(examples, np.random.default_rng([seed, 0]))
+        method: Recipe = partial(auto_recipe.choose, dataset, candidates)
+        if is_baseline:
+            method = partial(_no_network, spectrum)
+        elif options.chosen_recipe == "paper":
+            method = _paper_recipe(dataset, paper, options, len(splits) + 1, progress)
+        choice, model, held_out = _fit_and_measure(dataset, method, splits, options, progress)
+        curves = choice.curves
+        if splits and options.chosen_recipe == "auto":
+            rng = np.random.default_rng([seed, 1])
+            curves = [*curves, assessment.learning_curve(Linear(spectrum), splits, rng)]
+
+    times = [label.recorded_at for label in dataset.labels.values()]
+    model = model.model_copy(
+        update={
+            "recipe": "auto" if is_baseline else options.chosen_recipe,
+            "machine": machine,
+            "simulated": simulated,
+            "provisional": is_baseline and baseline.is_provisional(times),
+            "accuracy": assessment.accuracy_of(dataset, held_out),
+            "heard": tuple(dataset.labels),
+        }
+    )
+    return Training(
+        model=model,
+        recordings=len(examples),
+        windows=sum(len(example.inputs) for example in dataset.view(examples, model.features)),
+        method=f"Windows of {spectrum.window_s:g} s at {choice.settings.rate_hz} Hz, "
+        f"{choice.method}.",
+        summary=wording.summary(model),
+        notes=notes + dataset.notes + wording.limits(model, examples),
+        advice=wording.advice(model, examples),
+        held_out=held_out,
+        spectra=_spectra(examples, spectrum),
+        curves=curves,
+    )
+
+
+def _fit_and_measure(
+    dataset: Dataset, recipe: Recipe, splits: list[Split], options: Options, progress: Progress
+) -> tuple[Choice, Model, list[HeldOut]]:
+    """Run the recipe on all recordings for the model, and without each fold for its accuracy."""
+
+    def run(fold: int) -> tuple[Choice, Model, list[HeldOut]]:
+        learning, held_out = splits[fold - 1] if fold else (dataset.examples, [])
+        choice = recipe(learning, np.random.default_rng([options.seed, 2, fold]))
+        model = assessment.model_of(dataset, learning, choice)
+        return choice, model, assessment.try_out(dataset, model, fold, held_out)
+
+    folds = range(len(splits) + 1)
+    if options.tune and options.chosen_recipe == "paper":
+        runs = list(map(run, folds))  # Each search fills the cores by itself.
+    else:
+        runs = work_through("Training and testing", run, folds, progress)
+    choice, model, _ = runs[0]
+    return choice, model, [each for *_, held_out in runs for each in held_out]
+
+
+def _paper_recipe(
+    dataset: Dataset, paper: Paper, options: Options, runs: int, progress: Progress
+) -> Recipe:
+    if not options.tune:
+        return lambda examples, rng: paper.fit(dataset.view(examples, paper.settings), rng)
+    done = count(1)
+
+    def on_generation() -> None:
+        progress("Genetic search", next(done), runs * genetic.GENERATIONS)
+
+    return partial(genetic.tune, dataset, paper.settings, on_generation)
+
+
+def _no_network(spectrum: SpectrumSettings, *_: object) -> Choice:
+    return Choice(spectrum, [], f"{len(spectrum.band_edges_hz) - 1} spectrum bands", [])
 
 
 def _machine_of(rows: list[Label], chosen: str | None, mix_machines: bool) -> str | None:
@@ -101,49 +165,31 @@ def _machine_of(rows: list[Label], chosen: str | None, mix_machines: bool) -> st
     return named[0]
 
 
-def _check_states(dataset: Dataset) -> None:
-    if len({example.state for example in dataset.examples}) > 1:
-        return
-    if dataset.left_out:
+def _is_baseline(dataset: Dataset, rows: list[Label]) -> bool:
+    """Whether the recordings make a healthy-only model. Raises if they make none."""
+    states = {example.state for example in dataset.examples}
+    if len(states) > 1:
+        return False
+    if dataset.left_out and states != {row.state for row in rows}:
         label, verdict = dataset.left_out[0]
         raise TrainingError(
-            f"Fewer than two states remain after leaving out {len(dataset.left_out)} "
+            f"Too few states remain after leaving out {len(dataset.left_out)} "
             f"recordings, such as {label.path.name}",
             verdict.message or "",
         )
-    raise TrainingError(
-        f"Every recording is of state {dataset.examples[0].state.value}",
-        "Add recordings of at least one more state.",
-    )
-
-
-def _cross_validate(
-    examples: list[Example], layers: Sequence[int], rng: np.random.Generator, progress: Progress
-) -> Accuracy | None:
-    """Repeat the whole training, early stopping included, without each fold in turn."""
-    groups_by_state = defaultdict(set)
-    for example in examples:
-        groups_by_state[example.state].add(example.group)
-    if min(len(groups) for groups in groups_by_state.values()) < 2:
-        return None
-    right = 0
-    splits = folds(examples, FOLDS, rng)
-    for done, (learning, held_out) in enumerate(splits, start=1):
-        network = fit_network(learning, layers, rng)
-        for example in held_out:
-            right += Tally(forward(network, example.inputs_db).tolist()).state is example.state
-        progress("Measuring accuracy", done, len(splits))
-    groups = len({example.group for example in examples})
-    return Accuracy(right=right, recordings=len(examples), groups=groups)
-
-
-def _notes(dataset: Dataset, rows: int, model: Model) -> list[str]:
-    notes = [f"Left out {label.path}: {verdict.message}" for label, verdict in dataset.left_out]
-    if copies := rows - len(dataset.examples) - len(dataset.left_out):
-        notes.append(f"Recordings that repeat another's sound were used once: {copies}.")
-    commonest = max(Counter(example.state for example in dataset.examples).values())
-    if model.accuracy and model.accuracy.right <= commonest:
-        notes.append(
-            f"Do not use this model: always guessing the commonest state gets {commonest} right."
+    if states != {State.HEALTHY}:
+        raise TrainingError(
+            f"Every recording is of state {states.pop().value}",
+            "Add recordings of at least one more state. Only state 1 makes a model by itself.",
         )
-    return notes + model.caveats
+    baseline.check_enough(len(dataset.examples))
+    return True
+
+
+def _spectra(examples: Sequence[Example], settings: SpectrumSettings) -> Spectra:
+    widths_hz = np.diff(settings.band_edges_hz)
+    levels_db = {}
+    for state in sorted({example.state for example in examples}):
+        powers = np.array([each.typical_powers for each in examples if each.state is state])
+        levels_db[state] = in_decibels(powers / widths_hz).mean(axis=0).round(1).tolist()
+    return Spectra(settings.corners_hz[1:-1].round(1).tolist(), levels_db)

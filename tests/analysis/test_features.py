@@ -3,9 +3,9 @@ import pytest
 import pywt
 import soundfile
 import soxr
+from faster_device.analysis.windows import Decimator
 
 from faster_device.analysis.wavelet import FEATURE_VERSION, FeatureSettings, in_decibels
-from faster_device.analysis.windows import Decimator
 from faster_device.simulator.mill import Mill
 from tests.support.sound import tone, windows_of
 

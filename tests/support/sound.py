@@ -1,9 +1,9 @@
 import csv
 
 import numpy as np
+from faster_device.analysis.listener import Listener
 
 from faster_device.analysis.analyser import judge
-from faster_device.analysis.windows import WindowStream
 
 
 def tone(frequency_hz, duration_s, rate_hz, amplitude=0.1):
@@ -11,9 +11,10 @@ def tone(frequency_hz, duration_s, rate_hz, amplitude=0.1):
     return (amplitude * np.sin(2 * np.pi * frequency_hz * times_s))[:, None].astype(np.float32)
 
 
-def windows_of(sound, rate_hz, settings):
-    stream = WindowStream(settings, rate_hz, sound.shape[1])
-    return stream.feed(sound) + stream.finish()
+def hear(sound, rate_hz, settings):
+    listener = Listener(settings, rate_hz, sound.shape[1], for_training=True)
+    listener.feed(sound.astype(np.float32))
+    return listener.finish()
 
 
 def verdict_of(model, sound, rate_hz, block_frames=None):

@@ -1,12 +1,12 @@
 from collections import Counter
 
 import numpy as np
+from faster_device.training.splits import folds, validation_split
 from hypothesis import given
 from hypothesis import strategies as st
 
 from faster_device.reading import State
 from faster_device.training.dataset import Example
-from faster_device.training.splits import folds, validation_split
 
 
 def examples_of(pairs):

@@ -1,0 +1,62 @@
+"""The healthy-only model, which the box can make by itself on its first day."""
+
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from pathlib import Path
+
+from faster_device.analysis.examples import Example
+from faster_device.analysis.familiarity import learn_familiarity
+from faster_device.analysis.model import Model
+from faster_device.analysis.spectrum import SpectrumSettings
+from faster_device.analysis.study import study
+from faster_device.analysis.survey import read_header, suited_to
+from faster_device.analysis.verdicts import unusable
+from faster_device.errors import TrainingError
+from faster_device.reading import State
+
+FEWEST_RECORDINGS = 5
+SETTLED_RECORDINGS = 10
+
+
+def learn_baseline(
+    recordings: Sequence[tuple[Path, datetime | None]], *, machine: str, simulated: bool = False
+) -> Model:
+    """From recordings of a healthy machine, each with its time if that is known."""
+    check_enough(len(recordings))
+    headers = [read_header(path) for path, _ in recordings]
+    settings = SpectrumSettings.model_validate(suited_to(headers))
+    examples, times = {}, []
+    for path, recorded_at in recordings:
+        [heard] = study(path, [settings])
+        if not unusable(heard.hearing, settings.window_s):
+            id_, day = heard.fingerprint, recorded_at and f"{recorded_at:%F}"
+            examples[id_] = Example(
+                id_, State.HEALTHY, "", day or id_, None, settings, heard.hearing
+            )
+            times.append(recorded_at)
+    check_enough(len(examples))
+    return Model(
+        recipe="auto",
+        machine=machine,
+        simulated=simulated,
+        provisional=is_provisional(times),
+        kinds=[(State.HEALTHY, "")],
+        features=settings,
+        familiarity=learn_familiarity([examples[id_] for id_ in sorted(examples)]),
+        heard=sorted(examples),
+    )
+
+
+def check_enough(recordings: int) -> None:
+    if recordings < FEWEST_RECORDINGS:
+        raise TrainingError(
+            f"A healthy-only model needs {FEWEST_RECORDINGS} usable recordings, not {recordings}",
+            "Record the healthy machine again, on other days if you can.",
+            brief=f"Needs {FEWEST_RECORDINGS} clips",
+        )
+
+
+def is_provisional(times: Iterable[datetime | None]) -> bool:
+    """Given the time of each recording."""
+    days = [time and time.date() for time in times]
+    return len(days) < SETTLED_RECORDINGS or len(set(days) - {None}) == 1

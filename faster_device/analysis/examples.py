@@ -1,0 +1,116 @@
+"""Labelled recordings, and dividing them so that no recording or group is on both sides."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from operator import attrgetter
+
+import numpy as np
+
+from faster_device.analysis.activity import Mask, activity_of
+from faster_device.analysis.features import Floats, quantile
+from faster_device.analysis.hearing import FeatureSettings, Hearing
+from faster_device.analysis.spectrum import OTHER_SPEEDS
+from faster_device.reading import State
+
+Kind = tuple[State, str]
+"""What a model tells apart: a state, with a condition or an empty name."""
+
+
+@dataclass(frozen=True, eq=False)
+class Example:
+    """One recording. Those that share a group, or a cycle, stay on one side of every split."""
+
+    id: str
+    state: State
+    condition: str
+    group: str
+    cycle: str | None
+    settings: FeatureSettings
+    hearing: Hearing
+
+    @property
+    def kind(self) -> Kind:
+        return self.state, self.condition
+
+    @cached_property
+    def usable(self) -> Mask:
+        return activity_of(self.hearing, self.settings).usable
+
+    @cached_property
+    def inputs(self) -> Floats:
+        """A row for each window in which the machine ran and could be heard."""
+        return self.hearing.inputs(self.settings)[self.usable]
+
+    @cached_property
+    def typical_powers(self) -> Floats:
+        return quantile(self.hearing.powers[self.usable], 0.5)
+
+    @cached_property
+    def inputs_at_all_speeds(self) -> Floats:
+        if self.settings.kind == "wavelet":
+            return self.inputs  # Its bands are too wide for a small change of speed to show.
+        copies = np.hsplit(self.hearing.extras, len(OTHER_SPEEDS))
+        retimed = (replace(self.hearing, powers=powers) for powers in copies)
+        return np.vstack([self.inputs, *(h.inputs(self.settings)[self.usable] for h in retimed)])
+
+
+Split = tuple[list[Example], list[Example]]
+"""The recordings to learn from, and those held out."""
+
+Unit = Callable[[Example], str]
+
+by_cycle: Unit = attrgetter("cycle")
+by_group: Unit = attrgetter("group")
+by_recording: Unit = attrgetter("id")
+
+
+def kinds_of(examples: Sequence[Example]) -> list[Kind]:
+    return sorted({example.kind for example in examples})
+
+
+def unit_of(examples: Sequence[Example]) -> Unit:
+    """Whole cycles are held out if every state is heard in two of them, and otherwise groups."""
+    has_cycles = all(example.cycle for example in examples)
+    return (
+        by_cycle
+        if has_cycles and min(units_by_state(examples, by_cycle).values()) > 1
+        else by_group
+    )
+
+
+def units_by_state(examples: Sequence[Example], unit: Unit) -> Counter[State]:
+    return Counter(state for state, _ in {(example.state, unit(example)) for example in examples})
+
+
+def folds(
+    examples: Sequence[Example], count: int, rng: np.random.Generator, unit: Unit | None = None
+) -> list[Split]:
+    """Deal each state's units round the folds. Each recording is held out once."""
+    unit = unit or unit_of(examples)
+    dealt = [name for names in shuffled_by_state(examples, unit, rng) for name in names]
+    return [
+        split(examples, unit, set(dealt[fold::count])) for fold in range(min(count, len(dealt)))
+    ]
+
+
+def shuffled_by_state(
+    examples: Sequence[Example], unit: Unit, rng: np.random.Generator
+) -> list[list[str]]:
+    """The units' names. One that spans several kinds goes with the rarest of them."""
+    commonness = Counter(example.kind for example in examples)
+    kind_of: dict[str, Kind] = {}
+    for example in sorted(examples, key=lambda example: (commonness[example.kind], example.kind)):
+        kind_of.setdefault(unit(example), example.kind)
+    by_kind = defaultdict(list)
+    for name in rng.permutation(sorted(kind_of)).tolist():
+        by_kind[kind_of[name]].append(name)
+    return [by_kind[kind] for kind in sorted(by_kind)]
+
+
+def split(examples: Sequence[Example], unit: Unit, held: set[str]) -> Split:
+    return (
+        [example for example in examples if unit(example) not in held],
+        [example for example in examples if unit(example) in held],
+    )

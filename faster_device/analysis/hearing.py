@@ -1,0 +1,50 @@
+"""Everything that analysis keeps of a recording. Verdicts and models are made from this alone."""
+
+from dataclasses import dataclass, field
+from typing import Annotated
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field
+
+from faster_device.analysis.features import Floats
+from faster_device.analysis.spectrum import SpectrumSettings
+from faster_device.analysis.wavelet import WaveletSettings
+
+FeatureSettings = Annotated[WaveletSettings | SpectrumSettings, Field(discriminator="kind")]
+
+
+def _no_rows() -> Floats:
+    return np.empty(0)
+
+
+@dataclass(frozen=True, eq=False)
+class Hearing:
+    duration_s: float
+    has_treble: bool
+    """Whether the recording's rate left room for sound well above the analysed rate."""
+    faults: NDArray[np.str_]
+    """The outcome of each window that could not be judged: silent or clipped."""
+    ticks_db: Floats
+    """The level through the recording; see `Envelope`."""
+
+    # The rest have a row for each window that could be judged.
+    starts_s: Floats = field(default_factory=_no_rows)
+    powers: Floats = field(default_factory=_no_rows)
+    """In each band."""
+    extras: Floats = field(default_factory=_no_rows)
+    """What the features' extractor adds for training."""
+    levels_db: Floats = field(default_factory=_no_rows)
+    """The level that the machine holds between knocks and passing noises, in dBFS."""
+    knocking_db: Floats = field(default_factory=_no_rows)
+    treble_db: Floats = field(default_factory=_no_rows)
+    """How much louder the sound is with what lies above the analysed rate."""
+
+    def inputs(self, settings: FeatureSettings) -> Floats:
+        """What the network gets, a row for each window."""
+        shape_db = settings.shape_db(self.powers)
+        return shape_db if settings.kind == "wavelet" else np.hstack([shape_db, self.knocking_db])
+
+
+def input_count(settings: FeatureSettings) -> int:
+    return len(settings.band_edges_hz) - 1 + 2 * (settings.kind == "spectrum")

@@ -1,0 +1,55 @@
+"""How a machine's sound varies without its state changing: as recorded, and as it may yet."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from faster_device.analysis.examples import Example, Kind
+from faster_device.analysis.features import Floats
+from faster_device.analysis.hearing import FeatureSettings, input_count
+
+# Another microphone adds a smooth curve: a tilt, and ripples of about this size.
+_RIPPLES = 8
+_RIPPLE_DB = 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class Variation:
+    kinds: list[Kind]
+    centres: Floats
+    """The mean inputs of each kind."""
+    within: Floats
+    """The covariance about those means. Each kind, and each recording in it, weighs the same."""
+
+    @property
+    def between(self) -> Floats:
+        offsets = self.centres - self.centres.mean(axis=0)
+        covariance: Floats = offsets.T @ offsets / len(offsets)
+        return covariance
+
+
+def variation_of(examples: Sequence[Example]) -> Variation:
+    by_kind = defaultdict(list)
+    for example in examples:
+        by_kind[example.kind].append(example.inputs_at_all_speeds)
+    kinds = sorted(by_kind)
+    centres, within = [], _microphones(examples[0].settings)
+    for kind in kinds:
+        inputs, counts = np.vstack(by_kind[kind]), [len(each) for each in by_kind[kind]]
+        weights = np.repeat(1 / np.array(counts), counts) / len(counts)
+        centres.append(weights @ inputs)
+        offsets = (inputs - centres[-1]) * np.sqrt(weights / len(kinds))[:, None]
+        within += offsets.T @ offsets
+    return Variation(kinds, np.array(centres), within)
+
+
+def _microphones(settings: FeatureSettings) -> Floats:
+    """The covariance that a change of microphone would add."""
+    curves = np.zeros((_RIPPLES, input_count(settings)))
+    if settings.kind == "spectrum":
+        pitch = np.log(settings.corners_hz[1:-1] / settings.corners_hz[1])
+        ripples = np.cos(np.pi * np.outer(np.arange(1, _RIPPLES + 1), pitch / pitch[-1]))
+        curves[:, : len(pitch)] = _RIPPLE_DB * (ripples - ripples.mean(axis=1, keepdims=True))
+    return curves.T @ curves

@@ -1,0 +1,92 @@
+"""Measuring a recipe by repeating all of it, searches and early stops too, without each fold."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from faster_device.analysis.accuracy import Accuracy, score
+from faster_device.analysis.examples import (
+    Example,
+    Split,
+    by_cycle,
+    folds,
+    kinds_of,
+    unit_of,
+    units_by_state,
+)
+from faster_device.analysis.familiarity import learn_familiarity
+from faster_device.analysis.model import Model, stored_layers
+from faster_device.analysis.network import forward
+from faster_device.analysis.tally import tally
+from faster_device.analysis.verdicts import decide
+from faster_device.training.choice import Choice
+from faster_device.training.dataset import Dataset
+from faster_device.training.linear_recipe import Linear
+from faster_device.training.results import Curve, HeldOut
+
+FOLDS = 4
+
+_CURVE_POINTS = 4
+
+
+def outer_folds(examples: Sequence[Example], rng: np.random.Generator) -> list[Split]:
+    """None unless two states can each be both learnt and tested."""
+    counts = units_by_state(examples, unit_of(examples)).values()
+    return folds(examples, FOLDS, rng) if sum(count > 1 for count in counts) > 1 else []
+
+
+def model_of(dataset: Dataset, examples: Sequence[Example], choice: Choice) -> Model:
+    return Model(
+        recipe="auto",
+        kinds=kinds_of(examples),
+        features=choice.settings,
+        layers=stored_layers(choice.network),
+        familiarity=learn_familiarity(dataset.view(examples, choice.settings)),
+    )
+
+
+def try_out(
+    dataset: Dataset, model: Model, fold: int, examples: Sequence[Example]
+) -> list[HeldOut]:
+    return [
+        HeldOut(
+            dataset.labels[example.id],
+            fold,
+            decide(model, example.hearing),
+            forward(model.network, example.inputs)[:, 0].tolist(),
+        )
+        for example in dataset.view(examples, model.features)
+    ]
+
+
+def accuracy_of(dataset: Dataset, held_out: Sequence[HeldOut]) -> Accuracy | None:
+    if not held_out:
+        return None
+    unit = unit_of(dataset.examples)
+    unit_by_label = {dataset.labels[example.id]: unit(example) for example in dataset.examples}
+    scores = score((h.label.state, h.verdict.state, unit_by_label[h.label]) for h in held_out)
+    groups = len(set(unit_by_label.values()))
+    by = "cycle" if unit is by_cycle else "group" if groups < len(held_out) else "recording"
+    return Accuracy(**scores.model_dump(), held_out_by=by, groups=groups)
+
+
+def learning_curve(linear: Linear, splits: Sequence[Split], rng: np.random.Generator) -> Curve:
+    """Whether more recordings would help. It chooses nothing, so it may use the outer folds."""
+    counts, rights = np.zeros((2, _CURVE_POINTS))
+    for learning, held_out in splits:
+        quarters = [quarter for _, quarter in folds(learning, _CURVE_POINTS, rng)]
+        for index in range(_CURVE_POINTS):
+            part = [example for quarter in quarters[: index + 1] for example in quarter]
+            network, kinds = linear.fit(part, rng).network, kinds_of(part)
+            counts[index] += len(part) / len(splits)
+            rights[index] += sum(
+                tally(forward(network, each.inputs), kinds).state is each.state for each in held_out
+            )
+    percents = 100 * rights / sum(len(held_out) for _, held_out in splits)
+    return Curve(
+        "Learning curve of the usual choice",
+        "Recordings learnt",
+        "Held-out recordings right, %",
+        counts.round(1).tolist(),
+        {"Right": percents.tolist()},
+    )

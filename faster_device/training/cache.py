@@ -1,0 +1,77 @@
+"""What was heard in each recording, kept on disk so that training again decodes no audio."""
+
+import hashlib
+import io
+import os
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from zipfile import BadZipFile
+
+import numpy as np
+from platformdirs import user_cache_path
+
+from faster_device.analysis.features import FEATURE_VERSION
+from faster_device.analysis.hearing import FeatureSettings, Hearing
+from faster_device.analysis.study import Study, study
+from faster_device.errors import StorageError
+from faster_device.files import make_directory, write_atomically
+
+_KEPT_UNUSED_S = 90 * 24 * 3600
+
+
+class Cache:
+    """Entries are disposable: one that is missing, damaged or unwritable only costs time."""
+
+    def __init__(self, folder: Path | None = None) -> None:
+        chosen = folder or os.environ.get("FASTER_CACHE") or user_cache_path("faster", False)
+        self._folder = Path(chosen)
+
+    def studies(self, path: Path, all_settings: Sequence[FeatureSettings]) -> list[Study]:
+        try:
+            status = path.stat()
+        except OSError:
+            return study(path, all_settings)  # Which names the cause.
+        # The time of change catches a file that was replaced with its size and date kept.
+        file = path.resolve(), status.st_size, status.st_mtime_ns, status.st_ctime_ns
+        entries = {
+            settings: self._entry((FEATURE_VERSION, file, settings.model_dump()))
+            for settings in all_settings
+        }
+        found = {settings: kept for settings in entries if (kept := _load(entries[settings]))}
+        if missing := [settings for settings in entries if settings not in found]:
+            for settings, fresh in zip(missing, study(path, missing), strict=True):
+                found[settings] = fresh
+                _save(entries[settings], fresh)
+        return [found[settings] for settings in all_settings]
+
+    def forget_unused(self) -> None:
+        for entry in self._folder.glob("*.heard.npz"):
+            with suppress(OSError):
+                if entry.stat().st_mtime < time.time() - _KEPT_UNUSED_S:
+                    entry.unlink()
+
+    def _entry(self, key: object) -> Path:
+        return self._folder / f"{hashlib.sha256(ascii(key).encode()).hexdigest()[:32]}.heard.npz"
+
+
+def _load(entry: Path) -> Study | None:
+    try:
+        with entry.open("rb") as file, np.load(file) as stored:
+            arrays = dict(stored)
+        fields = {name: array if array.ndim else array.item() for name, array in arrays.items()}
+        entry.touch()
+        return Study(fields.pop("fingerprint"), fields.pop("is_cut_off"), Hearing(**fields))
+    except (OSError, ValueError, KeyError, TypeError, EOFError, BadZipFile):
+        return None
+
+
+def _save(entry: Path, heard: Study) -> None:
+    content = io.BytesIO()
+    np.savez(
+        content, fingerprint=heard.fingerprint, is_cut_off=heard.is_cut_off, **vars(heard.hearing)
+    )
+    with suppress(StorageError):
+        make_directory(entry.parent, mode=0o700)
+        write_atomically(entry, content.getvalue())

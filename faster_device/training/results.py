@@ -1,0 +1,78 @@
+"""What training tells besides the model, for the command, the report and the studio."""
+
+from dataclasses import dataclass
+
+from faster_device.analysis.model import Model
+from faster_device.formats.labels import Label
+from faster_device.reading import State, Verdict
+
+_LEAST_SUSPICIOUS_CONFIDENCE = 0.6
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """A recording as judged by a model that had heard neither it nor its group."""
+
+    label: Label
+    fold: int
+    """From 1."""
+    verdict: Verdict
+    window_wears: list[float]
+    """The network's unrounded output for each window, as in the paper's Figure 14."""
+
+
+@dataclass(frozen=True)
+class Curve:
+    """A line chart."""
+
+    title: str
+    x_label: str
+    y_label: str
+    x: list[float]
+    lines: dict[str, list[float]]
+    is_logarithmic: bool = False
+
+
+@dataclass(frozen=True)
+class Spectra:
+    """The mean level of each state, in dBFS per hertz, as in the paper's Figure 13."""
+
+    frequencies_hz: list[float]
+    levels_db: dict[State, list[float]]
+
+
+@dataclass(frozen=True)
+class Training:
+    model: Model
+    recordings: int
+    windows: int
+    method: str
+    """The features and network that were chosen, in a sentence."""
+    summary: list[str]
+    """Whether the model is fit for use, then its measured accuracy."""
+    notes: list[str]
+    """Recordings left out, copies, and what the accuracy does not cover."""
+    advice: list[str]
+    """What to record next."""
+    held_out: list[HeldOut]
+    """Empty for a healthy-only model, and where there was too little to hold out."""
+    spectra: Spectra
+    curves: list[Curve]
+
+    @property
+    def suspects(self) -> list[HeldOut]:
+        """The recordings most likely mislabelled, the surest contradiction first."""
+        contradicted = [
+            each
+            for each in self.held_out
+            if each.verdict.state is not each.label.state
+            and (each.verdict.confidence or 1) >= _LEAST_SUSPICIOUS_CONFIDENCE
+        ]
+        return sorted(contradicted, key=_suspicion, reverse=True)
+
+
+def _suspicion(held_out: HeldOut) -> float:
+    verdict = held_out.verdict
+    if verdict.state is None:
+        return 0.0
+    return (verdict.confidence or 0) * abs((verdict.wear or verdict.state) - held_out.label.state)
