@@ -16,6 +16,8 @@ _SUMMARIES = {
     "evaluate": "Score a model on labelled recordings.",
     "label": "Propose states from a service log.",
     "run": "Run the box's service.",
+    "doctor": "Check each part of the box.",
+    "box": "Export from, import to, back up or restore the box.",
     "dashboard": "Serve the dashboard that boxes send to.",
 }
 
