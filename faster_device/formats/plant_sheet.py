@@ -151,8 +151,9 @@ def _routes(plant: Plant, stops: dict[str, _Stops]) -> list[Route]:
     listed: dict[str, dict[str, int | None]] = defaultdict(dict)
     for id_, own in stops.items():
         for name, stop in own.items():
-            routes.setdefault(folded(name), Route(name=name))
-            listed[folded(name)][id_] = stop
+            key = folded(name) if folded(name) in routes else folded(name.rstrip(".") or name)
+            routes.setdefault(key, Route(name=name))
+            listed[key][id_] = stop
     result = []
     for key, route in routes.items():
         is_whole = all(id_ in stops for id_ in route.machines)

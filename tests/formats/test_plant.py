@@ -63,7 +63,7 @@ def test_a_machine_column_may_hold_names():
 @pytest.mark.parametrize(
     ("sheet", "mills"),
     [
-        ("id,route\na,mills\nb,mills\nc,mills", "abc"),
+        ("id,route\na,Mills.\nb,mills\nc,mills", "abc"),
         ("id,route,stop\na,mills,30\nb,mills,10\nc,mills,20", "bca"),
         ("id,route\nd,mills\na,mills", "cabd"),
         ("id,route,stop\nd,mills,1", "dcab"),
