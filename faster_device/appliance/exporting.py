@@ -62,11 +62,12 @@ def _write_models(box: Box, stick: Stick) -> None:
 
 def _write_service_logs(box: Box, stick: Stick, report: Report) -> None:
     own, undone = box.logbook.own_entries(), box.logbook.undone_entries()
+    undone_ids, zone = {entry.id for entry in undone}, box.settings.running.zone
     for machine in sorted({entry.machine for entry in (*own, *undone)}):
         make_directory(stick.machine_folder(machine))
         entries = [entry for entry in own if entry.machine == machine]
         with report.carrying_on(machine, _BROKEN_TABLE):
-            update_service_log(stick.service_log(machine), entries, {each.id for each in undone})
+            update_service_log(stick.service_log(machine), entries, undone_ids, machine, zone)
 
 
 def _copy_sound(

@@ -31,6 +31,7 @@ UPDATE recordings
 SET label = coalesce(label, :label), recorded_at_s = coalesce(recorded_at_s, :recorded_at_s)
 WHERE id = :id
 """
+_REOPEN = "UPDATE recordings SET is_open = boot_id IS NOT NULL AND NOT is_void WHERE id = :id"
 _APPLY_CORRECTION = (
     "UPDATE recordings SET is_void = :moved_to IS NULL, machine = coalesce(:moved_to, machine) "
     "WHERE id = (SELECT recording_id FROM readings WHERE id = :target_id)",
@@ -106,7 +107,9 @@ def _take(
         if table == "recordings":  # It may have been rebuilt from its file, which has no label.
             connection.execute(_FILL_IN, row)
         return False
-    if table == "readings":
+    if table == "recordings":  # Open until its reading follows, so that a lost one is made again.
+        connection.execute(_REOPEN, row)
+    elif table == "readings":
         queue_reading(outbox, connection, row["id"], is_replayed=True)
         connection.execute("UPDATE recordings SET is_open = FALSE WHERE id = :recording_id", row)
     elif table == "corrections":

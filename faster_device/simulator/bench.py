@@ -1,5 +1,6 @@
 """A whole box's simulated parts, as a person at the bench would handle them."""
 
+import os
 import secrets
 import time
 from collections.abc import Callable, Iterator
@@ -53,9 +54,10 @@ class Bench:
         if self.card_bytes is None:
             return free_bytes(card)
         taken_bytes = 0
-        for path in card.glob("recordings/**/*.wav"):
-            with suppress(FileNotFoundError):
-                taken_bytes += path.stat().st_size
+        for folder, _, names in os.walk(card / "recordings"):
+            for name in names:
+                with suppress(FileNotFoundError):
+                    taken_bytes += os.lstat(f"{folder}/{name}").st_size
         return max(0, self.card_bytes - taken_bytes)
 
     def press(self, *buttons: str) -> None:

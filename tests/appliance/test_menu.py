@@ -1,0 +1,216 @@
+"""The menu and its screens alone: pure functions, tried with any events in any order."""
+
+from dataclasses import replace
+from datetime import UTC
+from itertools import combinations
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from faster_device.appliance import pages, screens, signals
+from faster_device.appliance.doctor import Check
+from faster_device.appliance.menu import IDLE_AFTER_S, Busy, Menu, advance, render
+from faster_device.appliance.parcels import Delivery
+from faster_device.appliance.records import Result, StoredRecording
+from faster_device.appliance.signals import (
+    Command,
+    Copying,
+    Finished,
+    Measure,
+    Place,
+    Progress,
+    Refreshed,
+    Status,
+    Tick,
+)
+from faster_device.appliance.transfer import Line, Report
+from faster_device.formats.messages import ServiceEntry, Work
+from faster_device.hardware.buttons import Press
+from faster_device.reading import Mark, Outcome, State, Verdict
+from tests.support.fakes import NOON, a_reading
+
+NEXT, OK, HOLD, IDLE = Press.NEXT, Press.OK, Press.HOLD_NEXT, Tick(IDLE_AFTER_S)
+STATUS = Status("box-1", "0.1.0", "mill-a", ("mill-a",), model_id="0123456789ab", zone=UTC)
+RESULT = Result(a_reading(), Delivery.SENDING)
+HOME, MEASURE = ("mill-a", "> Measure"), Measure("mill-a")
+
+
+def after(*events, status=STATUS):
+    """The screen after these events, and the actions on the way."""
+    menu, actions = Menu(status), []
+    for event in events:
+        menu, action = advance(menu, event)
+        actions += [action] if action else []
+    return render(menu), actions
+
+
+def test_one_press_measures_with_a_countdown_and_a_level_bar():
+    assert after() == (HOME, [])
+    assert after(OK, Progress(272, -30)) == (("Measuring   4:32", "##########......"), [MEASURE])
+    assert after(OK, Progress(9, -99, Outcome.SILENT))[0][1] == "No sound!"
+
+
+def test_the_result_stays_until_dismissed_and_follows_its_delivery():
+    waiting = Refreshed(replace(RESULT, delivery=Delivery.WAITING, sending_problem="No network"))
+    shown = (OK, Finished(RESULT), IDLE)
+    assert after(*shown)[0] == ("3 Worn", "75% Sending")
+    assert after(*shown, waiting)[0] == ("3 Worn", "75% Unsent")
+    assert after(*shown, waiting, *[NEXT] * 3)[0] == ("Will retry:", "No network")
+    assert after(*shown, OK)[0] == HOME
+
+
+def test_every_mark_shows_on_the_first_screen_and_is_spelt_out_on_the_next():
+    assert len({tag[0] for tag, _ in screens.MARKS.values()}) == len(Mark)
+    for marks in (each for count in range(1, len(Mark) + 1) for each in combinations(Mark, count)):
+        result = replace(RESULT, reading=a_reading(marks=frozenset(marks)))
+        first, *rest = screens.result(result, UTC)
+        tags, frames = zip(*(screens.MARKS[mark] for mark in screens.MARKS if mark in marks), strict=True)
+        assert first[1].endswith((" ".join(tags), "".join(tag[0] for tag in tags)))
+        assert tuple(rest[: len(marks)]) == frames
+
+
+def test_everything_that_a_verdict_carries_is_shown():
+    levels = (-40, -41, -42, -43, -60, -70, -80, -160)
+    verdict = Verdict(Outcome.OK, State.WORN, "bearing", 3.1, 0.9, 0.42, None, 0.2, 0.05, levels)
+    shown = "|".join(map("|".join, screens.result(replace(RESULT, reading=a_reading(verdict=verdict)), UTC)))
+    for text in ("bearing", "3.1 of 4", "90%", "0.4 (limit 1)", "20% of", "5% of", " -80-160"):
+        assert text in shown
+
+
+def test_a_press_meant_to_cancel_does_not_dismiss_the_result_that_beat_it():
+    assert after(OK, NEXT, Finished(RESULT), OK)[0][0] == "3 Worn"
+    assert after(OK, NEXT, Finished(RESULT), OK, OK)[0] == HOME
+
+
+def test_cancelling_takes_both_buttons():
+    assert after(OK, NEXT, OK)[1] == [MEASURE, Command.CANCEL]
+    for presses in ([OK] * 9, [NEXT] * 9, [NEXT, IDLE, OK], [NEXT, NEXT, OK]):
+        assert after(OK, *presses)[1] == [MEASURE]
+
+
+def test_shutting_down_asks_first():
+    to_item = [NEXT] * 7
+    assert after(*to_item, OK) == (("Shut down?", "NEXT:no   OK:yes"), [])
+    assert after(*to_item, OK, NEXT) == (HOME, [])
+    assert after(*to_item, OK, OK)[1] == [Command.POWER_OFF]
+
+
+def test_the_schedule_waits_for_the_operator_and_starts_once():
+    due = replace(STATUS, scheduled_machine="mill-a", due_in_s=0)
+    assert after(NEXT, Tick(5), status=due)[1] == []
+    assert len(after(IDLE, IDLE, due, Finished(RESULT), IDLE, status=due)[1]) == 1
+
+
+@pytest.mark.parametrize("name", ["boiler-feed-pump-north-{}", "{}-boiler-feed-pump-north"])
+def test_long_names_of_like_machines_stay_apart(name):
+    assert screens.fit(name.format(1), 14) != screens.fit(name.format(2), 14)
+
+
+times = st.sampled_from([None, NOON])
+marks = st.frozensets(st.sampled_from(Mark))
+words = st.just("Sixteen letters!")
+names = st.sampled_from(["m", "m" * 32, "Ω" * 60])
+machines = st.sampled_from([("m",), ("m" * 32, "n"), tuple(f"{'m' * 28}{at}" for at in range(38))])
+counts = st.sampled_from([0, 1, 10**9])
+shares = st.none() | st.floats(0, 1)
+measures = {
+    "deviation": st.none() | st.floats(0, 1e12),
+    "disturbed_share": shares,
+    "stopped_share": shares,
+    "band_levels_db": st.none() | st.just((-160,) * 8),
+}
+verdicts = st.builds(Verdict, st.sampled_from([o for o in Outcome if o is not Outcome.OK]), **measures) | st.builds(
+    Verdict,
+    st.just(Outcome.OK),
+    st.sampled_from(State),
+    condition=st.none() | names,
+    wear=st.floats(1, 4),
+    confidence=st.floats(0, 1),
+    **measures,
+)
+readings = st.builds(a_reading, id=st.just("0" * 24), machine=names, recorded_at=times, verdict=verdicts, marks=marks)
+results = st.builds(Result, readings, st.sampled_from(Delivery), st.just(()) | st.tuples(words), st.none() | words, st.booleans())
+recordings = st.builds(StoredRecording, names, names, counts, names, times, marks, st.none() | st.sampled_from(State))
+zones = st.just(UTC)
+statuses = st.builds(
+    Status,
+    names,
+    names,
+    names,
+    machines,
+    routes=st.just(()) | st.tuples(names),
+    route_step=st.none() | st.just((1000, 1000)),
+    model_id=st.none() | words,
+    model_problem=st.none() | words,
+    is_out_of_service=st.booleans(),
+    scheduled_machine=st.none() | names,
+    is_schedule_paused=st.booleans(),
+    due_in_s=st.none() | counts,
+    unsent=st.none() | counts,
+    free_mb=counts,
+    recordings_that_fit=counts,
+    signal_dbm=st.none() | st.just(-115),
+    sending_problem=st.none() | words,
+    address=st.none() | names,
+    now=times,
+    zone=zones,
+    warnings=st.just(()) | st.tuples(words, words),
+)
+lines = st.builds(Line, st.tuples(names, names), names, st.booleans())
+endings = st.one_of(
+    st.sampled_from(Place),
+    st.builds(Finished, results, st.sampled_from([Place.HOME, pages.repeat("m"), pages.baseline_offer("m")])),
+    st.builds(pages.notice, words),
+    st.builds(pages.results, st.lists(results, max_size=2), zones),
+    st.builds(pages.recordings, st.lists(recordings, max_size=2), zones, to_label=st.booleans()),
+    st.builds(pages.last_reading, results, machines, has_sound=st.booleans()),
+    st.builds(pages.last_parts, st.none() | st.builds(ServiceEntry, names, names, times, st.just(Work.OTHER)), zones),
+    st.builds(pages.microphones, st.lists(names, max_size=2)),
+    st.builds(pages.microphone_check, machines | st.just(())),
+    st.builds(pages.microphone_checked, verdicts, st.none() | verdicts),
+    st.builds(pages.baseline_consent, names, replaces_trained_model=st.booleans()),
+    st.builds(pages.transferred, st.builds(Report, names, st.lists(lines, max_size=2))),
+    st.builds(pages.checks, st.lists(st.builds(Check, names, st.booleans(), words), max_size=2)),
+)
+news = st.one_of(
+    endings,
+    statuses,
+    st.builds(Tick, st.floats(0, 1e7)),
+    st.builds(Progress, st.integers(0, 3600), st.floats(-200, 10), st.sampled_from([None, *Outcome]), st.none() | verdicts, st.booleans()),
+    st.builds(Copying, st.integers(0, 9999), st.integers(0, 9999)),
+    st.builds(Refreshed, results),
+    st.builds(signals.Tested, st.builds(pages.tested, st.sampled_from(Delivery), st.none() | words)),
+)
+presses = st.lists(st.sampled_from([NEXT, NEXT, NEXT, OK, OK, HOLD]), max_size=12)
+
+
+def assert_fits_and_has_a_way_home(menu):
+    assert all(len(line) <= 16 for line in render(menu)), render(menu)
+    if isinstance(menu.view, Busy):
+        menu, _ = advance(menu, pages.notice("A job's end"))
+    home, _ = advance(menu, HOLD)
+    assert advance(home, OK)[1] == Measure(menu.status.machine)
+
+
+@settings(max_examples=150)
+@given(statuses, st.lists(st.tuples(news, presses), max_size=8))
+def test_no_presses_and_faults_crash_the_menu_overflow_the_lcd_or_trap_the_operator(status, bursts):
+    menu = Menu(status)
+    for event in (event for item, pressed in bursts for event in (item, *pressed)):
+        was_busy = isinstance(menu.view, Busy)
+        menu, action = advance(menu, event)
+        assert not was_busy or action in (None, Command.CANCEL, Command.FINISH_EARLY)
+        assert_fits_and_has_a_way_home(menu)
+
+
+@settings(max_examples=60)
+@given(statuses, endings)
+def test_every_screen_that_presses_can_reach_fits(status, ending):
+    seen, waiting = set(), [Menu(status, ending)]
+    while waiting:
+        menu = waiting.pop()
+        if (key := (id(menu.view) if isinstance(menu.view, Finished) else render(menu), menu.cursor)) not in seen:
+            seen.add(key)
+            assert_fits_and_has_a_way_home(menu)
+            waiting += [advance(menu, press)[0] for press in (NEXT, OK)]

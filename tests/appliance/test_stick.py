@@ -1,0 +1,309 @@
+"""Export, import, backup and restore, by the buttons."""
+
+import csv
+import errno
+import os
+import shutil
+from datetime import timedelta
+
+import pytest
+
+from faster_device.analysis.model import load_model
+from faster_device.appliance import exporting
+from faster_device.appliance.card import RESERVED_BYTES
+from faster_device.formats import protocol
+from faster_device.formats.labels import read_label_rows
+from faster_device.formats.service_log import read_service_log
+from faster_device.formats.settings import load_settings
+from faster_device.formats.stick import Stick
+from faster_device.reading import State
+from tests.support.far_ends import Ingest
+
+SAFE = "Safe to remove"
+OTHER_KEY = "cd" * 32
+
+
+@pytest.fixture
+def files(stick):
+    return Stick(stick / "faster")
+
+
+@pytest.fixture
+def box(box, stick):
+    box.bench.stick = stick
+    return box
+
+
+@pytest.fixture
+def second(new_box, stick, far_end):
+    box = new_box("second", device="box-2", dashboard=far_end.settings | {"key": OTHER_KEY})
+    box.bench.stick = stick
+    return box
+
+
+def put(path, content):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(content) if isinstance(content, str) else content.save(path)
+
+
+def export(box):
+    return box.choose("USB stick", "Export")
+
+
+def import_(box):
+    return box.choose("USB stick", "Import")
+
+
+def restore(box):
+    return box.choose("USB stick", "Restore", "backup?")
+
+
+def history(files, device="box-1"):
+    return list(csv.DictReader(files.history(device).read_text("utf-8-sig").splitlines()))
+
+
+def test_without_a_stick_the_box_says_so(new_box):
+    assert export(new_box())[0] == "No USB stick"
+
+
+def test_an_export_has_a_table_per_machine_with_states_only_from_people(box, files):
+    box.measure(wear=4)
+    box.measure(wear=3)
+    assert box.choose("Last reading", "Label it", "2 Early wear")[0] == "Labelled"
+    box.choose("This machine", "Parts replaced", "Today", "Not sure")
+    box.choose("Pick machine", "fan-1")
+    box.measure()
+    assert export(box) == ("Exported 3", SAFE)
+    rows = read_label_rows(files.labels("mill-a"))
+    assert [row.state for row in rows] == [None, State.EARLY_WEAR]
+    assert [row.path.read_bytes() for row in rows] == [file.read_bytes() for file in box.files[:2]]
+    assert [row.recorded_at for row in rows] == [each.recorded_at for each in box.readings[:2]]
+    assert len(read_label_rows(files.labels("fan-1"))) == 1
+    assert [each.id for each in read_service_log(files.service_log("mill-a"))] == [
+        box.entries[0].id
+    ]
+    assert [row["state"] for row in history(files)] == ["4", "3", ""]
+    assert export(box) == ("Exported 0", SAFE)
+
+
+def test_sound_moved_or_undone_after_an_export_leaves_the_wrong_machines_folder(box, files):
+    box.measure()
+    box.measure()
+    export(box)
+    box.choose("Last reading", "Move it", "fan-1")
+    export(box)
+    assert [len(read_label_rows(files.labels(each))) for each in ("mill-a", "fan-1")] == [1, 1]
+    box.choose("Last reading", "Undo it", "reading?")
+    export(box)
+    assert list(files.machine_folder("fan-1").glob("*.wav")) == []
+    assert len(list(files.folder.glob("undone/*.wav"))) == 1
+    assert [row["status"] for row in history(files)] == ["stands", "undone", "undone"]
+
+
+def test_a_box_with_no_signal_hands_over_its_signed_readings(new_box, stick, files, far_end):
+    box = new_box(network="none")
+    box.bench.stick = stick
+    box.measure()
+    box.choose("Last reading", "Undo it", "reading?")
+    for _ in range(2):
+        export(box)
+        for request in map(protocol.read_request, files.requests("box-1").read_text().splitlines()):
+            assert request.is_signed_with(Ingest.KEY)
+            far_end.take(request)
+    assert (len(box.readings), len(box.corrections), far_end.duplicates) == (1, 1, 2)
+
+
+def test_no_secret_reaches_the_stick_or_the_log(new_box, stick, caplog):
+    secrets = {"password": "hunter2-pass", "sim_pin": "90817263"}
+    box = new_box(
+        modem={"apn": "internet", **secrets},
+        thingspeak=[{"write_key": "WRITEKEY777"}],
+        network="none",
+    )
+    box.bench.stick = stick
+    caplog.set_level("DEBUG")
+    box.measure()
+    assert box.choose("USB stick", "Back up") == ("Backed up", SAFE)
+    everything = b"".join(path.read_bytes() for path in stick.rglob("*") if path.is_file())
+    for secret in (*secrets.values(), Ingest.KEY, "WRITEKEY777"):
+        assert secret.encode() not in everything + caplog.text.encode()
+
+
+def test_a_full_stick_still_gets_the_readings_and_only_copied_sound_counts(box, files, monkeypatch):
+    box.measure()
+    box.measure()
+    room = iter([10**9, 0])
+    monkeypatch.setattr(exporting, "free_bytes", lambda _: next(room))
+    assert export(box) == ("NEXT: 1 failed", SAFE)
+    assert box.press("next") == ("Stick is full", "1 not copied")
+    assert [each.is_exported for each in box.store.on_card()] == [True, False]
+    assert (len(history(files)), len(read_label_rows(files.labels("mill-a")))) == (2, 1)
+
+
+def test_a_stick_that_cannot_be_synced_is_never_called_safe(box, stick, monkeypatch):
+    def fail(_):
+        raise OSError(errno.EIO, "Input/output error")
+
+    box.measure()
+    monkeypatch.setattr(os, "fsync", fail)
+    assert export(box) == ("Stick error", "Press OK")
+    assert not box.store.on_card()[0].is_exported
+
+
+def test_a_model_is_imported_and_the_previous_one_kept(box, files, model):
+    old_id = load_model(box.model_path()).id
+    put(files.model("mill-a"), new := model.model_copy(update={"machine": None}))
+    assert import_(box) == ("Imported 1", SAFE)
+    assert load_model(box.model_path()).id == new.id
+    assert import_(box) == ("Nothing new", SAFE)
+    assert box.choose("This machine", "Previous model", "older model?") == ("Model is now", old_id)
+
+    assert import_(box) == ("NEXT: 1 to pick", SAFE)
+    assert load_model(box.model_path()).id == old_id
+    assert box.pick("OK: older model") == ("Imported 1", SAFE)
+
+
+def test_a_wrong_or_damaged_model_replaces_nothing_and_holds_up_no_other(box, files, model):
+    before = box.model_path().read_bytes()
+    put(files.model("mill-a"), model.model_copy(update={"machine": "mill-b"}))
+    put(files.model("fan-1"), "{")
+    put(files.model("from the studio"), model.model_copy(update={"machine": "mill-b"}))
+    assert import_(box) == ("NEXT: 2 failed", SAFE)
+    assert box.screens()[1:] == [
+        ("fan-1", "Model unusable"),
+        ("mill-a", "Wrong model"),
+        ("mill-b", "has a new model"),
+    ]
+    assert (box.model_path().read_bytes(), box.model_path("fan-1").exists()) == (before, False)
+
+
+def test_settings_are_validated_kept_and_put_to_work(box, files):
+    live = box.card / "faster.toml"
+    before = live.read_bytes()
+    put(files.settings("box-1"), '[[machines]]\nid = "Pump 1"\n')
+    assert (import_(box)[0], live.read_bytes()) == ("NEXT: 1 failed", before)
+    put(files.settings("box-1"), '[[machines]]\nid = "pump-1"\n')
+    assert import_(box) == ("Imported 1", SAFE)
+    assert box.press("ok") == ("pump-1", "> Record only")
+    assert (box.card / "faster.previous.toml").read_bytes() == before
+    assert (load_settings(live).device_key, live.stat().st_mode & 0o077) == (Ingest.KEY, 0)
+    assert import_(box)[0] == "Nothing new"
+
+
+def test_a_new_box_asks_which_it_is_and_a_known_one_takes_no_others_settings(
+    new_box, box, stick, files
+):
+    for device in ("box-2", "box-3"):
+        put(files.settings(device), f'device = "{device}"\n[[machines]]\nid = "of-{device}"\n')
+    assert (import_(box)[0], box.press("next")) == (
+        "Nothing new",
+        ("Settings are for", "another box"),
+    )
+    blank = new_box("blank", is_blank=True)
+    blank.bench.stick = stick
+    assert import_(blank) == ("This box is", "> box-2")
+    blank.pick("box-3")
+    assert blank.press("ok")[0] == "of-box-3"
+
+
+def test_models_and_the_service_log_move_between_boxes_and_keys_do_not(box, second, files, model):
+    box.choose("This machine", "Out of service", "service?")
+    export(box)
+    assert import_(second)[0] == "Imported 1"
+    assert second.model_path().read_bytes() == box.model_path().read_bytes()
+    assert "Out of service" in second.top_lines()
+    assert load_settings(second.card / "faster.toml").device_key == OTHER_KEY
+
+    export(second)
+    put(files.model("mill-a"), newer := model.model_copy(update={"machine": None}))
+    import_(box)
+    files.model("mill-a").unlink()
+    assert import_(box)[0] == "Nothing new"
+    export(box)
+    assert import_(second)[0] == "Imported 1"
+    assert load_model(second.model_path()).id == newer.id
+
+
+def test_of_two_unrelated_models_the_operator_picks(box, second, model):
+    second.load(model, "mill-b")
+    model.model_copy(update={"machine": None}).save(second.model_path())
+    export(box)
+    assert import_(second)[0] == "NEXT: 1 to pick"
+    second.pick("OK: use box-1")
+    assert second.model_path().read_bytes() == box.model_path().read_bytes()
+
+
+@pytest.fixture
+def dead(box):
+    """A box that was backed up with one reading sent and two not, and whose card then died."""
+    box.measure(wear=1)
+    box.world.has_coverage = False
+    box.measure(wear=3)
+    box.choose("Last reading", "Label it", "3 Worn")
+    box.measure(wear=4)
+    box.choose("Last reading", "Undo it", "reading?")
+    box.choose("This machine", "Parts replaced", "Today", "> Worn out")
+    assert box.choose("USB stick", "Back up") == ("Backed up", SAFE)
+    box.cut_power()
+    shutil.rmtree(box.card)
+    box.world.has_coverage = True
+    assert box.boot() == ("machine-1", "> Record only")
+    return box
+
+
+def test_a_dead_card_is_restored_in_one_step(dead):
+    box = dead
+    assert restore(box) == ("Restored 3", SAFE)
+    assert box.press("ok") == ("mill-a", "> Measure")
+    box.wait(timedelta(hours=1))
+    assert [each.verdict.state for each in box.readings] == [1, 3, 4]
+    assert (len(box.corrections), len(box.entries)) == (1, 1)
+    assert [each.label for each in box.store.on_card()] == [None, State.WORN]
+    assert (restore(box)[0], len(box.files)) == ("Restored 0", 2)
+    box.measure()
+    assert [each.counter for each in box.readings] == [1, 2, 3, 4]
+
+
+def test_a_new_card_cannot_overwrite_the_backup_and_keeps_its_own_readings(dead):
+    box = dead
+    (box.card / "faster.toml").write_text('data_dir = "."\n[microphone]\nduration_s = 6\n')
+    box.measure()
+    assert box.choose("USB stick", "Back up")[0] == "Restore it first"
+    restore(box)
+    box.press("ok")
+    assert [each.reading.machine for each in box.store.last_results(9)] == [
+        "machine-1",
+        *["mill-a"] * 3,
+    ]
+
+
+def test_on_another_board_a_backup_brings_everything_but_the_keys(dead):
+    dead.bench.serial_number = b"another"
+    dead.boot()
+    assert restore(dead)[0] == "Restored 3"
+    assert ("Keys not moved:", "import new ones") in dead.screens()
+    assert dead.press("ok") == ("mill-a", "> Measure")
+    assert load_settings(dead.card / "faster.toml").device_key is None
+
+
+def test_another_boxs_backup_is_refused(dead, second):
+    assert (restore(second)[0], second.store.last_results(1)) == ("No backup here", [])
+
+
+def test_damaged_lines_of_a_backup_are_counted_and_the_rest_restored(dead, files):
+    records = files.backup("box-1") / "records.jsonl"
+    good = records.read_text()
+    records.write_text(
+        good.replace('"machine": "mill-a"', '"machine": "../../x"', 1)
+        + '["readings", {"id": 1}]\n\0'
+    )
+    assert restore(dead)[0] == "NEXT: 1 failed"
+    assert (dead.press("next")[0], len(dead.store.last_results(9))) == ("4 damaged", 2)
+    records.write_text(good.replace('"format_version": 2', '"format_version": 9'))
+    assert restore(dead)[0] == "Backup unusable"
+
+
+def test_a_smaller_card_gets_the_labelled_sound_first(dead):
+    dead.bench.card_bytes = RESERVED_BYTES + 700_000
+    restore(dead)
+    assert [each.label for each in dead.store.on_card()] == [State.WORN]

@@ -1,0 +1,112 @@
+"""Parts that fail, the status screens, checks, baselines and a new microphone."""
+
+import random
+from datetime import timedelta
+
+import pytest
+
+from faster_device.appliance.monitor import WEAK_POWER_SHOWN_S
+from faster_device.formats.messages import Fault, Work
+from faster_device.formats.settings import load_settings
+from faster_device.hardware import board
+from faster_device.simulator.capture import Sound
+
+MINUTES = timedelta(minutes=2)
+
+
+def faults(box):
+    box.wait(MINUTES)
+    return box.far_end.heartbeats[-1].faults
+
+
+def test_under_voltage_is_shown_for_a_while_and_reported(box):
+    box.bench.is_under_voltage = True
+    box.press()
+    box.bench.is_under_voltage = False
+    assert (box.top_lines(), faults(box)) == (["mill-a", "Power is weak"], {Fault.UNDER_VOLTAGE})
+    box.wait(timedelta(seconds=WEAK_POWER_SHOWN_S))
+    assert (box.top_lines(), faults(box)) == (["mill-a"], set())
+
+
+def test_the_board_is_read_from_the_kernels_files(tmp_path):
+    assert (board.is_under_voltage(tmp_path), board.serial_number(tmp_path)) == (False, None)
+    for name, text in {
+        "class/hwmon/hwmon0/name": "cpu_thermal\n",
+        "class/hwmon/hwmon1/name": "rpi_volt\n",
+        "class/hwmon/hwmon1/in0_lcrit_alarm": "1\n",
+        "firmware/devicetree/base/serial-number": "10000000abcdef01\0",
+    }.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    assert board.is_under_voltage(tmp_path)
+    assert (board.serial_number(tmp_path), board.find_stick(tmp_path)) == (b"10000000abcdef01", None)
+
+
+def test_a_stuck_button_is_named_and_the_other_still_measures(box):
+    box.bench.pins.set_contact(box.bench.button_pins["next"], closed=True)
+    assert faults(box) == {Fault.BUTTON}
+    assert "NEXT is stuck" in box.parts.jobs.monitor.status.warnings
+    assert box.press("ok")[0] == "1 Healthy"
+    box.bench.pins.set_contact(box.bench.button_pins["next"], closed=False)
+    assert faults(box) == set()
+
+
+def test_the_box_measures_without_its_lcd_and_uses_it_again_when_it_is_back(box):
+    box.bench.lcd.address = None
+    box.measure(wear=3)
+    assert (len(box.readings), faults(box)) == (1, {Fault.DISPLAY})
+    box.bench.lcd.address = 0x27
+    assert (box.frame[0], faults(box)) == ("3 Worn", set())
+
+
+def test_the_status_screens(new_box):
+    box = new_box(time_zone="Europe/Podgorica")
+    box.bench.card_bytes = 25_000_000_000
+    box.choose("Status")
+    shown = dict(box.screens())
+    assert (shown["Waiting to send"], shown["Clock"]) == ("0", "01 Mar 13:00")
+    assert shown["Free 25.0 GB"] == "43055 recordings"
+    assert (shown["SIM868"][-3:], shown["box-1"][:7], "Address" in shown) == ("dBm", "Version", True)
+
+
+def test_a_test_message_says_whether_it_arrived(box):
+    assert box.choose("This box", "Send a test")[0] == "Test arrived"
+    box.world.has_coverage = False
+    assert box.choose("This box", "Send a test") == ("Test failed", "No network")
+
+
+def test_the_check_tries_the_microphone_and_names_what_is_wrong_first(box):
+    assert box.choose("This box", "Check the box")[0] == "All parts OK"
+    box.bench.sound = Sound(fault="dead")
+    assert box.choose("This box", "Check the box")[0] == "1 to fix"
+    assert (box.press("next")[0], box.files) == ("Microphone   BAD", [])
+
+
+@pytest.mark.parametrize(("wear", "headline"), [(1, "Mic check passed"), (4, "Mic check FAILED")])
+def test_a_new_microphone_is_picked_logged_and_checked_without_a_reading(box, wear, headline):
+    box.measure(wear=1)
+    assert box.measure(wear, microphone="Go Mic: Audio")[0] == "No microphone"
+    assert box.choose("This box", "New microphone", "Go Mic")[0] == "Mic is in use"
+    assert box.pick("Now check it", "mill-a")[0] == headline
+    assert [each.work for each in box.entries] == [Work.NEW_MICROPHONE] * 2
+    assert (box.entries[0].note, headline in box.entries[1].note) == ("Go Mic: Audio", True)
+    assert load_settings(box.card / "faster.toml").microphone.name == "Go Mic: Audio"
+    box.boot()
+    assert len(box.readings) == 1
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_random_presses_and_faults_never_break_a_real_box(new_box, model, stick, seed, caplog):
+    box, chance = new_box(routes=[{"name": "All", "machines": ["mill-a", "fan-1"]}]), random.Random(seed)
+    box.load(model)
+    for _ in range(60):
+        fault = chance.choice([None] * 6 + ["absent", "dead", "unplugged", "overflow"])
+        box.bench.sound = Sound(chance.choice([1, 4]), fault=fault, fault_at_s=chance.choice([0, 5]))
+        box.bench.stick = chance.choice([stick, stick, None])
+        box.press(*["next"] * chance.choice([0, 0, 1, 2, 3, 4, 5, 6, 7]), "ok")
+        if not box.is_on:
+            box.boot()
+    assert "Unexpected fault" not in caplog.text
+    box.choose("Pick machine", "mill-a")
+    box.load(model)
+    assert box.measure()[0] == "1 Healthy"

@@ -1,0 +1,88 @@
+"""`faster box` beside a service that has the same card open."""
+
+import csv
+import os
+import sys
+
+import pytest
+
+from faster_device.analysis.model import load_model
+from faster_device.formats.labels import read_label_rows
+from faster_device.formats.stick import Stick
+from tests.support.box import Box
+from tests.support.far_ends import Ingest
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the box runs Linux")
+
+
+@pytest.fixture
+def box(tmp_path, clock, model):
+    with Box(tmp_path / "card", clock, Ingest(clock)) as box:
+        box.load(model)
+        box.measure(wear=3)
+        yield box
+
+
+@pytest.fixture
+def run(faster, box):
+    return lambda *arguments, card=box.card: faster("box", *arguments, "--config", card / "faster.toml")
+
+
+def test_an_export_during_a_measurement_disturbs_nothing(box, run, tmp_path):
+    results = []
+    box.meanwhile = {3: lambda: results.append(run("export", tmp_path / "out"))}
+    assert box.measure(wear=1)[0] == "1 Healthy"
+    assert (results[0].exit_code, "Exported 1." in results[0].output) == (0, True)
+    [row] = read_label_rows(Stick.at(tmp_path / "out").labels("mill-a"))
+    assert (row.recording_id, len(box.readings)) == (box.readings[0].id, 2)
+
+
+def test_the_history_is_csv(box, run):
+    box.choose("Last reading", "Move it", "fan-1")
+    rows = list(csv.DictReader(run("history").stdout_bytes.decode("utf-8-sig").splitlines()))
+    assert [(row["machine"], row["status"], row["state"]) for row in rows] == [
+        ("mill-a", "superseded", "3"),
+        ("fan-1", "stands", ""),
+    ]
+    assert len(run("history", "--machine", "fan-1").stdout.splitlines()) == 2
+
+
+def test_an_import_takes_effect_in_the_running_service(box, run, model, tmp_path):
+    stick = Stick(tmp_path / "in" / "faster")
+    for path in (stick.settings("box-1"), stick.model("pump-1")):
+        path.parent.mkdir(parents=True)
+    stick.settings("box-1").write_text('[[machines]]\nid = "pump-1"\n')
+    model.model_copy(update={"machine": "mill-a"}).save(stick.model("pump-1"))
+    refused = run("import", tmp_path / "in")
+    assert (refused.exit_code, "is for the machine mill-a, not pump-1" in refused.stderr) == (1, True)
+    model.model_copy(update={"machine": "pump-1"}).save(tmp_path / "right.json")
+    assert run("use-model", "pump-1", tmp_path / "right.json").exit_code == 0
+    assert box.press("hold") == ("pump-1", "> Measure")
+
+
+def test_a_backup_is_restored_to_a_new_card(box, run, tmp_path):
+    assert run("backup", tmp_path / "out").exit_code == 0
+    (new := tmp_path / "new").mkdir()
+    (new / "faster.toml").write_text('data_dir = "."')
+    assert "Restored 1." in run("restore", tmp_path / "out", card=new).output
+    assert load_model(new / "models/mill-a.json").id == load_model(box.model_path()).id
+    assert box.readings[0].id in run("history", card=new).stdout
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["export"], "No USB stick"),
+        (["import", "nonesuch"], "There is no folder"),
+        (["use-model", "mill-z", "m.json"], "It has mill-a, mill-b, fan-1"),
+    ],
+)
+def test_a_wrong_call_gets_one_line(run, arguments, message):
+    result = run(*arguments)
+    [line] = result.stderr.splitlines()
+    assert (result.exit_code != 0, message in line) == (True, True)
+
+
+def test_another_user_is_told_how_to_run_it(run, monkeypatch):
+    monkeypatch.setattr(os, "geteuid", lambda uid=os.geteuid(): uid + 1)
+    assert "sudo -u" in run("history").stderr
