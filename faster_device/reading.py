@@ -9,6 +9,8 @@ SLUG_PATTERN = r"^[a-z0-9][a-z0-9_-]{0,31}$"
 SLUG_RULE = "up to 32 lower-case letters, digits, - or _, such as mill-a"
 ID_PATTERN = r"^[0-9a-f]{24}$"
 LONGEST_CONDITION = 32
+STRONG_DEVIATION = 2.0
+"""From here on, an unfamiliar sound calls for a repeat, as a state 4 does."""
 
 BAND_EDGES_HZ = (0.0, 37.5, 75.0, 150.0, 300.0, 600.0, 1200.0, 2400.0)
 """Where each of a verdict's coarse bands starts. The last runs to the top of the recording."""

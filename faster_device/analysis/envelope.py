@@ -78,4 +78,5 @@ def _runs(rows: Floats, firsts: Floats, count: int) -> Floats:
     """`count` rows from each of `firsts`, down the first axis, moved inward at the two ends."""
     count = min(count, len(rows))
     inside = np.rint(firsts).astype(int).clip(0, len(rows) - count)
-    return rows.take(np.arange(count)[:, None] + inside, axis=0)
+    runs: Floats = rows[np.arange(count)[:, None] + inside]
+    return runs

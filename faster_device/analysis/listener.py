@@ -15,8 +15,6 @@ from faster_device.analysis.quality import FrameQuality, assess, fault_in
 from faster_device.errors import RecordingError
 from faster_device.reading import Outcome
 
-LONGEST_RECORDING_S = 24 * 3600
-
 _CHUNK_FRAMES = 96_000
 _LONGEST_QUALITY_FRAME_S = 1.0
 _FEWEST_QUALITY_FRAMES_PER_WINDOW = 8
@@ -111,10 +109,8 @@ class Listener:
             self._first_quality += 1
 
     def _assess(self, frame: Samples) -> None:
-        at_s = self._input_frames / self._rate_hz
-        if at_s >= LONGEST_RECORDING_S:
-            raise RecordingError("The recording is over 24 hours long", "Cut it into parts.")
         if (quality := assess(frame)) is None:
+            at_s = self._input_frames / self._rate_hz
             raise RecordingError(
                 f"The sound has samples that are not finite numbers near {at_s:.0f} s",
                 "Export it again as 16-bit WAV, or record again.",
