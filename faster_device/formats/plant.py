@@ -19,6 +19,12 @@ from faster_device.formats.validation import Record, Slug, describe
 MOST_MACHINES = 10_000
 NETWORKS = {"modem": "Mobile modem", "system": "Wi-Fi or Ethernet", "none": "None: by USB stick"}
 
+POWER_KEYS = {
+    "sim868": "SIM868 HAT (pin 4)",
+    "sim7600": "SIM7600 HAT (pin 6)",
+    "unwired": "Not wired",
+}
+
 _SECRETS = {"apn_password", "sim_pin"}
 _WORDS = {
     "interval_h": "interval",
@@ -30,6 +36,7 @@ _WORDS = {
     "dashboard_url": "dashboard address",
     "every_min": "minutes between readings",
     "duration_s": "seconds per recording",
+    "gain_percent": "microphone gain",
 }
 _R = TypeVar("_R", bound=Record)
 
@@ -99,7 +106,9 @@ class Box(Record):
     unattended_at: Slug | None = None
     every_min: int = 60
     duration_s: int | None = None
-    """None leaves the box's own."""
+    gain_percent: int | None = None
+    power_key: Literal["sim868", "sim7600", "unwired"] | None = None
+    """For these three, None leaves the box's own."""
     network: Literal["modem", "system", "none"] = "modem"
     apn: str = ""
     apn_user: str = ""
@@ -243,7 +252,7 @@ def _difference(field: str, old: Any, new: Any) -> str:
 
 
 def _shown(field: str, value: Any) -> str:
-    if not value:
+    if value in (None, "", ()):
         return "none"
     if field in _SECRETS:
         return "set"

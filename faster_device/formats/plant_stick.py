@@ -15,6 +15,7 @@ from faster_device.formats.stick import FOLDER, Stick
 DashboardAccess = tuple[str, str | None]
 """The dashboard's address, and the box's key if it is to go on the stick."""
 
+_POWER_PINS = {"sim868": 4, "sim7600": 6, "unwired": None}
 # Those who fill in the list never see the settings file's keys.
 _FORM_WORDS = {
     r"modem\.apn": "the APN",
@@ -23,6 +24,7 @@ _FORM_WORDS = {
     r"sms\.numbers\.": "SMS number ",
     r"dashboard\.url|each url": "the dashboard address",
     r"microphone\.duration_s": "seconds per recording",
+    r"microphone\.gain_percent": "the microphone gain",
     r"schedule\.every_min": "minutes between readings",
     r' \(network = "system"\)': "",
 }
@@ -93,11 +95,12 @@ def _own_settings(box: Box, dashboard: DashboardAccess | None) -> dict[str, Any]
         "schedule": schedule,
         "sms": {"numbers": box.sms_numbers if box.network == "modem" else ()},
     }
-    if box.duration_s is not None:
-        content["microphone"] = {"duration_s": box.duration_s}
+    if microphone := box.model_dump(include={"duration_s", "gain_percent"}, exclude_none=True):
+        content["microphone"] = microphone
     if box.network == "modem":
         content["modem"] = {"apn": box.apn, "user": box.apn_user, "password": box.apn_password}
         content["modem"] |= {"sim_pin": box.sim_pin} if box.sim_pin else {}
+        content["modem"] |= {"power_pin": _POWER_PINS[box.power_key]} if box.power_key else {}
     if dashboard:
         url, key = dashboard
         content["dashboard"] = {"url": box.dashboard_url or url} | ({"key": key} if key else {})

@@ -80,7 +80,7 @@ def with_box(plant: Plant, form: Form, id_: str | None, dashboard: DashboardAcce
     old = None if "forget_secrets" in form else plant.box(id_)
     fields: dict[str, Any] = {name: getattr(old, name) for name in _SECRETS if old}
     fields |= _texts(form, "network", "apn", "apn_user", "dashboard_url", *_SECRETS)
-    fields |= _texts(form, "unattended_at", "every_min", "duration_s")
+    fields |= _texts(form, "unattended_at", "every_min", "duration_s", "gain_percent", "power_key")
     numbers = [number.strip() for number in re.split("[,;]", form.get("sms_numbers", ""))]
     fields |= {"id": id_, "routes": form.getlist("routes"), "sms_numbers": [*filter(None, numbers)]}
     box = make(Box, fields)

@@ -23,7 +23,15 @@ from flask.typing import ResponseReturnValue
 from faster_device.errors import FasterError, SettingsError
 from faster_device.formats import plant_stick
 from faster_device.formats.intervals import interval_words
-from faster_device.formats.plant import NETWORKS, Box, Machine, Plant, changes, usual_zone
+from faster_device.formats.plant import (
+    NETWORKS,
+    POWER_KEYS,
+    Box,
+    Machine,
+    Plant,
+    changes,
+    usual_zone,
+)
 from faster_device.formats.plant_sheet import plant_to_csv, with_sheet
 from faster_device.formats.table import LIMIT_MB, TableError, Upload, folded
 from faster_device.web import machine_forms
@@ -58,7 +66,9 @@ def blueprint(storage: Storage) -> Blueprint:
     pages.route("/import", methods=["GET", "POST"])(views.preview)
     pages.post("/import/apply")(views.apply)
     pages.post("/stick")(views.stick)
-    pages.context_processor(lambda: {"interval_words": interval_words, "networks": NETWORKS})
+    pages.context_processor(
+        lambda: {"interval_words": interval_words, "networks": NETWORKS, "power_keys": POWER_KEYS}
+    )
     return pages
 
 

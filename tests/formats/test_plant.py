@@ -130,12 +130,12 @@ def test_a_box_gets_the_machines_that_it_visits(choice, machines, routes):
 
 def test_a_new_stick_ends_a_schedule_and_leaves_the_wiring_and_the_key(tmp_path):
     live = tmp_path / "faster.toml"
-    live.write_text("[buttons]\nok_pin = 22\n")
+    live.write_text("[buttons]\nok_pin = 22\n[modem]\npower_pin = 5\n")
     for choice, key in [({"unattended_at": "a"}, "ab" * 32), ({}, None)]:
         sent = box_settings(PLANT, Box(id="box-2", apn="apn", **choice), ("http://host", key))
         live.write_bytes(merge_settings(live, write_settings(sent)))
     settings = load_settings(live)
-    assert (settings.schedule, settings.buttons.ok_pin) == (None, 22)
+    assert (settings.schedule, settings.buttons.ok_pin, settings.modem.power_pin) == (None, 22, 5)
     assert settings.dashboard.key.get_secret_value() == "ab" * 32
 
 

@@ -108,6 +108,8 @@ def test_a_spreadsheet_becomes_a_stick_folder(app, page, stack, tmp_path, width)
     page.get_by_role("button", name="Save").click()
     expect(page.get_by_role("alert")).to_contain_text("the APN is missing")
     page.locator("[name=apn]").fill("internet")
+    page.get_by_label("Modem power key").select_option("sim868")
+    page.get_by_label("Microphone gain").fill("40")
     look("box")
     page.get_by_role("button", name="Save").click()
     look("boxes")
@@ -120,6 +122,7 @@ def test_a_spreadsheet_becomes_a_stick_folder(app, page, stack, tmp_path, width)
     assert settings.routes[0].machines == ("mill-8", *(f"mill-{n}" for n in range(1, 8)), "fan-3")
     assert (settings.machines[1].name, settings.machines[1].interval_h) == ('<b>"Mühle"</b>', 48)
     assert (settings.time_zone, settings.modem.apn) == ("Europe/Podgorica", "internet")
+    assert (settings.modem.power_pin, settings.microphone.gain_percent) == (4, 40)
     assert settings.dashboard.key.get_secret_value() == KEY
     assert list(stick.models()) == ["mill-1"]
 
