@@ -21,6 +21,7 @@ _FORM_WORDS = {
     r"modem\.apn": "the APN",
     r"modem\.(user|password)": r"the APN \1",
     r"modem\.sim_pin": "the SIM PIN",
+    "in quotes, and ": "",
     r"sms\.numbers\.": "SMS number ",
     r"dashboard\.url|each url": "the dashboard address",
     r"microphone\.duration_s": "seconds per recording",

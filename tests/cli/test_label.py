@@ -1,0 +1,46 @@
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from faster_device.formats.labels import read_labels
+from faster_device.formats.stick import RecordingName
+
+
+@pytest.fixture
+def export(tmp_path):
+    for day in (3, 20, 35, 49, 57):
+        when = datetime(2026, 1, 1, 12, tzinfo=UTC) + timedelta(days=day)
+        (tmp_path / RecordingName(f"{day:024}", when, False).file_name(day)).touch()
+    (tmp_path / "service-log.csv").write_text("2026-01-01\n2026-03-02 worn\n")
+    return tmp_path
+
+
+def test_a_boxs_export_becomes_a_table_that_training_reads(faster, export):
+    result = faster("label", export)
+    assert "1 proposed as 4 Service now" in result.output
+    assert "1 left blank" in result.output
+    labels = read_labels(export / "proposed-labels.csv")
+    assert [label.state for label in labels] == [1, 2, 3, 4]
+    assert {label.cycle for label in labels} == {"from 2026-01-01"}
+
+
+def test_a_reviewed_table_is_never_replaced(faster, export):
+    (export / "proposed-labels.csv").write_text("mine")
+    result = faster("label", export)
+    assert (result.exit_code, (export / "proposed-labels.csv").read_text()) == (2, "mine")
+
+
+@pytest.mark.parametrize(("zone", "state"), [("Tokyo", 1), ("America/Chicago", 4)])
+def test_typed_times_are_in_the_zone_given(faster, export, zone, state):
+    (export / "plant.csv").write_text(
+        "machine,date,worn\nfan,2026-02-20,\nmill,2026-01-01,\nmill,2026-02-27 12:30,yes\n"
+    )
+    faster("label", export, export / "plant.csv", "--machine", "Mill", "--time-zone", zone)
+    assert read_labels(export / "proposed-labels.csv")[-1].state == state
+
+
+def test_recordings_without_times_are_refused(faster, tmp_path):
+    (tmp_path / "a.wav").touch()
+    result = faster("label", tmp_path)
+    assert result.exit_code == 1
+    assert "recorded_at" in result.output
