@@ -1,6 +1,6 @@
+import os
 import sys
 from collections.abc import Iterator
-from contextlib import chdir
 from pathlib import Path
 
 import click
@@ -51,8 +51,9 @@ def _checks(config: Path) -> Iterator[Check]:
         return
     yield Check("Service", False, "Not running", "Start it: sudo systemctl restart faster")
     yield Check("Settings", True, settings.device)
-    # lgpio creates a pipe in the working directory.
-    with owning_the_box(settings.data_dir), chdir(settings.data_dir):
+    with owning_the_box(settings.data_dir):
+        # lgpio creates a pipe here. Under sudo the folder that is left may be closed to this user.
+        os.chdir(settings.data_dir)
         yield from Probes(settings, load_gpio, CaptureChild()).run()
 
 

@@ -29,9 +29,11 @@ def bench(monkeypatch):
 
 
 @pytest.fixture
-def doctor(bench, tmp_path):
+def doctor(bench, tmp_path, monkeypatch):
     """The exit status, and each part's line."""
     from faster_device.cli.doctor import command
+
+    monkeypatch.chdir(tmp_path)
 
     def doctor(content=None, **settings):
         usual = {"data_dir": tmp_path, "display": {"i2c_bus": bench.lcd.bus}}
