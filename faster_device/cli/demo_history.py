@@ -30,7 +30,7 @@ FIRST_UNHEARD_DAY = 1000
 
 _ROUND_BOX = "round-box"
 _DAYS = 150
-_DAYS_TO_SERVICE = 2
+_DAYS_TO_SERVICE = 3
 _BOILERS, _WATER = "Boiler house", "Water plant"
 _LEVELS_DB = np.array([-44, -38, -31, -34, -38, -36, -35, -52])
 _RISE_WHEN_WORN_DB = np.array([8, 7, -4, -3, 0, -3, -4, 0])
@@ -57,7 +57,7 @@ class _Story:
 
 _HEARD_MILL = _Story("", "Coal mill A", "10HFC10", _BOILERS, 3, (58, 66), TODAYS_WEAR)
 _OTHERS = (
-    _Story("mill-b", "Coal mill B", "10HFC20", _BOILERS, 2, (52, 61, 48), 3.62),
+    _Story("mill-b", "Coal mill B", "10HFC20", _BOILERS, 2, (52, 61, 44), 4.0),
     _Story("mill-c", "Coal mill C", "10HFC30", _BOILERS, 2, (70, 55, 74), 2.2),
     _Story("mill-d", "Coal mill D", "10HFC40", _BOILERS, 2, (64, 80, 60), 1.3),
     _Story("mill-e", "Coal mill E", "10HFC50", _BOILERS, 2, (49, 57, 71), 2.8),
@@ -127,7 +127,7 @@ class _Past:
             verdicts = [_made_up(story, wears[day], day, rng) for day in days]
         model_id = model.id if model else rng.bytes(6).hex() if story.has_model else None
         for day, verdict in zip(days, verdicts, strict=True):
-            yield at(day), partial(self._send, story.id, verdict, model_id)
+            yield at(day + rng.uniform(0, 0.08)), partial(self._send, story.id, verdict, model_id)
         for day in services:
             yield at(day + 0.3), partial(self._replace_parts, story.id)
         if story.is_out_of_service:

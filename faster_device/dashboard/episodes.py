@@ -57,7 +57,7 @@ def opening(kind: Kind, heard: Sequence[Heard]) -> Heard | None:
     if kind is Kind.SERVICE_NOW:
         cause = None
         for each in reversed(heard):
-            if _is_calm(kind, each, is_resolved=False):
+            if _is_calm(kind, each):
                 break
             if each.may_open and each.is_alarming(kind):
                 cause = each
@@ -70,7 +70,7 @@ def opening(kind: Kind, heard: Sequence[Heard]) -> Heard | None:
 
 
 def ending(
-    kind: Kind, heard: Sequence[Heard], replaced_at: datetime | None, *, is_resolved: bool
+    kind: Kind, heard: Sequence[Heard], replaced_at: datetime | None, resolved_at: datetime | None
 ) -> tuple[Ending, datetime] | None:
     """`heard` starts with the episode's cause; `replaced_at` is the first replacement after it."""
     cause, *later = (each for each in heard if not replaced_at or each.at < replaced_at)
@@ -78,12 +78,15 @@ def ending(
         kind is Kind.SERVICE_NOW
         and later
         and later[0].at - cause.at <= REPEAT_WITHIN
-        and _is_calm(kind, later[0], is_resolved=False)
+        and _is_calm(kind, later[0])
     ):
         return Ending.NOT_REPEATED, later[0].at
+    # Once staff have dealt with a state 4, state 3 will do, for the real thing may yet come.
+    dealt_with = [h.at for h in heard if resolved_at and h.at <= resolved_at and h.is_alarming(kind)]
     calm = 0
     for each in later:
-        if _is_calm(kind, each, is_resolved=is_resolved):
+        is_dealt_with = resolved_at is not None and each.at > max(dealt_with, default=cause.at)
+        if _is_calm(kind, each, State.WORN if is_dealt_with else State.EARLY_WEAR):
             calm += 1
         elif each.may_end or each.is_alarming(kind):
             calm = 0
@@ -92,12 +95,10 @@ def ending(
     return (Ending.PARTS_REPLACED, replaced_at) if replaced_at else None
 
 
-def _is_calm(kind: Kind, heard: Heard, *, is_resolved: bool) -> bool:
-    """Once staff have dealt with a state 4, state 3 will do: the real thing may yet come."""
+def _is_calm(kind: Kind, heard: Heard, worst: State = State.EARLY_WEAR) -> bool:
     if not heard.may_end or heard.state is None:
         return False
-    calmest = State.WORN if is_resolved else State.EARLY_WEAR
-    return kind is Kind.UNFAMILIAR or heard.state <= calmest
+    return kind is Kind.UNFAMILIAR or heard.state <= worst
 
 
 def longest_silence(schedule_s: int) -> timedelta:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Select, func, select, tuple_
+from sqlalchemy import BigInteger, ColumnElement, Connection, Select, cast, func, select, tuple_
 
 from faster_device.dashboard.standing import HIGHEST_SEVERITY, Columns, Standing
 from faster_device.dashboard.tables import readings
@@ -124,7 +124,7 @@ def sample(
     query, step_s = select(readings).where(*wanted), None
     if count > most:
         step_s = (last_s - first_s) // most + 1
-        worst = func.max(readings.c.severity * _ARRIVALS + readings.c.arrival) % _ARRIVALS
+        worst = func.max(cast(readings.c.severity, BigInteger) * _ARRIVALS + readings.c.arrival) % _ARRIVALS
         chosen = select(worst).where(*wanted).group_by((time_s - first_s) // step_s)
         query = select(readings).where(readings.c.arrival.in_(chosen.correlate(None)))
     return fetch(connection, query.order_by(time_s, readings.c.arrival)), step_s

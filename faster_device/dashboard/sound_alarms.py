@@ -83,8 +83,7 @@ def _follow(
     if alarming[-1] is not cause:
         notifications.hasten(connection, alarm.id, by.at_s)
     replaced_at = next(cycle.end for cycle in cycles if cycle.holds(cause.at))
-    is_resolved = alarm.resolved_at is not None
-    return ending(alarm.kind, heard[heard.index(cause) :], replaced_at, is_resolved=is_resolved)
+    return ending(alarm.kind, heard[heard.index(cause) :], replaced_at, alarm.resolved_at)
 
 
 def _heard(connection: Connection, newest_first: Select[Any]) -> list[Heard]:

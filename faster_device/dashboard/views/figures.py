@@ -1,7 +1,7 @@
 """A machine's charts, as plain data for web/static/charts.js."""
 
 from collections.abc import Sequence
-from datetime import datetime, tzinfo
+from datetime import datetime, timedelta, tzinfo
 from html import escape
 from itertools import pairwise
 from statistics import median
@@ -17,6 +17,7 @@ from faster_device.web.charts import STATE_COLOURS, Figure
 _INK, _GREY, _GRID, _BLUE, _PURPLE = "#17212b", "#6b7480", "#e9ecf0", "#14539a", "#6a3fb0"
 _NO_STATE = 0.35
 _BAND_CHANGE_SHOWN_DB = 10
+_AXIS = {"automargin": True, "zeroline": False, "gridcolor": _GRID, "ticks": ""}
 _HOVER = "%{text}<br>%{x|%d %b %Y %H:%M}<extra></extra>"
 
 
@@ -32,11 +33,27 @@ class Timeline:
         zone: tzinfo,
     ) -> None:
         self._timed = [(each.recorded_at, each) for each in readings if each.recorded_at]
-        self._entries, self._due, self._now, self._zone = entries, due, now, zone
-        self._start, self._end = self._timed[0][0], max(due.latest if due else now, now)
+        self._outages, self._due, self._now, self._zone = outages(entries), due, now, zone
+        self._start = self._timed[0][0]
         judged = [(at, each.model_id) for at, each in self._timed if each.model_id]
         self._new_models = [at for (_, old), (at, new) in pairwise(judged) if new != old]
         self._services = [cycle.start for cycle in cycles(entries) if cycle.start]
+        self._microphones = [
+            each.happened_at
+            for each in entries
+            if each.work is Work.NEW_MICROPHONE and each.happened_at
+        ]
+
+    def key(self) -> dict[str, str]:
+        """The words for each kind of mark that the charts have, by its style."""
+        marks = {
+            ("service", "Parts replaced"): self._services,
+            ("model", "New model"): self._new_models,
+            ("microphone", "New microphone"): self._microphones,
+            ("idle", "Out of service"): [out.end or self._now for out in self._outages],
+            ("fan", "Forecast"): [self._due.latest] if self._due else [],
+        }
+        return dict(mark for mark, times in marks.items() if times and max(times) >= self._start)
 
     def wear(self) -> Figure:
         """The paper's Figure 11, unrounded. A reading with no state has a row of its own."""
@@ -47,7 +64,11 @@ class Timeline:
             "ticktext": ["No state", *(f"{state.value} {state.words}" for state in State)],
             "range": [0.1, 4.25],
         }
-        figure = self._figure([self._line(values), points, *self._forecast(values)], axis)
+        figure = self._figure(
+            [self._line(values), points, *self._forecast(values)],
+            axis,
+            self._due.latest if self._due else None,
+        )
         figure["layout"]["shapes"].append(_limit(SERVICE_WEAR, STATE_COLOURS[State.SERVICE_NOW]))
         return figure
 
@@ -137,31 +158,33 @@ class Timeline:
         }
         return [fan]
 
-    def _figure(self, data: list[dict[str, Any]], axis: dict[str, Any]) -> Figure:
-        microphones = (e.happened_at for e in self._entries if e.work is Work.NEW_MICROPHONE)
+    def _figure(
+        self, data: list[dict[str, Any]], axis: dict[str, Any], until: datetime | None = None
+    ) -> Figure:
         marks = [
             *((at, _BLUE, "solid") for at in self._services),
             *((at, _INK, "dash") for at in self._new_models),
-            *((at, _GREY, "dot") for at in microphones if at),
+            *((at, _GREY, "dot") for at in self._microphones),
         ]
         shapes = [
             self._upright("line", at, at) | {"line": {"color": colour, "dash": dash, "width": 1.5}}
             for at, colour, dash in marks
         ]
         shade = {"fillcolor": "rgba(107, 116, 128, 0.18)", "line": {"width": 0}}
-        for out in outages(self._entries):
+        for out in self._outages:
             shapes.append(
                 self._upright("rect", out.start or self._start, out.end or self._now) | shade
             )
-        margin = (self._end - self._start) / 50
-        times = [self._x(self._start - margin), self._x(self._end + margin)]
+        end = max(until or self._now, self._now)
+        margin = max((end - self._start) / 50, timedelta(minutes=30))
+        times = [self._x(self._start - margin), self._x(end + margin)]
         layout = {
             "showlegend": False,
             "dragmode": False,  # A finger on a chart must still scroll the page.
-            "margin": {"l": 88, "r": 4, "t": 4, "b": 36},
+            "margin": {"l": 4, "r": 4, "t": 4, "b": 4},
             "font": {"family": "system-ui, sans-serif", "size": 11, "color": "#566270"},
-            "xaxis": {"type": "date", "range": times, "tickangle": 0, "gridcolor": _GRID},
-            "yaxis": {"zeroline": False, "gridcolor": _GRID, "ticklabelstandoff": 4, **axis},
+            "xaxis": {"type": "date", "range": times, "tickangle": 0, **_AXIS},
+            "yaxis": {"ticklabelstandoff": 4, **_AXIS, **axis},
             "shapes": shapes,
         }
         return {"data": data, "layout": layout}
