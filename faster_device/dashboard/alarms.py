@@ -191,8 +191,7 @@ def resolve(
     if not alarm.machine:
         return
     audit.note_change(connection, alarm.machine)
-    # A box's clock may run a little ahead of the server's.
-    when = done_at or max(by.at, alarm.since + timedelta(seconds=1))
+    when = done_at or service_log.just_now(connection, alarm.machine, by)
     entry = ServiceEntry(new_id(), alarm.machine, when, Work.OTHER, note=note or None)
     if action is Action.OTHER_WORK:
         service_log.add(connection, entry, by)

@@ -10,11 +10,10 @@ from enum import StrEnum
 
 from faster_device.formats.messages import Fault
 from faster_device.formats.protocol import HEARTBEAT_INTERVAL_S
-from faster_device.reading import State
+from faster_device.reading import STRONG_DEVIATION, State
 
 REPEAT_WITHIN = timedelta(minutes=15)
 _CALM_READINGS = 3
-_STRONG_DEVIATION = 2.0
 _FAULT_FREE_S = 6 * 3600
 
 
@@ -64,7 +63,7 @@ def opening(kind: Kind, heard: Sequence[Heard]) -> Heard | None:
         return cause
     recent = [each for each in heard if each.may_end or each.is_alarming(kind)][-4:]
     odd = [each for each in recent if each.may_open and each.is_alarming(kind)]
-    strong = [each for each in recent[-2:] if (each.deviation or 0) >= _STRONG_DEVIATION]
+    strong = [each for each in recent[-2:] if (each.deviation or 0) >= STRONG_DEVIATION]
     is_persistent = len(odd) >= 3 or (len(strong) == 2 and odd[-2:] == strong)
     return odd[0] if is_persistent and odd[-1] is recent[-1] else None
 
@@ -82,7 +81,9 @@ def ending(
     ):
         return Ending.NOT_REPEATED, later[0].at
     # Once staff have dealt with a state 4, state 3 will do, for the real thing may yet come.
-    dealt_with = [h.at for h in heard if resolved_at and h.at <= resolved_at and h.is_alarming(kind)]
+    dealt_with = [
+        h.at for h in heard if resolved_at and h.at <= resolved_at and h.is_alarming(kind)
+    ]
     calm = 0
     for each in later:
         is_dealt_with = resolved_at is not None and each.at > max(dealt_with, default=cause.at)

@@ -124,7 +124,10 @@ def sample(
     query, step_s = select(readings).where(*wanted), None
     if count > most:
         step_s = (last_s - first_s) // most + 1
-        worst = func.max(cast(readings.c.severity, BigInteger) * _ARRIVALS + readings.c.arrival) % _ARRIVALS
+        worst = (
+            func.max(cast(readings.c.severity, BigInteger) * _ARRIVALS + readings.c.arrival)
+            % _ARRIVALS
+        )
         chosen = select(worst).where(*wanted).group_by((time_s - first_s) // step_s)
         query = select(readings).where(readings.c.arrival.in_(chosen.correlate(None)))
     return fetch(connection, query.order_by(time_s, readings.c.arrival)), step_s

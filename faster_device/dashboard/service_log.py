@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from sqlalchemy import Connection, Row, insert, select
 
-from faster_device.dashboard import audit, corrections
+from faster_device.dashboard import audit, corrections, history
 from faster_device.dashboard.audit import Actor
 from faster_device.dashboard.tables import notes, services
 from faster_device.errors import FasterError
@@ -63,6 +63,12 @@ def redate(connection: Connection, id_: str, when: datetime, why: str, by: Actor
         raise FasterError("This entry has been undone", "Restore it first.")
     corrections.add_by_staff(connection, id_, None, why, by)
     add(connection, replace(old.entry, id=new_id(), happened_at=when, device=None), by, why)
+
+
+def just_now(connection: Connection, machine: str, by: Actor) -> datetime:
+    """Work logged now follows every reading so far, even from a box whose clock is ahead."""
+    newest = history.first(connection, history.dated(machine))
+    return max(by.at, newest.at + timedelta(seconds=1)) if newest else by.at
 
 
 def checked_time(when: datetime, now: datetime) -> datetime:

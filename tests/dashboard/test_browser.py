@@ -23,7 +23,9 @@ def works(tmp_path, stack):
     works.log()
     for day in range(13):
         wear, levels_db = 1 + day / 4.6, tuple(-50 + band * day // 12 for band in range(8))
-        verdict = Verdict(Outcome.OK, State(round(wear)), None, wear, 0.9, 0.5, band_levels_db=levels_db)
+        verdict = Verdict(
+            Outcome.OK, State(round(wear)), None, wear, 0.9, 0.5, band_levels_db=levels_db
+        )
         works.measure(verdict, every=timedelta(3))
     works.measure(1, machine="fan", marks=frozenset([Mark.PROVISIONAL_MODEL, Mark.SIMULATED]))
     works.beat(signal_dbm=-80)
@@ -82,7 +84,17 @@ def test_staff_find_the_worst_machine_then_acknowledge_and_resolve(works, page, 
     page.locator("#readings td a").first.click()
     look("reading")
 
-    for path in ["machines/mill-a/report", "alarms?resolved", "boxes", "export", "admin/users", "admin/notifications", "admin/tokens", "admin/audit", "machine-list/"]:
+    for path in [
+        "machines/mill-a/report",
+        "alarms?resolved",
+        "boxes",
+        "export",
+        "admin/users",
+        "admin/notifications",
+        "admin/tokens",
+        "admin/audit",
+        "machine-list/",
+    ]:
         page.goto(f"{works.url}/{path}")
         look(path.strip("/").rpartition("/")[2].partition("?")[0])
     press("Sign out")

@@ -53,7 +53,9 @@ def free_port():
 def serve(stack):
     def start(*options, **environment):
         command = [sys.executable, "-m", "faster_device", "dashboard", "--port=0", *options]
-        process = subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=os.environ | environment)
+        process = subprocess.Popen(
+            command, stdout=subprocess.PIPE, text=True, env=os.environ | environment
+        )
         stack.enter_context(process)
         stack.callback(process.kill)
         return process, re.search(r"http://127\.0\.0\.1:\d+", process.stdout.readline())[0]
@@ -71,7 +73,8 @@ def test_killing_servers_under_load_loses_no_acknowledged_reading(faster, place,
         browser, url = session(), servers[number % 2][1]
         with suppress(requests.RequestException):
             while True:
-                assert send(url, key, reading := a_reading(), browser) == "stored"
+                reading = a_reading()
+                assert send(url, key, reading, browser) == "stored"
                 acknowledged.append(reading.id)
                 if len(acknowledged) >= 150:
                     is_busy.set()
@@ -116,7 +119,9 @@ def test_from_an_empty_server_to_the_first_reading_behind_tls(root, serve, stack
     (tmp_path / "Caddyfile").write_text(
         f"{{\n{local}skip_install_trust\n}}\n{sites.replace('http://faster.example.com', box_url)}"
     )
-    proxy = subprocess.Popen([shutil.which("caddy"), "run"], cwd=tmp_path, env={"HOME": str(tmp_path)})
+    proxy = subprocess.Popen(
+        [shutil.which("caddy"), "run"], cwd=tmp_path, env={"HOME": str(tmp_path)}
+    )
     stack.enter_context(proxy)
     stack.callback(proxy.kill)
     browser = session()
@@ -129,7 +134,9 @@ def test_from_an_empty_server_to_the_first_reading_behind_tls(root, serve, stack
 
     def submit(page, action=None, **fields):
         token = re.search(r'name="csrf_token" value="([^"]+)', browser.get(page).text)[1]
-        response = browser.post(action or page, {"csrf_token": token, **fields}, headers={"Referer": page})
+        response = browser.post(
+            action or page, {"csrf_token": token, **fields}, headers={"Referer": page}
+        )
         assert response.status_code == 200, response.text
         return response
 

@@ -72,7 +72,7 @@ def page(machine: str) -> str:
 @form_on(page)
 def log_work(machine: str) -> str:
     by, work = actor(), chosen("work", Work)
-    when = typed_time("when", listed(machine)) or by.at
+    when = typed_time("when", listed(machine)) or service_log.just_now(connection(), machine, by)
     worn = _FOUND_WORN.get(typed("found_worn")) if work is Work.PARTS_REPLACED else None
     entry = ServiceEntry(new_id(), machine, when, work, worn, note=typed("details") or None)
     with dashboard().database.writing() as writing:
