@@ -67,7 +67,7 @@ def restore(
                 "Use the stick that this box was backed up to.",
                 brief="No backup here",
             )
-        counts = merge(box.database, box.outbox, _rows(backups[device]))
+        counts = merge(box, _rows(backups[device]))
         report.headline = f"Restored {counts['readings']}"
         if bad := counts["unusable"]:
             text = f"{bad} lines of the backup are damaged, and were left out."

@@ -1,16 +1,14 @@
 """Choosing the recordings of a baseline, and learning it."""
 
+from faster_device.analysis.baseline import FEWEST_RECORDINGS, SETTLED_RECORDINGS, learn_baseline
 from faster_device.analysis.model import Model
 from faster_device.appliance.box import Box
 from faster_device.appliance.models import is_baseline
 from faster_device.appliance.records import StoredRecording
 from faster_device.formats.cycles import outages
 from faster_device.formats.messages import Work
-from faster_device.reading import Mark, Outcome, State
+from faster_device.reading import Mark, Outcome, Reading, State
 
-FEWEST_RECORDINGS = 5
-SETTLED_RECORDINGS = 10
-"""With as many, from more than one day, a baseline is no longer provisional."""
 MOST_RECORDINGS = 12
 
 _READINGS_SEARCHED = 72
@@ -47,23 +45,23 @@ class Baselines:
             if not (each.recorded_at and any(period.holds(each.recorded_at) for period in out))
         ]
 
-    def is_worth_offering(self, machine: str, newest_id: str) -> bool:
+    def is_worth_offering(self, newest: Reading) -> bool:
         """When a recording has just made enough for a first baseline, or for a settled one."""
+        machine = newest.machine
         model = self._models.current(machine).model
         if model and not is_baseline(model):
             return False
         found = self.candidates(machine)
-        if not found or found[0].id != newest_id:
+        if not found or found[0].id != newest.recording_id:
             return False
         if len(found) == SETTLED_RECORDINGS:
-            return model is None or Mark.PROVISIONAL_MODEL in model.marks
+            is_familiar = newest.verdict.outcome is Outcome.OK
+            return model is None or (is_familiar and Mark.PROVISIONAL_MODEL in model.marks)
         is_new_cycle = self._logbook.last(machine, Work.PARTS_REPLACED) is not None
         return len(found) == FEWEST_RECORDINGS and (model is None or is_new_cycle)
 
     def learn(self, machine: str) -> Model:
         """From recordings spread over the candidates, so that it hears more than one day."""
-        from faster_device.analysis.baseline import learn_baseline  # Seldom used.
-
         found = self.candidates(machine)[::-1]
         count = min(len(found), MOST_RECORDINGS)
         chosen = [found[at * (len(found) - 1) // max(count - 1, 1)] for at in range(count)]

@@ -3,8 +3,9 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from faster_device.analysis.baseline import FEWEST_RECORDINGS
 from faster_device.appliance import pages
-from faster_device.appliance.baselines import FEWEST_RECORDINGS, Baselines
+from faster_device.appliance.baselines import Baselines
 from faster_device.appliance.box import Box
 from faster_device.appliance.doctor import checks_in_service
 from faster_device.appliance.measuring import Interruption, Measurer
@@ -82,7 +83,7 @@ class Jobs:
             if not self._has_tidied:
                 self._has_tidied = True
                 remove_drafts(box.settings.running.data_dir)
-                salvage(box.database, box.outbox, box.settings.running.data_dir)
+                salvage(box)
                 box.card.look_through()
                 box.card.ballast.take_on()
                 return True
@@ -185,7 +186,7 @@ class Jobs:
         machine, verdict = result.reading.machine, result.reading.verdict
         is_first = purpose is Purpose.ROUND
         is_route_done = is_first and verdict.outcome in _ROUND_DONE and self.rounds.leave(machine)
-        if self.baselines.is_worth_offering(machine, result.reading.recording_id):
+        if self.baselines.is_worth_offering(result.reading):
             return pages.baseline_offer(machine)
         if (
             is_first

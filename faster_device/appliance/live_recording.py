@@ -9,6 +9,7 @@ from faster_device.analysis.analyser import Analyser
 from faster_device.analysis.audio import Samples, from_pcm16
 from faster_device.analysis.model import Model
 from faster_device.analysis.quality import FrameQuality, assess, fault_in
+from faster_device.analysis.verdicts import fault_verdict
 from faster_device.appliance.signals import Progress
 from faster_device.formats.settings import MicrophoneSettings
 from faster_device.hardware.capture import RATE_HZ
@@ -29,7 +30,6 @@ class LiveRecording:
         self._settings = settings
         self._report = report
         self._qualities: list[FrameQuality] = []
-        self._provisional: Verdict | None = None
         self._frames = self._reports = self._silent_reports = 0
 
     @property
@@ -43,7 +43,7 @@ class LiveRecording:
     @property
     def has_enough(self) -> bool:
         if self._analyser:
-            return self._provisional is not None
+            return self._analyser.so_far() is not None
         return self._frames >= LEAST_WITHOUT_MODEL_S * RATE_HZ
 
     def hear(self, block: bytes) -> None:
@@ -61,7 +61,8 @@ class LiveRecording:
         if self._analyser:
             return self._analyser.finish()
         # A box that only records must not collect weeks of silence unnoticed.
-        return Verdict(fault_in(self._qualities) or Outcome.NO_MODEL)
+        fault = fault_in(self._qualities)
+        return fault_verdict(fault) if fault else Verdict(Outcome.NO_MODEL)
 
     def _note(self, samples: Samples) -> None:
         if (quality := assess(samples)) is None:
@@ -69,9 +70,6 @@ class LiveRecording:
         self._qualities.append(quality)
         fault = fault_in([quality])
         self._silent_reports = self._silent_reports + 1 if fault is Outcome.SILENT else 0
-        if self._analyser and self._reports % _REPORTS_PER_S == 0:
-            self._provisional = self._analyser.so_far()
+        so_far = self._analyser.so_far() if self._analyser else None
         remaining_s = math.ceil(self._settings.duration_s - self._frames / RATE_HZ)
-        self._report(
-            Progress(remaining_s, quality.level_dbfs, fault, self._provisional, self.has_enough)
-        )
+        self._report(Progress(remaining_s, quality.level_dbfs, fault, so_far, self.has_enough))

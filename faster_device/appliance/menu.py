@@ -40,6 +40,8 @@ class Busy:
     action: Action
     progress: Progress | Copying | None = None
     asking: Command | None = None
+    presses: int = 0
+    """Even a job that cannot be cancelled shows that the box has felt a press."""
 
 
 @dataclass(frozen=True)
@@ -89,7 +91,9 @@ def render(menu: Menu) -> Frame:
         return screens.measuring(view.action.machine, progress)
     if isinstance(view.progress, Copying):
         return screens.copying(view.progress)
-    return screens.SHUTTING_DOWN if view.action is Command.POWER_OFF else screens.WAITING
+    return (
+        screens.SHUTTING_DOWN if view.action is Command.POWER_OFF else screens.waiting(view.presses)
+    )
 
 
 def _choices(menu: Menu, view: Place | Page | Finished) -> tuple[Choice, ...]:
@@ -128,7 +132,7 @@ def _pressed_while_busy(menu: Menu, busy: Busy, press: Press) -> Step:
         asking = Command.CANCEL
     elif not busy.asking and press is Press.OK and can_finish:
         asking = Command.FINISH_EARLY
-    return replace(menu, view=replace(busy, asking=asking)), None
+    return replace(menu, view=replace(busy, asking=asking, presses=busy.presses + 1)), None
 
 
 def _ticked(menu: Menu, idle_s: float) -> Step:

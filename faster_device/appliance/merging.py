@@ -13,6 +13,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
+from faster_device.appliance.box import Box
 from faster_device.appliance.database import DAMAGED_FOLDER, STORE_FILE, Database, open_read_only
 from faster_device.appliance.logbook import read_entry
 from faster_device.appliance.outbox import Outbox
@@ -37,6 +38,14 @@ _APPLY_CORRECTION = (
     "WHERE id = (SELECT recording_id FROM readings WHERE id = :target_id)",
     "UPDATE service_entries SET is_void = TRUE WHERE id = :target_id",
 )
+_LOST_CORRECTIONS = """
+SELECT * FROM (
+    SELECT readings.id, iif(is_void, NULL, recordings.machine)
+    FROM readings JOIN recordings ON recordings.id = recording_id
+    WHERE is_void OR readings.machine != recordings.machine
+    UNION ALL SELECT id, NULL FROM service_entries WHERE is_void
+) WHERE id NOT IN (SELECT target_id FROM corrections)
+"""
 _MOST_UNREADABLE_IN_A_RUN = 10_000
 _SIGNS_OF_NONSENSE = (
     *(LookupError, TypeError, ValueError, ArithmeticError, AttributeError),
@@ -52,13 +61,13 @@ def every_row(database: Database) -> Iterator[Row]:
             yield table, dict(row)
 
 
-def merge(database: Database, outbox: Outbox, incoming: Iterable[Row]) -> Counter[str]:
+def merge(box: Box, incoming: Iterable[Row]) -> Counter[str]:
     """Count the new rows by table, and under "unusable" those that make no sense.
 
     The sound of a new recording counts as absent until the card is looked through.
     """
     counts: Counter[str] = Counter()
-    with database.transaction() as connection:
+    with box.database.transaction() as connection:
         connection.execute("CREATE TEMP TABLE shared (id TEXT PRIMARY KEY)")
         columns = {
             table: [info["name"] for info in connection.execute(f"PRAGMA table_info({table})")]
@@ -67,7 +76,7 @@ def merge(database: Database, outbox: Outbox, incoming: Iterable[Row]) -> Counte
         for table, row in incoming:
             connection.execute("SAVEPOINT one_row")
             try:
-                counts[table] += _take(connection, outbox, table, columns[table], row)
+                counts[table] += _take(connection, box.outbox, table, columns[table], row)
             except _SIGNS_OF_NONSENSE:
                 connection.execute("ROLLBACK TO one_row")
                 counts["unusable"] += 1
@@ -76,14 +85,17 @@ def merge(database: Database, outbox: Outbox, incoming: Iterable[Row]) -> Counte
             if counts[table]:
                 _put_own_rows_last(connection, table)
         connection.execute("DROP TABLE shared")
+        for target_id, moved_to in connection.execute(_LOST_CORRECTIONS).fetchall():
+            box.store.correct(connection, target_id, moved_to)
     return counts
 
 
-def salvage(database: Database, outbox: Outbox, folder: Path) -> None:
+def salvage(box: Box) -> None:
     """Save what can be read of each store that was set aside, once."""
+    database, folder = box.database, box.settings.running.data_dir
     for path in sorted(folder.glob(f"{DAMAGED_FOLDER}/*/{STORE_FILE}")):
         if not database.recall(name := f"salvaged {path.parent.name}"):
-            counts = merge(database, outbox, _readable_rows(path))
+            counts = merge(box, _readable_rows(path))
             database.remember(**{name: "yes"})
             log.warning("Saved %d readings from %s.", counts["readings"], path)
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from faster_device.analysis.analyser import Analyser
 from faster_device.analysis.model import Model, load_model
 from faster_device.errors import ModelError, RecordingError
-from faster_device.files import copy_atomically, make_directory, version_of
+from faster_device.files import copy_atomically, make_directory, version_of, write_atomically
 from faster_device.hardware.capture import RATE_HZ
 
 log = logging.getLogger(__name__)
@@ -71,9 +71,7 @@ class Models:
             kept = self._folder / "previous" / machine / name
             make_directory(kept.parent)
             copy_atomically(path, kept)
-            if loaded.model is None:
-                path.unlink()  # Saving refuses to replace what is not a model.
-        model.save(path)
+        write_atomically(path, model.to_bytes())
         log.info("The model of %s is now %s.", machine, model.id)
 
     def go_back(self, machine: str) -> Model:

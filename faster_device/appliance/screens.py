@@ -9,7 +9,6 @@ from faster_device.hardware.display import COLUMNS, Frame
 from faster_device.reading import Mark, Outcome, Verdict
 
 YES_OR_NO = "NEXT:no   OK:yes"
-WAITING: Frame = ("Please wait...", "")
 SHUTTING_DOWN: Frame = ("Shutting down", "Power off in 20s")
 RESTARTING: Frame = ("Restarting", "Please wait...")
 STOPPED: Frame = ("FASTER stopped", "")
@@ -65,6 +64,10 @@ def asking(command: Command, *, is_measuring: bool) -> Frame:
     if command is Command.FINISH_EARLY:
         return "Finish early?", YES_OR_NO
     return "Cancel reading?" if is_measuring else "Stop copying?", YES_OR_NO
+
+
+def waiting(presses: int) -> Frame:
+    return "Please wait...", f"Still working{'.' * (presses % 4)}" if presses else ""
 
 
 def copying(progress: Copying) -> Frame:

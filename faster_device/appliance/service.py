@@ -44,7 +44,7 @@ class Service:
 
     @property
     def is_shutting_down(self) -> bool:
-        return self._menu.view == Busy(Command.POWER_OFF)
+        return isinstance(view := self._menu.view, Busy) and view.action is Command.POWER_OFF
 
     @property
     def is_hung(self) -> bool:

@@ -18,19 +18,12 @@ from faster_device.appliance.importing import import_from, take_model
 from faster_device.appliance.settings_file import SettingsFile
 from faster_device.appliance.signals import Copying, TakeModel
 from faster_device.appliance.transfer import Report
+from faster_device.cli.box_options import config_option
 from faster_device.errors import HardwareError, OptionError, StorageError
 from faster_device.files import free_bytes, make_directory
-from faster_device.formats.settings import DEFAULT_PATH
 from faster_device.formats.stick import Stick
 from faster_device.hardware import board
 
-_config = click.option(
-    "--config",
-    type=click.Path(path_type=Path, readable=False),
-    default=DEFAULT_PATH,
-    show_default=True,
-    help="The box's settings file.",
-)
 _folder = click.argument("folder", type=click.Path(path_type=Path, file_okay=False), required=False)
 _as_box = click.option(
     "--as", "device", help="Which box a new one is, if the stick is for several."
@@ -53,7 +46,7 @@ def command() -> None:
 
 @command.command("export")
 @_folder
-@_config
+@config_option
 def export_command(folder: Path | None, config: Path) -> None:
     """Copy out recordings, label tables, readings and models, but no keys."""
     _transfer(config, folder, lambda box, stick: export(box, stick, _show), is_written=True)
@@ -62,7 +55,7 @@ def export_command(folder: Path | None, config: Path) -> None:
 @command.command("import")
 @_folder
 @_as_box
-@_config
+@config_option
 def import_command(folder: Path | None, device: str | None, config: Path) -> None:
     """Take in models, settings and service logs, keeping the previous ones."""
     _transfer(config, folder, partial(import_from, device=device))
@@ -70,7 +63,7 @@ def import_command(folder: Path | None, device: str | None, config: Path) -> Non
 
 @command.command("backup")
 @_folder
-@_config
+@config_option
 def backup_command(folder: Path | None, config: Path) -> None:
     """Export, and add all else that a new card needs."""
     work = partial(back_up, serial_number=board.serial_number(), on_copy=_show)
@@ -80,7 +73,7 @@ def backup_command(folder: Path | None, config: Path) -> None:
 @command.command("restore")
 @_folder
 @_as_box
-@_config
+@config_option
 def restore_command(folder: Path | None, device: str | None, config: Path) -> None:
     """Add a backup to this card. Nothing on the card is replaced."""
     work = partial(restore, serial_number=board.serial_number(), on_copy=_show, device=device)
@@ -90,7 +83,7 @@ def restore_command(folder: Path | None, device: str | None, config: Path) -> No
 @command.command("use-model")
 @click.argument("machine")
 @click.argument("model", type=click.Path(path_type=Path))
-@_config
+@config_option
 def use_model_command(machine: str, model: Path, config: Path) -> None:
     """Check a model file and make it a machine's, keeping the previous one."""
     with _opened(config) as box:
@@ -104,7 +97,7 @@ def use_model_command(machine: str, model: Path, config: Path) -> None:
 
 @command.command("history")
 @click.option("--machine", help="Only this machine's readings.")
-@_config
+@config_option
 def history_command(machine: str | None, config: Path) -> None:
     """Print every reading as CSV."""
     with _opened(config) as box:

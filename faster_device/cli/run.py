@@ -11,10 +11,11 @@ import click
 from faster_device.appliance.clock import Host
 from faster_device.appliance.loop import Loop
 from faster_device.appliance.settings_file import SettingsFile
+from faster_device.cli.box_options import config_option
 from faster_device.cli.wiring import Platform, assembled
 from faster_device.errors import FasterError, HardwareError
 from faster_device.files import free_bytes
-from faster_device.formats.settings import DEFAULT_PATH, Settings
+from faster_device.formats.settings import Settings
 from faster_device.hardware import board
 from faster_device.hardware.display import Display
 from faster_device.hardware.gpio import load_gpio
@@ -22,13 +23,7 @@ from faster_device.hardware.microphone import CaptureChild
 
 
 @click.command("run")
-@click.option(
-    "--config",
-    type=click.Path(path_type=Path, readable=False),
-    default=DEFAULT_PATH,
-    show_default=True,
-    help="The settings file.",
-)
+@config_option
 def command(config: Path) -> None:
     """Run the box's service on a Raspberry Pi: buttons, LCD, microphone and modem.
 

@@ -136,9 +136,11 @@ def _open(audio: Any, sample_format: int, index: int, channels: int) -> Any:
             frames_per_buffer=_BLOCK_FRAMES,
         )
     except OSError as error:
+        info = audio.get_device_info_by_index(index)
         raise HardwareError(
             f"The microphone will not record {channels} channel(s) at {RATE_HZ} Hz: "
-            f"{error.strerror}",
+            f"{error.strerror}; it offers up to {info['maxInputChannels']} channel(s), "
+            f"by default at {info['defaultSampleRate']:g} Hz",
             "Stop any sound server that holds it, or change microphone.channels.",
             brief="Mic won't open",
         ) from error

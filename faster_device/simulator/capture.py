@@ -15,7 +15,7 @@ from faster_device.analysis.audio import Samples, open_recording
 from faster_device.hardware import capture
 from faster_device.simulator.mill import Mill
 
-FAULTS = ("absent", "dead", "unplugged", "hung", "overflow", "no_mixer")
+FAULTS = ("absent", "dead", "unplugged", "hung", "overflow", "no_mixer", "wrong_rate")
 
 _UNITY_GAIN_PERCENT = 70
 _DB_PER_PERCENT = 0.3
@@ -108,6 +108,7 @@ class _Stream:
 class _PyAudio:
     def __init__(self, sound: Sound, mixer: _Mixer) -> None:
         self._stream = _Stream(sound, mixer)
+        self._refuses_rate = sound.fault == "wrong_rate"
         self._devices = [("bcm2835 Headphones: - (hw:0,0)", 0)]
         if sound.fault != "absent":
             self._devices += [(f"{sound.microphone} (hw:1,0)", 2), ("sysdefault", 128)]
@@ -117,9 +118,16 @@ class _PyAudio:
 
     def get_device_info_by_index(self, index: int) -> dict[str, object]:
         name, channels = self._devices[index]
-        return {"index": index, "name": name, "maxInputChannels": channels}
+        return {
+            "index": index,
+            "name": name,
+            "maxInputChannels": channels,
+            "defaultSampleRate": 44100.0,
+        }
 
     def open(self, channels: int, **_: object) -> _Stream:
+        if self._refuses_rate:
+            raise OSError(-9997, "Invalid sample rate")
         self._stream.channels = channels
         return self._stream
 

@@ -251,7 +251,7 @@ def main():
         ThreadPoolExecutor(options.boxes) as pool,
     ):
         table = write_samples(Path(name, "samples"), per_state=6, duration_s=8)
-        model = train(table, window_s=4, shift_s=2, recipe="paper", simulated=True).model
+        model = train(table, window_s=4, shift_s=2, simulated=True, cache_dir=Path(name)).model
         models = [model.model_copy(update={"machine": each}) for each in (MACHINE, None)]
 
         def soak(at):

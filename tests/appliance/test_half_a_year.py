@@ -29,7 +29,10 @@ def test_every_reading_arrives_once_with_flat_memory_and_descriptors(
     modem = {"apn": "internet", "power_pin": 4}
     box = new_box(schedule={"machine": "mill-a", "every_min": 720}, modem=modem, has_ntp=False)
     pulses = []
-    box.bench.pins.listeners[4] = lambda level: (pulses.append(level), box.bench.modem.drive_power_key(level))
+    box.bench.pins.listeners[4] = lambda level: (
+        pulses.append(level),
+        box.bench.modem.drive_power_key(level),
+    )
     box.bench.card_bytes = RESERVED_BYTES + ROOM * DURATION_S * 96_000
     box.load(model)
     chance, faults, usage = random.Random(1), set(), {}

@@ -65,7 +65,9 @@ def test_every_mark_shows_on_the_first_screen_and_is_spelt_out_on_the_next():
     for marks in (each for count in range(1, len(Mark) + 1) for each in combinations(Mark, count)):
         result = replace(RESULT, reading=a_reading(marks=frozenset(marks)))
         first, *rest = screens.result(result, UTC)
-        tags, frames = zip(*(screens.MARKS[mark] for mark in screens.MARKS if mark in marks), strict=True)
+        tags, frames = zip(
+            *(screens.MARKS[mark] for mark in screens.MARKS if mark in marks), strict=True
+        )
         assert first[1].endswith((" ".join(tags), "".join(tag[0] for tag in tags)))
         assert tuple(rest[: len(marks)]) == frames
 
@@ -73,7 +75,9 @@ def test_every_mark_shows_on_the_first_screen_and_is_spelt_out_on_the_next():
 def test_everything_that_a_verdict_carries_is_shown():
     levels = (-40, -41, -42, -43, -60, -70, -80, -160)
     verdict = Verdict(Outcome.OK, State.WORN, "bearing", 3.1, 0.9, 0.42, None, 0.2, 0.05, levels)
-    shown = "|".join(map("|".join, screens.result(replace(RESULT, reading=a_reading(verdict=verdict)), UTC)))
+    shown = "|".join(
+        map("|".join, screens.result(replace(RESULT, reading=a_reading(verdict=verdict)), UTC))
+    )
     for text in ("bearing", "3.1 of 4", "90%", "0.4 (limit 1)", "20% of", "5% of", " -80-160"):
         assert text in shown
 
@@ -87,6 +91,11 @@ def test_cancelling_takes_both_buttons():
     assert after(OK, NEXT, OK)[1] == [MEASURE, Command.CANCEL]
     for presses in ([OK] * 9, [NEXT] * 9, [NEXT, IDLE, OK], [NEXT, NEXT, OK]):
         assert after(OK, *presses)[1] == [MEASURE]
+
+
+def test_a_job_that_cannot_be_cancelled_still_answers_each_press():
+    frames = [after(NEXT, OK, *[OK] * count)[0] for count in range(4)]
+    assert (frames[0], len(set(frames))) == (("Please wait...", ""), 4)
 
 
 def test_shutting_down_asks_first():
@@ -120,7 +129,9 @@ measures = {
     "stopped_share": shares,
     "band_levels_db": st.none() | st.just((-160,) * 8),
 }
-verdicts = st.builds(Verdict, st.sampled_from([o for o in Outcome if o is not Outcome.OK]), **measures) | st.builds(
+verdicts = st.builds(
+    Verdict, st.sampled_from([o for o in Outcome if o is not Outcome.OK]), **measures
+) | st.builds(
     Verdict,
     st.just(Outcome.OK),
     st.sampled_from(State),
@@ -129,9 +140,20 @@ verdicts = st.builds(Verdict, st.sampled_from([o for o in Outcome if o is not Ou
     confidence=st.floats(0, 1),
     **measures,
 )
-readings = st.builds(a_reading, id=st.just("0" * 24), machine=names, recorded_at=times, verdict=verdicts, marks=marks)
-results = st.builds(Result, readings, st.sampled_from(Delivery), st.just(()) | st.tuples(words), st.none() | words, st.booleans())
-recordings = st.builds(StoredRecording, names, names, counts, names, times, marks, st.none() | st.sampled_from(State))
+readings = st.builds(
+    a_reading, id=st.just("0" * 24), machine=names, recorded_at=times, verdict=verdicts, marks=marks
+)
+results = st.builds(
+    Result,
+    readings,
+    st.sampled_from(Delivery),
+    st.just(()) | st.tuples(words),
+    st.none() | words,
+    st.booleans(),
+)
+recordings = st.builds(
+    StoredRecording, names, names, counts, names, times, marks, st.none() | st.sampled_from(State)
+)
 zones = st.just(UTC)
 statuses = st.builds(
     Status,
@@ -160,12 +182,20 @@ statuses = st.builds(
 lines = st.builds(Line, st.tuples(names, names), names, st.booleans())
 endings = st.one_of(
     st.sampled_from(Place),
-    st.builds(Finished, results, st.sampled_from([Place.HOME, pages.repeat("m"), pages.baseline_offer("m")])),
+    st.builds(
+        Finished,
+        results,
+        st.sampled_from([Place.HOME, pages.repeat("m"), pages.baseline_offer("m")]),
+    ),
     st.builds(pages.notice, words),
     st.builds(pages.results, st.lists(results, max_size=2), zones),
     st.builds(pages.recordings, st.lists(recordings, max_size=2), zones, to_label=st.booleans()),
     st.builds(pages.last_reading, results, machines, has_sound=st.booleans()),
-    st.builds(pages.last_parts, st.none() | st.builds(ServiceEntry, names, names, times, st.just(Work.OTHER)), zones),
+    st.builds(
+        pages.last_parts,
+        st.none() | st.builds(ServiceEntry, names, names, times, st.just(Work.OTHER)),
+        zones,
+    ),
     st.builds(pages.microphones, st.lists(names, max_size=2)),
     st.builds(pages.microphone_check, machines | st.just(())),
     st.builds(pages.microphone_checked, verdicts, st.none() | verdicts),
@@ -177,10 +207,19 @@ news = st.one_of(
     endings,
     statuses,
     st.builds(Tick, st.floats(0, 1e7)),
-    st.builds(Progress, st.integers(0, 3600), st.floats(-200, 10), st.sampled_from([None, *Outcome]), st.none() | verdicts, st.booleans()),
+    st.builds(
+        Progress,
+        st.integers(0, 3600),
+        st.floats(-200, 10),
+        st.sampled_from([None, *Outcome]),
+        st.none() | verdicts,
+        st.booleans(),
+    ),
     st.builds(Copying, st.integers(0, 9999), st.integers(0, 9999)),
     st.builds(Refreshed, results),
-    st.builds(signals.Tested, st.builds(pages.tested, st.sampled_from(Delivery), st.none() | words)),
+    st.builds(
+        signals.Tested, st.builds(pages.tested, st.sampled_from(Delivery), st.none() | words)
+    ),
 )
 presses = st.lists(st.sampled_from([NEXT, NEXT, NEXT, OK, OK, HOLD]), max_size=12)
 
@@ -210,7 +249,9 @@ def test_every_screen_that_presses_can_reach_fits(status, ending):
     seen, waiting = set(), [Menu(status, ending)]
     while waiting:
         menu = waiting.pop()
-        if (key := (id(menu.view) if isinstance(menu.view, Finished) else render(menu), menu.cursor)) not in seen:
+        if (
+            key := (id(menu.view) if isinstance(menu.view, Finished) else render(menu), menu.cursor)
+        ) not in seen:
             seen.add(key)
             assert_fits_and_has_a_way_home(menu)
             waiting += [advance(menu, press)[0] for press in (NEXT, OK)]

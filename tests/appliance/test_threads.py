@@ -2,7 +2,6 @@
 
 import threading
 import time
-from functools import partial
 
 import pytest
 
@@ -13,7 +12,7 @@ from faster_device.appliance.settings_file import SettingsFile
 from faster_device.cli.simulated_box import platform_of, simulated_box, write_card
 from faster_device.cli.wiring import assembled
 from faster_device.errors import HardwareError
-from faster_device.formats.settings import make_settings
+from faster_device.formats.settings import MicrophoneSettings, make_settings
 from faster_device.reading import Mark
 from faster_device.simulator.bench import Bench
 from faster_device.simulator.capture import Sound
@@ -54,11 +53,11 @@ def test_the_buttons_work_while_the_modem_waits(bench, settings, far_end):
 
 
 def test_a_stop_while_measuring_gives_a_marked_reading_at_the_next_start(bench, settings, far_end):
-    bench.sound = Sound(wear=3, day=800, fault="hung", fault_at_s=5.05)
-    frozen = Host("boot", lambda: 0.0, time.time)  # So that the hung child meets no deadline.
-    with simulated_box(bench, settings, lambda: None, frozen):
+    bench.sound = Sound(wear=3, day=800, speed=8)
+    unsent = {"microphone": MicrophoneSettings(duration_s=3600), "network": "none"}
+    with simulated_box(bench, settings.model_copy(update=unsent), lambda: None):
         bench.pick("Measure")
-        bench.sees("0:01")
+        bench.sees("3 Worn?")
     assert bench.lcd.frame[0] == "FASTER stopped"
     with simulated_box(bench, settings, lambda: None):
         bench.pick("Last reading", "Show it")

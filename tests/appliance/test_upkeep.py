@@ -39,7 +39,10 @@ def test_the_board_is_read_from_the_kernels_files(tmp_path):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
     assert board.is_under_voltage(tmp_path)
-    assert (board.serial_number(tmp_path), board.find_stick(tmp_path)) == (b"10000000abcdef01", None)
+    assert (board.serial_number(tmp_path), board.find_stick(tmp_path)) == (
+        b"10000000abcdef01",
+        None,
+    )
 
 
 def test_a_stuck_button_is_named_and_the_other_still_measures(box):
@@ -66,7 +69,11 @@ def test_the_status_screens(new_box):
     shown = dict(box.screens())
     assert (shown["Waiting to send"], shown["Clock"]) == ("0", "01 Mar 13:00")
     assert shown["Free 25.0 GB"] == "43055 recordings"
-    assert (shown["SIM868"][-3:], shown["box-1"][:7], "Address" in shown) == ("dBm", "Version", True)
+    assert (shown["SIM868"][-3:], shown["box-1"][:7], "Address" in shown) == (
+        "dBm",
+        "Version",
+        True,
+    )
 
 
 def test_a_test_message_says_whether_it_arrived(box):
@@ -97,11 +104,16 @@ def test_a_new_microphone_is_picked_logged_and_checked_without_a_reading(box, we
 
 @pytest.mark.parametrize("seed", range(3))
 def test_random_presses_and_faults_never_break_a_real_box(new_box, model, stick, seed, caplog):
-    box, chance = new_box(routes=[{"name": "All", "machines": ["mill-a", "fan-1"]}]), random.Random(seed)
+    box, chance = (
+        new_box(routes=[{"name": "All", "machines": ["mill-a", "fan-1"]}]),
+        random.Random(seed),
+    )
     box.load(model)
     for _ in range(60):
         fault = chance.choice([None] * 6 + ["absent", "dead", "unplugged", "overflow"])
-        box.bench.sound = Sound(chance.choice([1, 4]), fault=fault, fault_at_s=chance.choice([0, 5]))
+        box.bench.sound = Sound(
+            chance.choice([1, 4]), fault=fault, fault_at_s=chance.choice([0, 5])
+        )
         box.bench.stick = chance.choice([stick, stick, None])
         box.press(*["next"] * chance.choice([0, 0, 1, 2, 3, 4, 5, 6, 7]), "ok")
         if not box.is_on:

@@ -25,7 +25,9 @@ def box(tmp_path, clock, model):
 
 @pytest.fixture
 def run(faster, box):
-    return lambda *arguments, card=box.card: faster("box", *arguments, "--config", card / "faster.toml")
+    return lambda *arguments, card=box.card: faster(
+        "box", *arguments, "--config", card / "faster.toml"
+    )
 
 
 def test_an_export_during_a_measurement_disturbs_nothing(box, run, tmp_path):
@@ -54,7 +56,10 @@ def test_an_import_takes_effect_in_the_running_service(box, run, model, tmp_path
     stick.settings("box-1").write_text('[[machines]]\nid = "pump-1"\n')
     model.model_copy(update={"machine": "mill-a"}).save(stick.model("pump-1"))
     refused = run("import", tmp_path / "in")
-    assert (refused.exit_code, "is for the machine mill-a, not pump-1" in refused.stderr) == (1, True)
+    assert (refused.exit_code, "is for the machine mill-a, not pump-1" in refused.stderr) == (
+        1,
+        True,
+    )
     model.model_copy(update={"machine": "pump-1"}).save(tmp_path / "right.json")
     assert run("use-model", "pump-1", tmp_path / "right.json").exit_code == 0
     assert box.press("hold") == ("pump-1", "> Measure")
@@ -84,5 +89,5 @@ def test_a_wrong_call_gets_one_line(run, arguments, message):
 
 
 def test_another_user_is_told_how_to_run_it(run, monkeypatch):
-    monkeypatch.setattr(os, "geteuid", lambda uid=os.geteuid(): uid + 1)
+    monkeypatch.setattr(os, "geteuid", lambda: os.getuid() + 1)
     assert "sudo -u" in run("history").stderr

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import socket
 import subprocess
 import sys
 import time
@@ -31,7 +32,8 @@ class BoxProcess:
         self.process = stack.enter_context(
             subprocess.Popen(
                 [sys.executable, root / "tests/support/box_process.py", home / "faster.toml"],
-                env=os.environ | {"HOME": str(home), "PATH": str(home)},
+                env=os.environ
+                | {"HOME": str(home), "PATH": str(home), "NOTIFY_SOCKET": str(home / "notify")},
                 **dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE),
                 text=True,
             )
@@ -59,11 +61,14 @@ def start(root, tmp_path, stack, dashboard, modem):
 
     def start(machine="simulated-mill", duration_s=300):
         (tmp_path / "faster.toml").write_text(
-            f'machine = "{machine}"\ndata_dir = "card"\nmodel = "model.json"\n'
+            f'data_dir = "card"\n[[machines]]\nid = "{machine}"\n'
             f'[microphone]\nname = "fakemic"\nduration_s = {duration_s}\n'
             f'[modem]\nport = "{port}"\napn = "internet"\n'
             f'[dashboard]\nurl = "{dashboard.url}"\nkey = "{dashboard.key}"\n'
         )
+        if (tmp_path / "model.json").exists():
+            (tmp_path / "card/models").mkdir(parents=True)
+            (tmp_path / "model.json").rename(tmp_path / f"card/models/{machine}.json")
         return BoxProcess(root, tmp_path, stack)
 
     return start
@@ -118,30 +123,41 @@ def test_a_kill_while_measuring_loses_nothing(start, model_path, dashboard, tmp_
 
     box = start()
     box.sees("> Measure")
-    box.press("next next ok")
-    box.sees("4 Service now")
+    while not dashboard.readings("simulated-mill"):
+        time.sleep(0.05)
+    box.press("next ok")
+    box.sees("> Show it")
     box.press("ok")
-    assert box.sees("% Sent")[1].endswith("CUT")
+    assert box.sees("% Sent")[0] == "4 Service now"
     [reading] = dashboard.readings("simulated-mill")
-    assert (reading.verdict.state, reading.marks) == (State.SERVICE_NOW, {Mark.CUT_SHORT})
+    assert (reading.verdict.state, Mark.CUT_SHORT in reading.marks) == (State.SERVICE_NOW, True)
 
 
 def test_one_service_owns_the_box_and_shuts_it_down_through_systemctl(start, tmp_path):
     box = start()
-    box.sees("No model loaded")
+    box.sees("Record only")
     second = start().process
     assert second.wait() == 1
     assert "Another FASTER service is running" in second.stderr.read()
 
-    box.press("next next next next ok ok")
+    box.press("next " * 7 + "ok ok")
     box.sees("Shutting down")
     box.process.terminate()
     assert box.process.wait() == 0
     assert (tmp_path / "halted").read_text() == "--no-ask-password poweroff\n"
 
 
+def test_systemd_hears_from_the_service_which_ends_for_new_settings(start, tmp_path, stack):
+    systemd = stack.enter_context(socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM))
+    systemd.bind(str(tmp_path / "notify"))
+    box = start()
+    assert [systemd.recv(99), systemd.recv(99)] == [b"READY=1", b"WATCHDOG=1"]
+    (tmp_path / "wired.toml").write_text('data_dir = "card"')
+    assert box.process.wait() == 0
+
+
 def test_wrong_settings_get_one_line(start):
     process = start(machine="Mill A").process
     assert process.wait() == 1
     [line] = process.stderr.read().splitlines()
-    assert "machine should be up to 32 lower-case letters" in line
+    assert "id should be up to 32 lower-case letters" in line

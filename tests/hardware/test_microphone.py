@@ -78,6 +78,11 @@ def test_a_missing_microphone_is_named(fault, brief):
     assert caught.value.brief == brief
 
 
+def test_a_refused_format_is_answered_with_what_is_on_offer():
+    with pytest.raises(HardwareError, match=r"up to 2 channel\(s\), by default at 44100 Hz"):
+        next(record(Sound(fault="wrong_rate")))
+
+
 def test_a_hung_child_is_given_up_at_the_deadline():
     speed = 1
     blocks = record(Sound(fault="hung", fault_at_s=0.05), lambda: time.monotonic() * speed)

@@ -1,9 +1,9 @@
 import csv
 
 import numpy as np
-from faster_device.analysis.listener import Listener
 
 from faster_device.analysis.analyser import judge
+from faster_device.analysis.listener import Listener
 
 
 def tone(frequency_hz, duration_s, rate_hz, amplitude=0.1):

@@ -1,0 +1,276 @@
+"""Times the service as its own process, with real PyAudio on ALSA's file plugin. For Linux.
+
+`rows(folder, model)` gives (job, ours, baseline, ratio) for benchmark.py.
+Run alone, this prints them.
+"""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import threading
+import time
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import psutil
+import soundfile
+
+from faster_device import classify, train
+from faster_device.appliance.history import history_lines
+from faster_device.appliance.store import Analysis
+from faster_device.cli.driven_box import DrivenBox
+from faster_device.cli.simulated_box import write_card
+from faster_device.formats.settings import ButtonSettings, make_settings
+from faster_device.reading import Outcome, State, Verdict
+from faster_device.simulator.capture import Sound
+from faster_device.simulator.fake_time import FakeClock
+from faster_device.simulator.mill import Mill
+from faster_device.simulator.modem import Modem, Surroundings
+from faster_device.simulator.modem_ports import on_pseudo_terminal
+from faster_device.simulator.samples import MACHINE, write_samples
+
+NEXT, OK = ButtonSettings().next_pin, ButtonSettings().ok_pin
+SECOND_BYTES = 96_000
+LAST_BLOCK_BYTES = 9_600
+PRESSES = 20
+IDLE_S = 20
+
+
+class Box:
+    def __init__(self, home, process, microphone):
+        self.card, self.process, self.microphone = home / "card", process, microphone
+        self.changes = [(0.0, "", "")]
+        threading.Thread(target=self._watch, daemon=True).start()
+
+    def _watch(self):
+        for line in self.process.stdout:
+            self.changes.append(json.loads(line))
+
+    def sees(self, text):
+        deadline_s = time.monotonic() + 120
+        while text not in "|".join(self.changes[-1][1:]):
+            if time.monotonic() > deadline_s:
+                sys.exit(f"The LCD shows {self.changes[-1][1:]} and not {text}")
+            time.sleep(0.02)
+
+    def press(self, pin):
+        """Give the times from the contact closing to each change of the LCD."""
+        seen, closed_s = len(self.changes), time.monotonic()
+        for closed, duration_s in ((1, 0.2), (0, 0.057)):  # Out of step with the polling.
+            print(pin, closed, file=self.process.stdin, flush=True)
+            time.sleep(duration_s)
+        return [at_s - closed_s for at_s, *_ in self.changes[seen:]]
+
+    def pick(self, *options):
+        for option in options:
+            while self.changes[-1][2] != f"> {option}":
+                self.press(NEXT)
+            self.press(OK)
+
+    def play(self, sound, speed):
+        for at in range(0, len(sound), LAST_BLOCK_BYTES):
+            self.microphone.write(sound[at : at + LAST_BLOCK_BYTES])
+            time.sleep(LAST_BLOCK_BYTES / SECOND_BYTES / speed)
+
+    @property
+    def processes(self):
+        service = psutil.Process(self.process.pid)
+        return [service, *service.children(recursive=True)]
+
+
+@contextmanager
+def running_box(home, model):
+    """Its modem takes 120 s over every request."""
+    home.mkdir()
+    os.mkfifo(home / "sound")
+    (home / ".asoundrc").write_text(
+        f'pcm.fakemic {{ type file; format raw; infile "{home / "sound"}"; file "/dev/null"; '
+        "slave { pcm null } }\n"
+    )
+    slow = Surroundings(registration_s=0, bearer_s=0.1, request_s=120)
+    modem = Modem(time.monotonic, slow, fetch=lambda _: (503, b""))
+    with ExitStack() as stack:
+        port = stack.enter_context(on_pseudo_terminal(modem))
+        config = write_card(
+            home / "card",
+            settings(modem={"apn": "internet", "port": port}, microphone={"name": "fakemic"}),
+        )
+        install(model, home / "card")
+        microphone = stack.enter_context(
+            os.fdopen(os.open(home / "sound", os.O_RDWR), "wb", buffering=0)
+        )
+        process = stack.enter_context(
+            subprocess.Popen(
+                [sys.executable, Path(__file__).with_name("service_process.py"), config],
+                env=os.environ | {"HOME": str(home), "OPENBLAS_NUM_THREADS": "1"},
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.DEVNULL,
+                text=True,
+            )
+        )
+        stack.callback(process.terminate)
+        box = Box(home, process, microphone)
+        box.sees("> Measure")
+        yield box
+
+
+def settings(**changes):
+    dashboard = {"url": "http://dashboard.example", "key": "5a" * 32}
+    return make_settings({"machines": [{"id": MACHINE}], "dashboard": dashboard} | changes)
+
+
+def install(model, card):
+    (card / "models").mkdir()
+    model.save(card / "models" / f"{MACHINE}.json")
+
+
+def ms(seconds):
+    return f"{seconds * 1000:.1f} ms" if seconds < 0.01 else f"{seconds * 1000:.0f} ms"
+
+
+def timed(job, repeats=5):
+    times_s = []
+    for _ in range(repeats):
+        started_s = time.perf_counter()
+        job()
+        times_s.append(time.perf_counter() - started_s)
+    return median(times_s)
+
+
+def press_row(during, presses):
+    first_s = [delays[0] for delays in presses]
+    whole_s = median(delays[-1] for delays in presses)
+    return (
+        f"Press to LCD, {during}",
+        f"{ms(median(first_s))}, worst {ms(max(first_s))}; whole screen {ms(whole_s)}",
+        "limit 100 ms",
+        "",
+    )
+
+
+def time_presses(folder, model, minute):
+    with running_box(folder / "pressed", model) as box:
+        yield press_row("120 s modem wait", [box.press(NEXT) for _ in range(PRESSES)])
+        box.pick("Measure")
+        # Played in one second's lumps, so that the LCD changes only for a press.
+        box.play(minute, speed=50)
+        presses = []
+        for at in range(PRESSES):
+            time.sleep(0.2)
+            if at % 2 == 0:
+                presses.append(box.press(NEXT))
+            else:
+                playing = threading.Thread(target=box.play, args=(minute[: 2 * SECOND_BYTES], 8))
+                playing.start()
+                presses.append(box.press(NEXT))
+                playing.join()
+        yield press_row("capture", presses)
+        box.press(NEXT), box.press(OK), box.press(OK)
+
+        with soundfile.SoundFile(
+            box.card / "recordings" / MACHINE / "long.wav", "w", 48_000, 1, "PCM_16"
+        ) as file:
+            for _ in range(120):
+                file.buffer_write(minute, "int16")
+        presses = []
+        while len(presses) < PRESSES:
+            box.pick("This machine", "Analyse stored")
+            box.sees("Analyse #")
+            box.press(OK)
+            while box.changes[-1][1] == "Please wait...":
+                delays = box.press(NEXT)
+                presses += [delays] * (box.changes[-1][1] == "Please wait...")
+            box.press(OK)
+        yield press_row("analysis", presses)
+    shutil.rmtree(folder / "pressed")
+
+
+def time_measuring(folder, model, minute, repeats=5):
+    with running_box(folder / "measuring", model) as box:
+        [service] = box.processes
+        time.sleep(2)
+        before_s = sum(service.cpu_times()[:2])
+        time.sleep(IDLE_S)
+        share = (sum(service.cpu_times()[:2]) - before_s) / IDLE_S
+        yield "Service, idle", f"{share:.2%} of a core", "limit 1%", ""
+
+        sound, first_s, whole_s, peak_mb = 5 * minute, [], [], 0
+        for _ in range(repeats):
+            box.pick("Measure")
+            box.play(sound[:-LAST_BLOCK_BYTES], speed=60)
+            time.sleep(1)
+            peak_mb = max(peak_mb, sum(map(peak_rss_mb, box.processes)))
+            seen, last_sample_s = len(box.changes), time.monotonic()
+            box.microphone.write(sound[-LAST_BLOCK_BYTES:])
+            box.sees("% ")
+            time.sleep(0.3)
+            changes = box.changes[seen:]
+            first_s.append(changes[0][0] - last_sample_s)
+            whole_s.append(
+                next(at for at, top, _ in changes if top == changes[-1][1]) - last_sample_s
+            )
+            box.press(OK)
+        yield "Service while measuring, all processes", f"{peak_mb:.0f} MB peak", "limit 120 MB", ""
+        stored_s = timed(partial(classify, model, next(box.card.glob("recordings/*/*.wav"))))
+        yield (
+            "Last sample to result on the LCD, 5 min",
+            f"{ms(median(first_s))}; whole line {ms(median(whole_s))}",
+            f"analysing the stored file {ms(stored_s)}",
+            f"{stored_s / median(first_s):.1f}x",
+        )
+    shutil.rmtree(folder / "measuring")
+
+
+def peak_rss_mb(process):
+    status = Path(f"/proc/{process.pid}/status").read_text()
+    return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
+
+
+def time_stored_readings(folder, model, counts=(2_000, 20_000)):
+    """With no signal, so that every reading is also waiting to be sent."""
+    card, verdict = folder / "stored", Verdict(Outcome.OK, State.WORN, wear=3.0, confidence=0.9)
+    short = settings(
+        microphone={"duration_s": int(model.features.window_s) + 1}, modem={"apn": "internet"}
+    )
+    box = DrivenBox(card, FakeClock(), short)
+    box.bench.modem.surroundings.has_coverage = False
+    box.bench.sound = Sound(wear=3, day=900)
+    install(model, card)
+    with box:
+        for stored, count in zip((0, *counts), counts, strict=False):
+            store = box.parts.jobs.box.store
+            for _ in range(count - stored):
+                recording = store.begin_recording(MACHINE, frozenset(), has_sound=False)
+                store.add_reading(recording, Analysis(verdict))
+            box.bench.stick = folder / f"stick-{count}"
+            figures = {
+                "start": timed(box.boot, 3),
+                "status": timed(partial(box.parts.jobs.monitor.report, lambda _: None)),
+                "last results": timed(partial(box.parts.jobs.box.store.last_results, 20)),
+                "history": timed(lambda: sum(map(len, history_lines(box.parts.jobs.box))), 3),
+                "backup": timed(partial(box.choose, "USB stick", "Back up"), 1),
+            }
+            ours = ", ".join(f"{job} {ms(taken_s)}" for job, taken_s in figures.items())
+            yield f"Box with {count:,} unsent readings", ours, "", ""
+
+
+def rows(folder, model):
+    minute = np.rint(Mill(3, day=900).sound(60, 48_000) * 32767).astype(np.int16).tobytes()
+    yield from time_measuring(folder, model, minute)
+    yield from time_presses(folder, model, minute)
+    yield from time_stored_readings(folder, model)
+
+
+if __name__ == "__main__":
+    with TemporaryDirectory() as name:
+        samples = write_samples(Path(name, "samples"))
+        trained = train(samples, simulated=True, cache_dir=Path(name)).model
+        for cells in rows(Path(name), trained):
+            print("|", " | ".join(cells), "|", flush=True)
