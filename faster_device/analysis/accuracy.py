@@ -105,7 +105,7 @@ def score(answers: Iterable[tuple[State, State | None, str]]) -> Scores:
     return Scores(
         confusion=[[counts[true, given] for given in State] for true in State],
         withheld=[counts[true, None] for true in State],
-        units=[sum(state is true for state, _ in units) for true in State],
+        units=[sum(state == true for state, _ in units) for true in State],
     )
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from faster_device.analysis.envelope import Envelope
-from faster_device.analysis.features import Windowing, quantile
+from faster_device.analysis.features import Windowing, in_decibels, quantile
 from faster_device.analysis.hearing import Hearing
 
 Mask = NDArray[np.bool_]
@@ -19,6 +19,7 @@ _MOST_DISTURBED_SHARE_OF_WINDOW = 0.25
 
 @dataclass(frozen=True, eq=False)
 class Activity:
+    mean_db: float
     running_db: float
     running: Mask
     """For each window."""
@@ -49,6 +50,7 @@ def activity_of(hearing: Hearing, windowing: Windowing, familiar: Mask | None = 
     # However noisy the recording, its calmest third is used.
     most_share = max(_MOST_DISTURBED_SHARE_OF_WINDOW, float(quantile(shares[running], 1 / 3)))
     return Activity(
+        float(in_decibels(np.mean(10 ** (ticks_db / 10)))),
         running_db,
         running,
         running & (shares <= most_share),

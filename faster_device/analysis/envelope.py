@@ -48,6 +48,10 @@ class Envelope:
         squares = np.vecdot(blocks, blocks)
         ends = blocks[..., 0] ** 2 + blocks[..., -1] ** 2
         slopes = 2 * (squares - np.vecdot(blocks[..., 1:], blocks[..., :-1])) - ends
+        # What is left of a drifting offset is not sound.
+        sums = blocks @ np.ones(self._block_frames, np.float32)
+        offsets = sums.mean(axis=-1, keepdims=True) / self._block_frames
+        squares -= offsets * (2 * sums - self._block_frames * offsets)
         both = np.sort(np.stack([squares, slopes]).mean(axis=1)) / self._block_frames
         return np.column_stack([both[0].mean(axis=1), *both[..., -1], *both[..., per_tick // 2]])
 

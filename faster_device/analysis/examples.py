@@ -48,12 +48,12 @@ class Example:
         return quantile(self.hearing.powers[self.usable], 0.5)
 
     @cached_property
-    def inputs_at_all_speeds(self) -> Floats:
+    def at_all_speeds(self) -> list["Example"]:
+        """Itself, and copies as the machine would sound a little slower and faster."""
         if self.settings.kind == "wavelet":
-            return self.inputs  # Its bands are too wide for a small change of speed to show.
+            return [self]  # Its bands are too wide for that to show.
         copies = np.hsplit(self.hearing.extras, len(OTHER_SPEEDS))
-        retimed = (replace(self.hearing, powers=powers) for powers in copies)
-        return np.vstack([self.inputs, *(h.inputs(self.settings)[self.usable] for h in retimed)])
+        return [self, *(replace(self, hearing=replace(self.hearing, powers=p)) for p in copies)]
 
 
 Split = tuple[list[Example], list[Example]]

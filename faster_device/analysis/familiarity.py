@@ -1,7 +1,7 @@
 """What a model has heard, with limits set from recordings that were held out."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -33,22 +33,30 @@ GAIN_TOLERANCE_DB = 18.0
 """A familiar sound may be this much louder or quieter than any in training."""
 
 _FOLDS = 8
-# A limit is this many times the largest held-out distance. With nothing but healthy recordings
-# it is the only guard, so it is tighter.
-_MARGIN, _HEALTHY_ONLY_MARGIN = 1.7, 1.4
-_NARROW_MARGIN = 1.1
 _LEAST_LIMITS = (0.5, 0.35, 4.0, 0.15, 1.0)
 _MOST_UNLIKENESS = 0.6
-_MOST_TIMES_TYPICAL = 3.0
+_MOST_TIMES_TYPICAL = 5.0
 _NEVER_DB = 400.0
-# Beyond the most that training showed. A faulty machine may well knock more than was heard.
-_HEALTHY_TRAIT_ROOM_DB = (3.0, 3.0, 1.5, GAIN_TOLERANCE_DB)
-_FAULTY_TRAIT_ROOM_DB = (9.0, 9.0, 3.0, _NEVER_DB)
 _TREBLE = 2
 # Wear is gradual, so healthy reaches part of the way to the next state.
 _HEALTHY_REACH = 0.25
 _NOISE_SLOPES = (0, 1, 2)
 _NOISE_CORNER_HZ = 20
+
+
+@dataclass(frozen=True)
+class _Tolerance:
+    margins: tuple[float, ...]
+    """Each `Distance`'s limit, in times the largest that a held-out recording had."""
+    trait_room_db: tuple[float, ...]
+    """Each trait's least room beyond the most that training showed."""
+
+
+_HEALTHY = _Tolerance((1.6, 1.6, 1.6, 1.6, 1.1), (3, 3, 1.5, GAIN_TOLERANCE_DB))
+# With nothing but healthy recordings this is the only guard, so it is tighter.
+_HEALTHY_ONLY = replace(_HEALTHY, margins=(1.3, 1.3, 1.3, 1.3, 1.1))
+# A fault may well have another tone, or knock more, than those that were heard.
+_ANY_STATE = _Tolerance((1.6, 1.6, 3.0, 3.0, 1.1), (15, 15, 3, _NEVER_DB))
 
 
 class Cloud(Record):
@@ -87,31 +95,34 @@ class Familiarity(Record):
     quietest_dbfs: float
 
 
+def reason(deviations: Floats) -> str:
+    """The plainest of `SIGNS` in a row of deviations. A trait says more than a distance."""
+    first = len(Distance) if deviations[len(Distance) :].max() > 1 else 0
+    return SIGNS[first + int(deviations[first:].argmax())]
+
+
 def learn_familiarity(examples: Sequence[Example]) -> Familiarity:
     healthy = [example for example in examples if example.state is State.HEALTHY]
     faulty = [example for example in examples if example.state is not State.HEALTHY]
     centres = variation_of(examples).centres
     none, healthy_cloud = centres[:0], None
-    if faulty:
-        known = _learn(examples, _MARGIN, _FAULTY_TRAIT_ROOM_DB, none, none)
-    else:
-        known = _learn(examples, _HEALTHY_ONLY_MARGIN, _HEALTHY_TRAIT_ROOM_DB, none, none)
+    known = _learn(examples, _ANY_STATE if faulty else _HEALTHY_ONLY, none, none)
     if faulty and healthy:
         next_state = centres[[len(kinds_of(healthy))]]
         reach = _HEALTHY_REACH * (next_state - centres[0])
-        healthy_cloud = _learn(healthy, _MARGIN, _HEALTHY_TRAIT_ROOM_DB, reach, _drowned(faulty))
+        healthy_cloud = _learn(healthy, _HEALTHY, reach, _drowned(faulty))
     quietest_dbfs = min(np.median(each.hearing.levels_db[each.usable]) for each in examples)
     return Familiarity(known=known, healthy=healthy_cloud, quietest_dbfs=round(quietest_dbfs, 2))
 
 
 def _learn(
     examples: Sequence[Example],
-    margin: float,
-    trait_room_db: Sequence[float],
+    tolerance: _Tolerance,
     reach: Floats,
     decoys: Floats,
 ) -> Cloud:
-    margin += 1 / len(examples)  # The largest of a few says less than the largest of many.
+    # The largest of a few says less than the largest of many.
+    margins = np.add(tolerance.margins, 1 / len(examples))
     unit = unit_of(examples)
     if len(set(map(unit, examples))) < 2:
         unit = by_recording
@@ -120,35 +131,30 @@ def _learn(
         region = Region.round(learning or held_out, reach, decoys)
         distances += [
             np.median(region.distances(each.inputs, each.hearing.powers[each.usable]), axis=0)
-            for each in held_out
+            for example in held_out
+            for each in example.at_all_speeds
         ]
 
     traits = np.array([np.median(_traits(each.hearing)[each.usable], axis=0) for each in examples])
     usual = np.median(traits, axis=0)
     spread = traits.max(axis=0) - usual
-    trait_margins = np.maximum(margin * spread, spread + trait_room_db)
+    trait_margins = np.maximum(margins[0] * spread, spread + tolerance.trait_room_db)
     if not all(example.hearing.has_treble for example in examples):
         trait_margins[_TREBLE] = _NEVER_DB
     return Cloud(
         **vars(Region.round(examples, reach, decoys)),
         usual=np.append(np.zeros(len(Distance)), usual),
-        margins=np.append(_limits(np.array(distances), margin), trait_margins).round(6).tolist(),
+        margins=np.append(_limits(np.array(distances), margins), trait_margins).round(6).tolist(),
     )
 
 
-def _limits(held_out: Floats, margin: float) -> Floats:
-    largest, typical = held_out.max(axis=0), np.median(held_out, axis=0)
-    limits: Floats = margin * largest
+def _limits(held_out: Floats, margins: Floats) -> Floats:
     # One odd recording, or a machine of many speeds, must not make every sound familiar.
-    limits[Distance.MAHALANOBIS] = min(
-        limits[Distance.MAHALANOBIS], margin * _MOST_TIMES_TYPICAL * typical[Distance.MAHALANOBIS]
-    )
-    nearly_all = _NARROW_MARGIN * np.quantile(held_out[:, Distance.UNLIKENESS], 0.95)
-    limits[Distance.UNLIKENESS] = min(
-        limits[Distance.UNLIKENESS], max(_MOST_UNLIKENESS, nearly_all)
-    )
-    limits[Distance.DECOY] = _NARROW_MARGIN * largest[Distance.DECOY]
-    return np.maximum(limits, _LEAST_LIMITS)
+    distances, unlikenesses = held_out[:, Distance.MAHALANOBIS], held_out[:, Distance.UNLIKENESS]
+    most = np.full(len(Distance), np.inf)
+    most[Distance.MAHALANOBIS] = _MOST_TIMES_TYPICAL * np.median(distances)
+    most[Distance.UNLIKENESS] = max(_MOST_UNLIKENESS, 1.1 * np.quantile(unlikenesses, 0.95))
+    return np.clip(margins * held_out.max(axis=0), _LEAST_LIMITS, np.maximum(most, _LEAST_LIMITS))
 
 
 def _drowned(faulty: Sequence[Example]) -> Floats:
@@ -163,7 +169,9 @@ def _drowned(faulty: Sequence[Example]) -> Floats:
         for slope in _NOISE_SLOPES:
             noise = np.diff(edges_hz) / (edges_hz[1:] + edges_hz[:-1]) ** slope
             drowned = replace(
-                of_kind[0].hearing, powers=powers + noise / noise.sum(), knocking_db=knocking_db / 2
+                of_kind[0].hearing,
+                powers=(powers + noise / noise.sum()) / 2,
+                knocking_db=knocking_db / 2,
             )
             decoys.append(drowned.inputs(settings).mean(axis=0))
     return np.array(decoys)

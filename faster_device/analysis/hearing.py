@@ -31,7 +31,7 @@ class Hearing:
     # The rest have a row for each window that could be judged.
     starts_s: Floats = field(default_factory=_no_rows)
     powers: Floats = field(default_factory=_no_rows)
-    """In each band."""
+    """In each band. Only their ratios count."""
     extras: Floats = field(default_factory=_no_rows)
     """What the features' extractor adds for training."""
     levels_db: Floats = field(default_factory=_no_rows)

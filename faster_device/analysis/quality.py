@@ -14,7 +14,7 @@ MOST_CLIPPED_SHARE = 0.02
 _FULL_SCALE = 0.98
 # A float file may exceed 1 by design, and a lossy codec overshoots clipped peaks a little.
 _HIGHEST_OVERSHOOT = 1.5
-_MOST_FLAT_SHARE = 0.1
+_MOST_FLAT_SHARE = 0.07
 _LOWEST_FLAT_SPAN = 2**-7
 _MOST_SILENT_SHARE = 0.25
 _FLOOR_DBFS = -200.0
@@ -67,6 +67,7 @@ def _clipped_share(channel: Samples, low: float, high: float) -> float:
     if high - low < _LOWEST_FLAT_SPAN:
         return 0.0  # So few levels that the extremes repeat by themselves.
     # Clipping ahead of a volume control leaves flat tops below full scale.
-    sample = channel[::_FLAT_STEP]
-    flat_share = int(np.count_nonzero((sample == high) | (sample == low))) / len(sample)
+    sample = channel[:-1:_FLAT_STEP]
+    repeated = sample[sample == channel[1::_FLAT_STEP]]
+    flat_share = int(np.count_nonzero((repeated == high) | (repeated == low))) / len(sample)
     return flat_share if flat_share > _MOST_FLAT_SHARE else 0.0

@@ -49,7 +49,9 @@ class Region:
         variances, directions = np.linalg.eigh(covariance)
         variances, directions = variances[-_MOST_AXES:].clip(0), directions.T[-_MOST_AXES:]
         axes = directions * np.sqrt(variances / (variances + _UNEXPLAINED_DB2))[:, None]
-        shares = _pair_shares(np.array([example.typical_powers for example in examples]))
+        shares = _pair_shares(
+            np.array([copy.typical_powers for each in examples for copy in each.at_all_speeds])
+        )
         return cls(variation.centres, axes, shares.max(axis=0), decoys)
 
     def distances(self, inputs: Floats, powers: Floats) -> Floats:

@@ -22,6 +22,8 @@ OTHER_SPEEDS = (0.98, 1.02)
 
 _LOWEST_HZ = 10.0
 _FEWEST_BANDS = 8
+# A band this far down holds the recorder's own noise, which changes with its gain and format.
+_FAINTEST_SHARE = 10**-6.5
 # With this many frames in a window, overlapping them is not worth twice the time.
 _PLENTY_OF_FRAMES = 40
 
@@ -48,7 +50,7 @@ class SpectrumSettings(Windowing):
 
     def shape_db(self, powers: Floats) -> Floats:
         """Band levels about their mean, so that loudness does not count."""
-        levels_db = in_decibels(powers)
+        levels_db = in_decibels(powers + _FAINTEST_SHARE * powers.sum(axis=-1, keepdims=True))
         shape: Floats = levels_db - levels_db.mean(axis=-1, keepdims=True)
         return shape
 

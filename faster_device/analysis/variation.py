@@ -33,7 +33,7 @@ class Variation:
 def variation_of(examples: Sequence[Example]) -> Variation:
     by_kind = defaultdict(list)
     for example in examples:
-        by_kind[example.kind].append(example.inputs_at_all_speeds)
+        by_kind[example.kind] += [copy.inputs for copy in example.at_all_speeds]
     kinds = sorted(by_kind)
     centres, within = [], _microphones(examples[0].settings)
     for kind in kinds:

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from faster_device.analysis.activity import Activity, Mask, activity_of
-from faster_device.analysis.familiarity import GAIN_TOLERANCE_DB, SIGNS
+from faster_device.analysis.familiarity import GAIN_TOLERANCE_DB, SIGNS, reason
 from faster_device.analysis.features import Floats, in_decibels, quantile
 from faster_device.analysis.hearing import FeatureSettings, Hearing
 from faster_device.analysis.model import Model
@@ -122,7 +122,7 @@ class _Windows:
             verdict = Verdict(
                 Outcome.UNFAMILIAR,
                 message="The sound is unlike what the model has heard: "
-                f"{SIGNS[int(quantile(signs[chosen], 0.5).argmax())]}. Check that this is the "
+                f"{reason(quantile(signs[chosen], 0.5))}. Check that this is the "
                 "right machine and the marked spot. If so, inspect the machine.",
             )
         if self._model.familiarity:
@@ -133,7 +133,9 @@ class _Windows:
 def _stopped(model: Model, activity: Activity, verdict: Verdict) -> Verdict | None:
     if not model.familiarity:
         return None
-    drop_db = model.familiarity.quietest_dbfs - activity.running_db
+    # An unfamiliar sound stays so if it is loud in bursts, though quiet between them.
+    level_db = activity.running_db if verdict.state else activity.mean_db
+    drop_db = model.familiarity.quietest_dbfs - level_db
     if drop_db < (GAIN_TOLERANCE_DB if verdict.state else _STOPPED_IF_UNFAMILIAR_DB):
         return None
     return Verdict(

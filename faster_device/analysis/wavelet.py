@@ -31,12 +31,8 @@ class WaveletSettings(Windowing):
         return lambda window, start: _band_powers(window, self.wavelet, self.levels, for_training)
 
     def shape_db(self, powers: Floats) -> Floats:
-        """Mean squared coefficient per band, as if the window had been scaled to unit power.
-
-        In dB, because raw powers span decades, which saturates the network's neurons.
-        """
-        total = np.maximum(powers.sum(axis=-1, keepdims=True), FLOOR_POWER)
-        return in_decibels(powers / total / _coefficient_shares(self.levels))
+        """Mean squared coefficient per band. Raw powers would saturate the network's neurons."""
+        return in_decibels(powers / _coefficient_shares(self.levels))
 
     def from_deeper(self, powers: Floats, extras: Floats) -> Floats:
         """These settings' band powers, from a training transform of as many levels or more."""
@@ -60,19 +56,22 @@ class WaveletSettings(Windowing):
 
 
 def _band_powers(window: Samples, wavelet: str, levels: int, with_extras: bool) -> Floats:
-    """Each band's part of the window's power, lowest first.
+    """Each band's share of the window's power, lowest first.
 
     Channels add by power, so that a dead or inverted one does no harm.
     """
     details, approximations = np.zeros(levels), np.zeros(levels)
+    total = FLOOR_POWER
     for channel in window:
         approximation = channel - channel.mean()
+        total += float(approximation @ approximation) / len(channel)
         for level in range(levels):
             approximation, detail = pywt.dwt(approximation, wavelet)
-            share = 0.5 ** (level + 1) / len(detail) / len(window)
+            share = 0.5 ** (level + 1) / len(detail)
             details[level] += share * float(detail @ detail)
             approximations[level] += share * float(approximation @ approximation)
-    return np.hstack([approximations[-1], details[::-1], approximations[: levels * with_extras]])
+    extras = approximations if with_extras else []
+    return np.hstack([approximations[-1], details[::-1], extras]) / total
 
 
 def _coefficient_shares(levels: int) -> Floats:

@@ -1,5 +1,4 @@
 import json
-from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 
@@ -9,6 +8,8 @@ from faster_device.analysis.analyser import classify
 from faster_device.analysis.batch import in_parallel
 from faster_device.analysis.model import load_model
 from faster_device.reading import Outcome, Verdict
+
+_JSON_KEYS = ("outcome", "state", "condition", "wear", "confidence", "deviation", "message")
 
 
 @click.command("classify")
@@ -26,9 +27,8 @@ def command(model: Path, files: tuple[str, ...], as_json: bool) -> None:
     verdicts = in_parallel(partial(classify, load_model(model)), files)
     has_error = False
     for file, verdict in zip(files, verdicts, strict=True):
-        click.echo(
-            json.dumps({"file": file, **asdict(verdict)}) if as_json else line(file, verdict)
-        )
+        fields = {"file": file} | {key: getattr(verdict, key) for key in _JSON_KEYS}
+        click.echo(json.dumps(fields) if as_json else line(file, verdict))
         has_error |= verdict.outcome is Outcome.ERROR
     raise SystemExit(int(has_error))
 

@@ -1,82 +1,282 @@
-"""The paper's recipe on public recordings, each scored by a model that has not heard it."""
+"""The tables of docs/accuracy.md. Every recording is judged by a model that has not heard it."""
 
+import argparse
 import os
 import sys
-from collections import defaultdict
+import zlib
+from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 from statistics import mean
 from tempfile import TemporaryDirectory
 
-import faster_device
-from faster_device.formats.labels import read_labels, write_labels
-from faster_device.reading import State
+import disturbances as plant
+import numpy as np
+import rivals
+import searches
+from folds import labels_of, splits
+from threadpoolctl import threadpool_limits
 
-ROOT = Path(__file__).resolve().parents[2]
-DATA = Path(os.environ.get("FASTER_DATA", ROOT.parent / "shared" / "data")).resolve()
-FOLDS = 4
-SEEDS = range(10, 15)
-TESTS = [
-    ("propellers", "file", 10),
-    ("propellers", "group", 10),
-    ("motors", "file", 2),
-    ("bearing-faults", "file", 1),
-    ("bearing-lives", "group", 0.5),
-]
+from faster_device import evaluate, train
+from faster_device.analysis.analyser import judge
+from faster_device.analysis.baseline import learn_baseline
+from faster_device.analysis.batch import in_parallel
+from faster_device.formats.labels import read_labels
+from faster_device.reading import Mark, Outcome, State
+from faster_device.simulator.samples import write_samples
 
-
-def deal(labels, unit):
-    """Within each state, sort the file or group names and deal them round the folds."""
-
-    def name(label):
-        return label.group if unit == "group" else label.path.name
-
-    names_by_state = defaultdict(set)
-    for label in labels:
-        names_by_state[label.state].add(name(label))
-    fold_of = {}
-    for state in sorted(names_by_state):
-        for place, each in enumerate(sorted(names_by_state[state])):
-            fold_of.setdefault(each, place % FOLDS)
-    return [fold_of[name(label)] for label in labels]
+# The rivals' and the paper recipe's window. `auto` chooses its own.
+WINDOWS_S = {"propellers": 10, "motors": 2, "bearing-faults": 1, "bearing-lives": 0.5}
+FIRST_REPORTED_DAY = 5000
+SEED = None
 
 
-def held_out_states(labels, unit, window_s, seed, folder):
-    folds = deal(labels, unit)
-    for fold in sorted(set(folds)):
-        learning = [label for label, each in zip(labels, folds, strict=True) if each != fold]
-        write_labels(folder / "labels.csv", learning)
-        training = faster_device.train(
-            folder / "labels.csv",
-            recipe="paper",
-            window_s=window_s,
-            shift_s=window_s / 2,
-            seed=seed,
+def table(*header):
+    print()
+    row(*header)
+    row(*["---"] * len(header))
+
+
+def row(*cells):
+    shown = (f"{100 * cell:.1f}" if isinstance(cell, float) else cell for cell in cells)
+    print("|", " | ".join(map(str, shown)), "|", flush=True)
+
+
+def share(flags):
+    return float(np.mean(list(flags)))
+
+
+def changed(label, change):
+    """A recording as a plant might change it, the same for every method."""
+    sound, rate_hz = plant.read(label.path)
+    rng = np.random.default_rng([SEED, zlib.crc32(label.path.name.encode())])
+    return change(sound, rate_hz, rng), rate_hz
+
+
+def verdict(model, sound, rate_hz):
+    return judge(model, [sound.astype(np.float32)], rate_hz, sound.shape[1])
+
+
+@cache
+def mill(first_day, per_state):
+    folder = Path(os.environ["FASTER_CACHE"]) / f"mill-{first_day}"
+    made = write_samples(
+        folder, per_state=per_state, duration_s=120, first_day=first_day, noisy_plant=True
+    )
+    return read_labels(made)
+
+
+def mill_days():
+    """Days to learn from, and other days to be tested on."""
+    first_day = FIRST_REPORTED_DAY + 300 * SEED
+    return mill(first_day, 13), mill(first_day + 100, 50)
+
+
+@cache
+def models(name, unit, deal=None, recipe="auto"):
+    """Each fold's model, with the recordings that it has not heard."""
+    if name == "mill":
+        learning, unseen = mill_days()
+        return [(train(learning, seed=SEED).model, unseen[::2])]
+    window_s = WINDOWS_S[name]
+    options = {"window_s": window_s, "shift_s": window_s / 2} if recipe == "paper" else {}
+    return [
+        (train(learning, recipe=recipe, seed=SEED, **options).model, unseen)
+        for learning, unseen in splits(labels_of(name, unit), deal)
+    ]
+
+
+def answers(folds, change=plant.unchanged, keep=lambda state: True):
+    """The true state and the state given, for each held-out recording that is kept."""
+    jobs = [(model, label) for model, unseen in folds for label in unseen if keep(label.state)]
+    return list(
+        in_parallel(
+            lambda job: (job[1].state, verdict(job[0], *changed(job[1], change)).state), jobs
         )
-        for label, each in zip(labels, folds, strict=True):
-            if each == fold:
-                yield label.state, faster_device.classify(training.model, label.path).state
+    )
 
 
-def main():
-    if not DATA.is_dir():
-        sys.exit("Set FASTER_DATA to the folder of recordings that docs/accuracy.md describes.")
-    print("| Recordings | Held out by | Window | Right: mean (range) | Faulty called healthy |")
-    print("| --- | --- | --- | --- | --- |")
-    for name, unit, window_s in TESTS:
-        labels = read_labels(DATA / name / "labels.csv")
-        with TemporaryDirectory() as folder:
-            runs = [
-                list(held_out_states(labels, unit, window_s, seed, Path(folder))) for seed in SEEDS
-            ]
-        right = [mean(true is given for true, given in run) for run in runs]
-        faulty = [given for run in runs for true, given in run if true is not State.HEALTHY]
-        print(
-            f"| {name} ({len(labels)}) | {unit} | {window_s} s "
-            f"| {mean(right):.1%} ({min(right):.1%} to {max(right):.1%}) "
-            f"| {mean(given is State.HEALTHY for given in faulty):.1%} |",
-            flush=True,
-        )
+def right(pairs):
+    return share(true == given for true, given in pairs)
 
+
+def called_healthy(pairs):
+    return share(given is State.HEALTHY for _, given in pairs) if pairs else "n/a"
+
+
+@cache
+def rival_features(rival, name, label, change):
+    return rivals.features(rival, *changed(replace(label, group=None), change), WINDOWS_S[name])
+
+
+def rival_right(rival, name, unit, deal, change):
+    pairs = []
+    for learning, unseen in splits(labels_of(name, unit), deal):
+        heard = [rival_features(rival, name, label, plant.unchanged) for label in learning]
+        answer = rivals.learn(rival, heard, [label.state for label in learning], SEED)
+        pairs += [
+            (each.state, answer(rival_features(rival, name, each, change))) for each in unseen
+        ]
+    return right(pairs)
+
+
+def against_rivals():
+    table("Right, %", "Deal", "`auto`", "Faulty called healthy", "`paper`", *rivals.RIVALS)
+    for name, unit, change in [
+        ("propellers", "file", plant.unchanged),
+        ("propellers", "file", plant.bursts),
+        ("propellers", "group", plant.unchanged),
+        ("motors", "file", plant.unchanged),
+        ("bearing-faults", "file", plant.unchanged),
+        ("bearing-lives", "group", plant.unchanged),
+    ]:
+        for deal in (None, SEED):
+            ours = answers(models(name, unit, deal), change)
+            faulty = [given for true, given in ours if true is not State.HEALTHY]
+            row(
+                f"{name} by {unit}" + ", noise bursts" * (change is plant.bursts),
+                "sorted" if deal is None else "shuffled",
+                right(ours),
+                f"{faulty.count(State.HEALTHY)} of {len(faulty)}",
+                right(answers(models(name, unit, deal, "paper"), change)),
+                *(rival_right(rival, name, unit, deal, change) for rival in rivals.RIVALS),
+            )
+
+
+def foreign(name, paths):
+    """The share called unfamiliar, looped and levelled to match a recording of each fold."""
+    outcomes = []
+    for model, unseen in models(name, "file"):
+        like, rate_hz = plant.read(unseen[0].path)
+        loop = partial(plant.looped, like=like[: 60 * rate_hz], rate_hz=rate_hz)
+        outcomes += [verdict(model, loop(path), rate_hz).outcome for path in paths]
+    return share(outcome is Outcome.UNFAMILIAR for outcome in outcomes)
+
+
+def other_machines(name):
+    sets = [labels_of(other, "file") for other in WINDOWS_S if other != name]
+    sets += [mill_days()[0]] * (name != "mill")
+    return [label.path for labels in sets for label in labels[:: len(labels) // 10]]
+
+
+def in_a_plant():
+    names = ("propellers", "motors", "bearing-faults", "mill")
+    table("`auto`, by file, %", *names)
+
+    def each(title, measure, change, keep=lambda state: True):
+        row(title, *(measure(answers(models(name, "file"), change, keep)) for name in names))
+
+    def is_healthy(state):
+        return state is State.HEALTHY
+
+    def is_faulty(state):
+        return state is not State.HEALTHY
+
+    def wrong(pairs):
+        return share(given not in (None, true) for true, given in pairs)
+
+    each("Right: unchanged", right, plant.unchanged)
+    each("Right: noise bursts", right, plant.bursts)
+    each("Right: 12 dB louder", right, plant.louder(12))
+    each("Right: 12 dB quieter", right, plant.louder(-12))
+    each("Right: 2% faster", right, plant.faster(1.02))
+    each("Right: 2% slower", right, plant.faster(0.98))
+    each("Wrong state: another microphone", wrong, plant.other_microphone)
+    each("Called healthy: healthy plus impacts", called_healthy, plant.impacts, is_healthy)
+    each("Called healthy: healthy plus a tone", called_healthy, plant.new_tone, is_healthy)
+    each("Called healthy: faulty, stops half-way", called_healthy, plant.stops_half_way, is_faulty)
+    for gain_db in (-10, 0):
+        title = f"Called healthy: faulty, steady noise at {gain_db} dB"
+        each(title, called_healthy, plant.steady_noise(gain_db), is_faulty)
+    row("Unfamiliar: noise clips", *(foreign(name, plant.noise_paths()) for name in names))
+    row("Unfamiliar: other machines", *(foreign(name, other_machines(name)) for name in names))
+
+
+def simulated_mill():
+    learning, unseen = mill_days()
+    table(f"Simulated mill, {len(unseen)} unseen days", "Right, %", "Errors", "State 4 F1")
+    for title, options in [
+        ("`paper`", {"recipe": "paper"}),
+        ("`paper --tune`", {"recipe": "paper", "tune": True}),
+        ("`auto`", {}),
+    ]:
+        scores = evaluate(train(learning, seed=SEED, **options).model, unseen).scores
+        row(title, scores.accuracy, scores.recordings - scores.right, f"{scores.f1:.3f}")
+
+
+def healthy_only():
+    labels, rng = labels_of("propellers", "group"), np.random.default_rng(SEED)
+    healthy = [label for label in labels if label.state is State.HEALTHY]
+    paths = sorted({label.group for label in healthy})
+    table("Healthy-only model, 20 draws of five flights", "False alarms, %", "Damage caught, %")
+    for title, pool in [
+        ("From any flight path", lambda: healthy),
+        ("From one flight path", lambda: of_group(healthy, rng.choice(paths))),
+    ]:
+        false_alarms, caught = [], []
+        for _ in range(20):
+            five = rng.choice(pool(), 5, replace=False).tolist()
+            model = learn_baseline([(label.path, None) for label in five], machine="drone")
+            rest = [label for label in labels if label not in five]
+            for label, said in evaluate(model, rest, cache_dir=os.environ["FASTER_CACHE"]).verdicts:
+                (false_alarms if label in healthy else caught).append(said.state is None)
+        row(title, share(false_alarms), share(caught))
+
+
+def of_group(labels, group):
+    return [label for label in labels if label.group == group]
+
+
+def trust():
+    def is_trusted(labels):
+        return Mark.UNTRUSTED_MODEL not in train(labels, seed=SEED).model.marks
+
+    def shuffled(labels, rng):
+        states = rng.permutation([label.state for label in labels])
+        return [
+            replace(each, state=State(state)) for each, state in zip(labels, states, strict=True)
+        ]
+
+    rng, flights = np.random.default_rng(SEED), labels_of("propellers", "group")
+    table("Labels", "Trusted")
+    for title, runs in [
+        ("propellers", [flights]),
+        ("propellers, states shuffled", [shuffled(flights, rng) for _ in range(10)]),
+        ("bearing-lives", [labels_of("bearing-lives", "group")]),
+    ]:
+        row(title, f"{sum(map(is_trusted, runs))} of {len(runs)}")
+
+
+def genetic_search():
+    table("Search, mean of 5 seeds", "Networks tried", "Validation error", "Unseen right, %")
+    [flights, *_] = splits(labels_of("propellers", "group"), SEED)
+    for name, (learning, unseen), options in [
+        ("mill", mill_days(), {}),
+        ("propellers by group", flights, {"window_s": 10, "shift_s": 5}),
+    ]:
+        runs = [searches.compare(learning, unseen, SEED + seed, options) for seed in range(5)]
+        for search in runs[0]:
+            tried, error, accuracy = map(mean, zip(*(run[search] for run in runs), strict=True))
+            row(f"{name}, {search}", f"{tried:.0f}", f"{error:.3f}", accuracy)
+
+
+PARTS = {
+    "rivals": against_rivals,
+    "plant": in_a_plant,
+    "mill": simulated_mill,
+    "healthy-only": healthy_only,
+    "trust": trust,
+    "search": genetic_search,
+}
 
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser("scripts/accuracy", description=__doc__)
+    parser.add_argument("--only", choices=PARTS, action="append")
+    parser.add_argument("--seed", type=int, default=101, help="for folds, noises and training")
+    arguments = parser.parse_args()
+    SEED = arguments.seed
+    if not plant.DATA.is_dir():
+        sys.exit("Set FASTER_DATA to the folder of recordings that docs/accuracy.md describes.")
+    with TemporaryDirectory() as os.environ["FASTER_CACHE"], threadpool_limits(1):
+        for part in arguments.only or PARTS:
+            PARTS[part]()

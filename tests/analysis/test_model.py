@@ -1,7 +1,10 @@
 import json
+from contextlib import suppress
 from datetime import timedelta
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from faster_device.analysis.model import load_model
 from faster_device.errors import ModelError, StorageError
@@ -30,9 +33,11 @@ def test_an_editor_may_save_it_again(model, model_path, encoding):
         (lambda content: content.update(format_version=2, layers=7), "format_version 2"),
         (lambda content: content.update(feature_version=0), "feature_version 0"),
         (lambda content: content.pop("features"), "features is missing"),
-        (lambda content: content["layers"].pop(0), "sizes do not fit"),
-        (lambda content: content["layers"][2].update(biases=[float("nan")]), "finite number"),
-        (lambda content: content["layers"][2].update(biases=[0.5]), "changed after training"),
+        (lambda content: content["layers"][0]["weights"].pop(), "sizes do not fit"),
+        (lambda content: content["layers"][0].update(biases=[float("nan")] * 5), "finite number"),
+        (lambda content: content["layers"][0].update(biases=[0.5] * 5), "changed after training"),
+        (lambda content: content["familiarity"]["known"]["axes"][3].pop(), "does not fit"),
+        (lambda content: content.update(layers=[]), "only a healthy-only model"),
         (lambda content: content["features"].update(window_s=1e9), "window_s"),
         (lambda content: content.clear(), "not a model file"),
     ],
@@ -60,3 +65,23 @@ def test_saving_replaces_a_model_but_no_other_file(model, model_path, tmp_path):
     (tmp_path / "notes.json").write_text("{}")
     with pytest.raises(StorageError, match="is not a model"):
         model.save(tmp_path / "notes.json")
+
+
+@settings(max_examples=60)
+@given(st.data())
+def test_any_one_changed_value_is_refused_or_changes_nothing(model, tmp_path_factory, drawn):
+    content = node = json.loads(model.to_bytes())
+    while True:
+        key = drawn.draw(
+            st.sampled_from(list(node if isinstance(node, dict) else range(len(node))))
+        )
+        if not (isinstance(node[key], dict | list) and node[key] and drawn.draw(st.booleans())):
+            break
+        node = node[key]
+    node[key] = drawn.draw(
+        st.sampled_from([None, -1, 0, 1e300, 1e-300, "", "x", [], [[]], {}, True])
+    )
+    path = tmp_path_factory.getbasetemp() / "changed.json"
+    path.write_text(json.dumps(content))
+    with suppress(ModelError):
+        assert load_model(path).id == model.id

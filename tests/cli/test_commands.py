@@ -22,7 +22,7 @@ def test_the_command_and_the_python_verb_train_the_same_model(faster, mill_table
 def test_classify_prints_a_verdict_per_file_in_order(faster, model_path, tmp_path):
     worn, silent = tmp_path / "worn.wav", tmp_path / "silent.wav"
     Mill(4, day=900).write(worn, 6)
-    soundfile.write(silent, [0.0] * 48_000, 8000)
+    soundfile.write(silent, [0.0] * 96_000, 16_000)
 
     result = faster("classify", model_path, worn, silent, "--json")
     objects = [json.loads(line) for line in result.stdout.splitlines()]
@@ -44,7 +44,8 @@ def test_evaluate_prints_the_matrix_and_the_papers_metrics(faster, model_path, t
     scores = json.loads(faster("evaluate", model_path, table, "--json").stdout)
     assert scores["confusion"] == [[1, 0, 0, 0], [0, 1, 0, 0], [0, 0, 0, 0], [0, 0, 1, 1]]
     text = faster("evaluate", model_path, table).stdout
-    assert "Accuracy 0.750 (3 of 4)\nState 4: precision 1.000, recall 0.500, F1 0.667" in text
+    assert "Right on 3 of 4 recordings (75.0%" in text
+    assert "State 4: precision 1.000, recall 0.500, F1 0.667" in text
 
 
 @pytest.mark.parametrize(
@@ -52,10 +53,10 @@ def test_evaluate_prints_the_matrix_and_the_papers_metrics(faster, model_path, t
     [
         ("classify {gone} a.wav", "Cannot read the model file"),
         ("classify {table} a.wav", "not a model file"),
-        ("evaluate {model} {model}", "no header row"),
+        ("evaluate {model} {model}", "model.json"),
         ("train {table} -o {gone}/m.json", "missing or read-only"),
         ("train {table} -o {table}", "exists and is not a model"),
-        ("train {table} -o {model}", "shorter --window"),
+        ("train {table} -o {model} --recipe paper", "shorter --window"),
         ("dashboard add-device Box! --data {gone}", "not a device id"),
         ("dashboard add-device box-9 --new-key --data {gone}", "no device box-9"),
     ],

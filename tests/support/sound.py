@@ -42,3 +42,10 @@ def fold_of(labels, fold):
         of_state = sorted((each for each in labels if each.state is state), key=lambda x: x.path)
         held += of_state[fold::4]
     return [label for label in labels if label not in held], held
+
+
+def knocks(like, rate_hz, per_s):
+    """Ringing impacts, as loud as `like` and as long."""
+    times_s = np.arange(len(like))[:, None] / rate_hz
+    train = np.sin(2 * np.pi * 900 * times_s) * np.exp(-((times_s + 0.4) % (1 / per_s)) / 0.01)
+    return (train * like.std() / train.std()).astype(np.float32)

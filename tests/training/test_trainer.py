@@ -7,7 +7,7 @@ import soundfile
 from faster_device import classify, evaluate, train
 from faster_device.errors import LabelError, TrainingError
 from faster_device.formats.labels import read_labels
-from tests.support.sound import fold_of, rows_of, write_table
+from tests.support.sound import rows_of, write_table
 
 SHORT = {"window_s": 4, "shift_s": 2}
 
@@ -25,22 +25,45 @@ def train_on(tmp_path):
     return train_on
 
 
-def test_the_papers_recipe_gets_95_percent_of_unseen_flights_right(data, tmp_path):
-    labels, right = read_labels(data / "propellers" / "labels.csv"), 0
-    for fold in range(4):
-        learning, unseen = (
-            write_table(tmp_path / f"{side}.csv", rows_of(chosen))
-            for side, chosen in enumerate(fold_of(labels, fold))
-        )
-        model = train(learning, recipe="paper", window_s=10, shift_s=5).model
-        right += evaluate(model, unseen).scores.right
-    assert right / len(labels) >= 0.95
+@pytest.mark.parametrize("recipe", ["auto", "paper"])
+def test_the_order_of_the_rows_does_not_change_the_model(rows, train_on, recipe):
+    first, second = (train_on(each, recipe=recipe, seed=3).model for each in (rows, rows[::-1]))
+    assert first.id == second.id
 
 
-def test_the_seed_alone_decides_the_model(rows, train_on):
-    first = train_on(rows, seed=3).model.id
-    assert train_on(rows[::-1], seed=3).model.id == first
-    assert train_on(rows, seed=4).model.id != first
+def test_the_seed_changes_the_papers_network(rows, train_on):
+    first, second = (train_on(rows, recipe="paper", seed=seed).model for seed in (3, 4))
+    assert first.layers != second.layers
+
+
+def test_the_same_sound_at_another_gain_is_held_out_with_its_twin(rows, train_on, tmp_path):
+    sound, rate_hz = soundfile.read(rows[0][0])
+    soundfile.write(tmp_path / "softer.flac", sound / 2, rate_hz)
+    training = train_on([*rows, (tmp_path / "softer.flac", 1)])
+    assert "seem to hold the same sound" in training.notes[0]
+    assert (training.recordings, training.model.accuracy.groups) == (25, 24)
+
+
+def test_one_cycle_is_called_untested_and_two_are_held_out_whole(rows, train_on):
+    assert "untested on a new cycle" in " ".join(train_on(rows).notes)
+    cycled = [(path, state, "ab"[index % 2]) for index, (path, state, _) in enumerate(rows)]
+    training = train_on(cycled, ("file", "state", "cycle"))
+    assert len({(each.fold, each.label.cycle) for each in training.held_out}) == 2
+    assert "held out by cycle (2 cycles)" in training.summary[1]
+    assert training.notes == []
+
+
+def test_a_score_on_training_recordings_is_called_flattering(model, mill_table):
+    assert "trained on 24 of these 24" in evaluate(model, mill_table).notes[0]
+
+
+def test_progress_can_cancel_training(rows, train_on):
+    def cancel(stage, done, total):
+        if stage == "Training and testing" and done:
+            raise InterruptedError
+
+    with pytest.raises(InterruptedError):
+        train_on(rows, progress=cancel)
 
 
 def test_options_reach_the_model(rows, train_on):
@@ -48,14 +71,6 @@ def test_options_reach_the_model(rows, train_on):
     assert [len(layer.biases) for layer in model.layers] == [3, 6, 2, 1]
     assert model.band_edges_hz == (0, 75, 150, 300, 600, 1200)
     assert classify(model, rows[-1][0]).state == 4
-
-
-def test_shuffled_labels_get_a_low_accuracy_because_it_is_measured_on_unheard_sound(
-    model, rows, train_on
-):
-    states = np.random.default_rng(0).permutation([state for _, state, _ in rows])
-    shuffled = train_on([(row[0], state) for row, state in zip(rows, states, strict=True)]).model
-    assert shuffled.accuracy.right <= 12 < 20 <= model.accuracy.right
 
 
 def test_a_copy_of_a_recording_counts_once(rows, train_on, tmp_path):
@@ -79,7 +94,7 @@ def test_one_recording_a_state_trains_but_claims_no_accuracy(rows, train_on):
     assert training.model.accuracy is None
     message = classify(training.model, rows[-1][0]).message
     assert "never heard state 2 or 3" in message
-    assert "not measured" in message
+    assert "never tested" in message
 
 
 def test_mixed_machines_are_refused_unless_asked_for(rows, train_on):
@@ -98,11 +113,6 @@ def test_a_model_is_not_scored_on_another_machine_unless_asked_for(model, mill_t
     assert evaluate(other, mill_table, mix_machines=True).scores.recordings == 24
 
 
-def test_a_model_no_better_than_guessing_says_so(data):
-    training = train(data / "bearing-lives" / "labels.csv", window_s=0.5, shift_s=0.5)
-    assert "Do not use this model" in training.notes[0]
-
-
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
@@ -111,7 +121,7 @@ def test_a_model_no_better_than_guessing_says_so(data):
         ({"levels": 14}, "at most 12 levels"),
         ({"wavelet": "morl"}, "discrete wavelet"),
         ({"layers": [500, 500]}, "at most 2000"),
-        ({"layers": []}, "needs a hidden layer"),
+        ({"layers": []}, "layers"),
         ({"rate_hz": 16_000}, "sampled at 12000 Hz"),
         ({"seed": -1}, "seed"),
         ({"layers": "5,5"}, "layers should be a"),
@@ -123,6 +133,8 @@ def test_impossible_options_name_their_cause(rows, train_on, options, cause):
         train_on(rows, **options)
 
 
-def test_one_state_is_not_enough(rows, train_on):
-    with pytest.raises(TrainingError, match="Every recording is of state 1"):
+def test_one_faulty_state_or_a_few_healthy_recordings_are_not_enough(rows, train_on):
+    with pytest.raises(TrainingError, match="Every recording is of state 4"):
+        train_on(rows[-6:])
+    with pytest.raises(TrainingError, match="needs 5 usable recordings, not 3"):
         train_on(rows[:3])

@@ -1,0 +1,44 @@
+"""The genetic search beside a random search that may try as many different networks."""
+
+import os
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+
+from faster_device import evaluate
+from faster_device.analysis.survey import read_header
+from faster_device.training import assessment, genetic
+from faster_device.training.cache import Cache
+from faster_device.training.dataset import load_dataset
+from faster_device.training.options import Options
+from faster_device.training.progress import no_progress
+
+
+def compare(learning, unseen, seed, options):
+    """By search: the networks tried, the best validation error, and the unseen share right."""
+    cache_dir = Path(os.environ["FASTER_CACHE"])
+    headers = [read_header(label.path) for label in learning]
+    spectrum, paper = Options(recipe="paper", **options).settle(headers)
+    dataset = load_dataset(learning, [spectrum, paper.settings], Cache(cache_dir), no_progress)
+    found = {}
+
+    def run(name, search):
+        def watched(ranges, errors, *rest):
+            generations = search(ranges, errors, *rest)
+            tried = list({genome for generation in generations for genome in generation})
+            found[name] = [len(tried), min(errors(tried))]
+            return generations
+
+        rng = np.random.default_rng(seed)
+        choice = genetic.tune(dataset, paper.settings, lambda: None, dataset.examples, rng, watched)
+        model = assessment.model_of(dataset, dataset.examples, choice)
+        found[name].append(evaluate(model, unseen, cache_dir=cache_dir).scores.accuracy)
+
+    def at_random(ranges, errors, seed, on_generation):
+        genomes = np.random.default_rng(seed).permutation(list(product(*ranges))).tolist()
+        return [list(map(tuple, genomes[: found["genetic"][0]]))]
+
+    run("genetic", genetic.evolve)
+    run("random", at_random)
+    return found
