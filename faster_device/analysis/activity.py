@@ -1,12 +1,13 @@
 """When the machine ran, and when something else was louder, from a recording's levels alone."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from faster_device.analysis.envelope import Envelope
-from faster_device.analysis.features import Windowing, in_decibels, quantile
+from faster_device.analysis.features import Windowing, quantile
 from faster_device.analysis.hearing import Hearing
 
 Mask = NDArray[np.bool_]
@@ -50,7 +51,7 @@ def activity_of(hearing: Hearing, windowing: Windowing, familiar: Mask | None = 
     # However noisy the recording, its calmest third is used.
     most_share = max(_MOST_DISTURBED_SHARE_OF_WINDOW, float(quantile(shares[running], 1 / 3)))
     return Activity(
-        float(in_decibels(np.mean(10 ** (ticks_db / 10)))),
+        10 * math.log10(np.mean(10 ** (ticks_db / 10))),
         running_db,
         running,
         running & (shares <= most_share),

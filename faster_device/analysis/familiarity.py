@@ -154,7 +154,8 @@ def _limits(held_out: Floats, margins: Floats) -> Floats:
     most = np.full(len(Distance), np.inf)
     most[Distance.MAHALANOBIS] = _MOST_TIMES_TYPICAL * np.median(distances)
     most[Distance.UNLIKENESS] = max(_MOST_UNLIKENESS, 1.1 * np.quantile(unlikenesses, 0.95))
-    return np.clip(margins * held_out.max(axis=0), _LEAST_LIMITS, np.maximum(most, _LEAST_LIMITS))
+    limits: Floats = np.maximum(np.minimum(margins * held_out.max(axis=0), most), _LEAST_LIMITS)
+    return limits
 
 
 def _drowned(faulty: Sequence[Example]) -> Floats:

@@ -31,7 +31,7 @@ class Variation:
 
 
 def variation_of(examples: Sequence[Example]) -> Variation:
-    by_kind = defaultdict(list)
+    by_kind = defaultdict[Kind, list[Floats]](list)
     for example in examples:
         by_kind[example.kind] += [copy.inputs for copy in example.at_all_speeds]
     kinds = sorted(by_kind)

@@ -70,7 +70,7 @@ def _band_powers(window: Samples, wavelet: str, levels: int, with_extras: bool) 
             share = 0.5 ** (level + 1) / len(detail)
             details[level] += share * float(detail @ detail)
             approximations[level] += share * float(approximation @ approximation)
-    extras = approximations if with_extras else []
+    extras = approximations if with_extras else np.empty(0)
     return np.hstack([approximations[-1], details[::-1], extras]) / total
 
 

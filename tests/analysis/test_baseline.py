@@ -76,5 +76,6 @@ def test_five_real_flights_tell_damaged_propellers_from_sound_ones(data):
     five = [label for label in labels if label.state is State.HEALTHY][::7]
     model = learn_baseline([(label.path, None) for label in five], machine="drone")
     rest = [label for label in labels[::3] if label not in five]
-    wrong = [e for e in rest if (classify(model, e.path).state is None) == (e.state == 1)]
-    assert len(wrong) <= 1
+    called_healthy = [label.state for label in rest if classify(model, label.path).state]
+    assert set(called_healthy) == {State.HEALTHY}
+    assert len(called_healthy) >= 0.7 * sum(label.state is State.HEALTHY for label in rest)
