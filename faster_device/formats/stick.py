@@ -49,10 +49,6 @@ class Stick:
         """The model that a person put here for boxes to take."""
         return child(self.folder, "models", f"{machine}.json")
 
-    def models(self) -> dict[str, Path]:
-        """By machine id."""
-        return _by_id(child(self.folder, "models"), ".json")
-
     def machine_folder(self, machine: str) -> Path:
         """Every box exports this machine's recordings here."""
         return child(self.folder, "machines", machine)

@@ -14,10 +14,10 @@ def put(root, *names):
 @pytest.mark.parametrize("folder", ["faster", "FASTER", "box-1-stick/faster"])
 def test_a_stick_is_read_in_any_letter_case_and_without_its_clutter(tmp_path, folder):
     put(tmp_path, "System Volume Information/faster/x", "__MACOSX/faster/models/fan.json")
-    put(tmp_path / folder, "Models/MILL-A.JSON", "Models/._fan.json", "Models/read me.txt")
+    put(tmp_path / folder, "Settings/BOX-1.TOML", "Settings/._b.toml", "Settings/read me.txt")
     stick = Stick.at(tmp_path)
-    assert stick.models() == {"mill-a": tmp_path / folder / "Models/MILL-A.JSON"}
-    assert stick.model("mill-a") == stick.models()["mill-a"]
+    assert stick.all_settings() == {"box-1": tmp_path / folder / "Settings/BOX-1.TOML"}
+    assert stick.settings("box-1") == stick.all_settings()["box-1"]
     assert Stick.at(tmp_path / folder) == stick
 
 
@@ -29,7 +29,6 @@ def test_what_is_written_to_an_empty_stick_is_found_again(tmp_path):
     found = Stick.at(tmp_path)
     assert [*found.boxes(), *found.all_settings(), *found.backups()] == ["b"] * 3
     assert [*found.box_models("b"), *found.machine_folders()] == ["m"] * 2
-    assert found.models() == {}
 
 
 @pytest.mark.parametrize("when", [None, datetime(2026, 3, 25, 14, 30, tzinfo=UTC)])

@@ -124,7 +124,8 @@ def test_a_spreadsheet_becomes_a_stick_folder(app, page, stack, tmp_path, width)
     assert (settings.time_zone, settings.modem.apn) == ("Europe/Podgorica", "internet")
     assert (settings.modem.power_pin, settings.microphone.gain_percent) == (4, 40)
     assert settings.dashboard.key.get_secret_value() == KEY
-    assert list(stick.models()) == ["mill-1"]
+    assert not stick.model("fan-1").exists()
+    assert [each.id for each in settings.machines if stick.model(each.id).exists()] == ["mill-1"]
 
 
 def test_a_preview_changes_nothing_and_cannot_undo_a_later_edit(post, storage):
