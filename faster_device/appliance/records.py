@@ -4,10 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from faster_device.appliance.parcels import Delivery
-from faster_device.reading import Mark, Outcome, Reading, State, Verdict
-
-STRONG_DEVIATION = 2.0
-"""Twice the limit of familiar."""
+from faster_device.reading import STRONG_DEVIATION, Mark, Outcome, Reading, State, Verdict
 
 
 @dataclass(frozen=True)

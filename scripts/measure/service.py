@@ -5,27 +5,33 @@ Run alone, this prints them.
 """
 
 import json
+import logging
 import os
 import shutil
 import subprocess
 import sys
 import threading
 import time
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
+from urllib.parse import urlsplit
 
 import numpy as np
 import psutil
 import soundfile
 
 from faster_device import classify, train
+from faster_device.analysis.analyser import Analyser
+from faster_device.analysis.audio import from_pcm16
 from faster_device.appliance.history import history_lines
 from faster_device.appliance.store import Analysis
 from faster_device.cli.driven_box import DrivenBox
 from faster_device.cli.simulated_box import write_card
+from faster_device.formats import protocol
 from faster_device.formats.settings import ButtonSettings, make_settings
 from faster_device.reading import Outcome, State, Verdict
 from faster_device.simulator.capture import Sound
@@ -38,8 +44,10 @@ from faster_device.simulator.samples import MACHINE, write_samples
 NEXT, OK = ButtonSettings().next_pin, ButtonSettings().ok_pin
 SECOND_BYTES = 96_000
 LAST_BLOCK_BYTES = 9_600
+KEY = "5a" * 32
 PRESSES = 20
-IDLE_S = 20
+IDLE_S = 30
+BETWEEN_FRAMES_S = 0.04
 
 
 class Box:
@@ -49,8 +57,9 @@ class Box:
         threading.Thread(target=self._watch, daemon=True).start()
 
     def _watch(self):
-        for line in self.process.stdout:
-            self.changes.append(json.loads(line))
+        with suppress(ValueError):  # The pipe is closed when the box stops.
+            for line in self.process.stdout:
+                self.changes.append(json.loads(line))
 
     def sees(self, text):
         deadline_s = time.monotonic() + 120
@@ -85,16 +94,15 @@ class Box:
 
 
 @contextmanager
-def running_box(home, model):
-    """Its modem takes 120 s over every request."""
+def running_box(home, model, request_s):
     home.mkdir()
     os.mkfifo(home / "sound")
     (home / ".asoundrc").write_text(
         f'pcm.fakemic {{ type file; format raw; infile "{home / "sound"}"; file "/dev/null"; '
         "slave { pcm null } }\n"
     )
-    slow = Surroundings(registration_s=0, bearer_s=0.1, request_s=120)
-    modem = Modem(time.monotonic, slow, fetch=lambda _: (503, b""))
+    world = Surroundings(registration_s=0, bearer_s=0.1, request_s=request_s)
+    modem = Modem(time.monotonic, world, fetch=acknowledge)
     with ExitStack() as stack:
         port = stack.enter_context(on_pseudo_terminal(modem))
         config = write_card(
@@ -121,8 +129,14 @@ def running_box(home, model):
         yield box
 
 
+def acknowledge(url):
+    nonce = protocol.read_request(urlsplit(url).query).nonce
+    answer = protocol.Answer(protocol.Disposition.STORED, int(time.time()))
+    return 200, protocol.write_answer(answer, KEY, nonce).encode()
+
+
 def settings(**changes):
-    dashboard = {"url": "http://dashboard.example", "key": "5a" * 32}
+    dashboard = {"url": "http://dashboard.example", "key": KEY}
     return make_settings({"machines": [{"id": MACHINE}], "dashboard": dashboard} | changes)
 
 
@@ -144,9 +158,13 @@ def timed(job, repeats=5):
     return median(times_s)
 
 
+def end_of_first_frame(delays_s):
+    return next((a for a, b in pairwise(delays_s) if b - a > BETWEEN_FRAMES_S), delays_s[-1])
+
+
 def press_row(during, presses):
     first_s = [delays[0] for delays in presses]
-    whole_s = median(delays[-1] for delays in presses)
+    whole_s = median(map(end_of_first_frame, presses))
     return (
         f"Press to LCD, {during}",
         f"{ms(median(first_s))}, worst {ms(max(first_s))}; whole screen {ms(whole_s)}",
@@ -156,21 +174,19 @@ def press_row(during, presses):
 
 
 def time_presses(folder, model, minute):
-    with running_box(folder / "pressed", model) as box:
+    with running_box(folder / "pressed", model, request_s=120) as box:
         yield press_row("120 s modem wait", [box.press(NEXT) for _ in range(PRESSES)])
         box.pick("Measure")
-        # Played in one second's lumps, so that the LCD changes only for a press.
         box.play(minute, speed=50)
         presses = []
-        for at in range(PRESSES):
-            time.sleep(0.2)
-            if at % 2 == 0:
-                presses.append(box.press(NEXT))
-            else:
-                playing = threading.Thread(target=box.play, args=(minute[: 2 * SECOND_BYTES], 8))
-                playing.start()
-                presses.append(box.press(NEXT))
-                playing.join()
+        for _ in range(PRESSES):
+            # The countdown is hidden behind the question, so only the press changes the LCD.
+            box.press(NEXT)
+            playing = threading.Thread(target=box.play, args=(minute[: 2 * SECOND_BYTES], 4))
+            playing.start()
+            time.sleep(0.1)
+            presses.append(box.press(NEXT))
+            playing.join()
         yield press_row("capture", presses)
         box.press(NEXT), box.press(OK), box.press(OK)
 
@@ -193,9 +209,9 @@ def time_presses(folder, model, minute):
 
 
 def time_measuring(folder, model, minute, repeats=5):
-    with running_box(folder / "measuring", model) as box:
+    with running_box(folder / "measuring", model, request_s=1) as box:
         [service] = box.processes
-        time.sleep(2)
+        time.sleep(5)
         before_s = sum(service.cpu_times()[:2])
         time.sleep(IDLE_S)
         share = (sum(service.cpu_times()[:2]) - before_s) / IDLE_S
@@ -219,13 +235,30 @@ def time_measuring(folder, model, minute, repeats=5):
             box.press(OK)
         yield "Service while measuring, all processes", f"{peak_mb:.0f} MB peak", "limit 120 MB", ""
         stored_s = timed(partial(classify, model, next(box.card.glob("recordings/*/*.wav"))))
+        verdict_s = median(time_last_block(model, sound) for _ in range(repeats))
+        baseline = f"analysing the stored file {ms(stored_s)}"
         yield (
-            "Last sample to result on the LCD, 5 min",
+            "Last sample to verdict, 5 min",
+            ms(verdict_s),
+            baseline,
+            f"{stored_s / verdict_s:.1f}x",
+        )
+        yield (
+            "Last sample to result on the LCD, with two syncs and the I2C bus",
             f"{ms(median(first_s))}; whole line {ms(median(whole_s))}",
-            f"analysing the stored file {ms(stored_s)}",
+            baseline,
             f"{stored_s / median(first_s):.1f}x",
         )
     shutil.rmtree(folder / "measuring")
+
+
+def time_last_block(model, sound):
+    samples = from_pcm16(np.frombuffer(sound, np.int16).reshape(-1, 1))
+    *blocks, last = np.split(samples, len(sound) // LAST_BLOCK_BYTES)
+    analyser = Analyser(model, 48_000, 1)
+    for block in blocks:
+        analyser.feed(block)
+    return timed(lambda: (analyser.feed(last), analyser.finish()), repeats=1)
 
 
 def peak_rss_mb(process):
@@ -239,6 +272,7 @@ def time_stored_readings(folder, model, counts=(2_000, 20_000)):
     short = settings(
         microphone={"duration_s": int(model.features.window_s) + 1}, modem={"apn": "internet"}
     )
+    logging.getLogger("faster_device.appliance.sending").setLevel(logging.ERROR)
     box = DrivenBox(card, FakeClock(), short)
     box.bench.modem.surroundings.has_coverage = False
     box.bench.sound = Sound(wear=3, day=900)
