@@ -19,7 +19,7 @@ _LOWEST_FLAT_SPAN = 2**-7
 _MOST_SILENT_SHARE = 0.25
 _FLOOR_DBFS = -200.0
 # Flat tops are counted on a sample of the frame; the step is prime so as not to follow a tone.
-_FLAT_STEP = 13
+_FLAT_STEP = 37
 
 
 @dataclass(frozen=True)

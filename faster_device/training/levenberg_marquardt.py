@@ -24,9 +24,12 @@ class Points:
     inputs: Floats
     targets: Floats
 
+    def residuals(self, layers: Sequence[Layer]) -> Floats:
+        return forward(layers, self.inputs)[:, 0] - self.targets
+
     def error(self, layers: Sequence[Layer]) -> float:
         """Mean squared error."""
-        return float(np.mean((forward(layers, self.inputs)[:, 0] - self.targets) ** 2))
+        return float(np.mean(self.residuals(layers) ** 2))
 
 
 @dataclass(frozen=True)
@@ -60,44 +63,55 @@ def unflatten(parameters: Floats, like: Sequence[Layer]) -> list[Layer]:
     return layers
 
 
-def jacobian(layers: Sequence[Layer], inputs: Floats) -> Floats:
+def jacobian(layers: Sequence[Layer], inputs: Floats, dtype: type = np.float64) -> Floats:
     """The output's derivative by each parameter, in `flatten`'s order, one row per point."""
-    sensitivity = np.ones((len(inputs), 1))
-    columns: list[Floats] = []
-    for layer, below in zip(layers[::-1], activations(layers, inputs)[-2::-1], strict=True):
-        by_weight = below[:, :, None] * sensitivity[:, None, :]
-        columns[:0] = [by_weight.reshape(len(inputs), -1), sensitivity]
+    end = sum(layer.weights.size + layer.biases.size for layer in layers)
+    # Filled by parameter, so that NumPy's inner loops run along the many points.
+    derivatives: Floats = np.empty((end, len(inputs)), dtype)
+    sensitivity: Floats = np.ones((1, len(inputs)), dtype)
+    for layer, outputs in zip(layers[::-1], activations(layers, inputs)[-2::-1], strict=True):
+        below: Floats = np.ascontiguousarray(outputs.T, dtype)
+        start = end - layer.weights.size - layer.biases.size
+        own = derivatives[start:end].reshape(len(below) + 1, *sensitivity.shape)
+        np.multiply(below[:, None], sensitivity, out=own[:-1])
+        own[-1], end = sensitivity, start
         if layer is not layers[0]:
-            sensitivity = (sensitivity @ layer.weights.T) * (1 - below**2)
-    return np.hstack(columns)
+            sensitivity = (layer.weights.astype(dtype) @ sensitivity) * (1 - below**2)
+    return derivatives.T
 
 
-def descend(layers: list[Layer], points: Points) -> Iterator[list[Layer]]:
-    """Yield ever better layers until no step lowers the error."""
-    damping = _FIRST_DAMPING
-    error = points.error(layers)
+def descend(layers: list[Layer], points: Points) -> Iterator[tuple[list[Layer], float]]:
+    """Yield ever better layers, each with its error, until no step lowers that."""
+    from scipy.linalg.lapack import dposv  # Slow to load, and the auto recipe seldom gets here.
+
+    damping, parameters, residuals = _FIRST_DAMPING, flatten(layers), points.residuals(layers)
     while True:
-        curvature, gradient = _normal_equations(layers, points)
-        parameters = flatten(layers)
+        curvature, gradient = _normal_equations(layers, points.inputs, residuals)
+        diagonal = curvature.diagonal().copy()
         while True:
-            step = np.linalg.solve(curvature + damping * np.eye(len(gradient)), gradient)
-            trial = unflatten(parameters - step, layers)
-            if (trial_error := points.error(trial)) < error:
-                break
+            np.fill_diagonal(curvature, diagonal + damping)
+            *_, step, is_singular = dposv(curvature, gradient)
+            if not is_singular:
+                trial = points.residuals(unflatten(parameters - step, layers))
+                if trial @ trial < residuals @ residuals:
+                    break
             damping *= _DAMPING_FACTOR
             if damping > _MOST_DAMPING:
                 return
-        layers, error = trial, trial_error
-        damping = max(damping / _DAMPING_FACTOR, _LEAST_DAMPING)
-        yield layers
+        parameters, residuals = parameters - step, trial
+        layers, damping = (
+            unflatten(parameters, layers),
+            max(damping / _DAMPING_FACTOR, _LEAST_DAMPING),
+        )
+        yield layers, float(residuals @ residuals) / len(residuals)
 
 
 def fit(start: list[Layer], training: Points, validation: Points) -> Fit:
     """Descend until the validation error stops falling, and keep its lowest point."""
     best_layers, best_error, best_step, errors = start, validation.error(start), 0, []
-    for step, layers in enumerate(islice(descend(start, training), MOST_STEPS), start=1):
+    for step, (layers, own_error) in enumerate(islice(descend(start, training), MOST_STEPS), 1):
         error = validation.error(layers)
-        errors.append((training.error(layers), error))
+        errors.append((own_error, error))
         if error < best_error or step == 1:
             best_layers, best_error, best_step = layers, error, step
         elif step - best_step >= PATIENCE_STEPS:
@@ -105,13 +119,12 @@ def fit(start: list[Layer], training: Points, validation: Points) -> Fit:
     return Fit(best_layers, best_error, errors)
 
 
-def _normal_equations(layers: list[Layer], points: Points) -> tuple[Floats, Floats]:
-    count = len(flatten(layers))
-    curvature, gradient = np.zeros((count, count)), np.zeros(count)
-    residuals = forward(layers, points.inputs)[:, 0] - points.targets
+def _normal_equations(layers: list[Layer], inputs: Floats, residuals: Floats) -> list[Floats]:
+    """In single precision: they only propose a step, which the exact error then judges."""
+    curvature, gradient = np.zeros(()), np.zeros(())
     for start in range(0, len(residuals), _JACOBIAN_ROWS_AT_ONCE):
         rows = slice(start, start + _JACOBIAN_ROWS_AT_ONCE)
-        derivatives = jacobian(layers, points.inputs[rows])
-        curvature += derivatives.T @ derivatives
-        gradient += derivatives.T @ residuals[rows]
-    return curvature, gradient
+        derivatives = jacobian(layers, inputs[rows], np.float32)
+        curvature = curvature + derivatives.T @ derivatives
+        gradient = gradient + derivatives.T @ residuals[rows].astype(np.float32)
+    return [curvature, gradient]

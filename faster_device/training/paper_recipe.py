@@ -47,7 +47,8 @@ class Paper:
         # Recordings are scarce, so the validation share is learnt too, for as many steps as
         # early stopping allowed.
         steps = len(best.errors)
-        layers = [best.layers, *islice(descend(best.layers, scale.points(examples)), steps)][-1]
+        final_pass = islice(descend(best.layers, scale.points(examples)), steps)
+        layers = [best.layers, *(layers for layers, _ in final_pass)][-1]
         curve = Curve(
             "Levenberg-Marquardt, best start",
             "Step",

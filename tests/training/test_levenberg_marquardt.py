@@ -31,7 +31,7 @@ def test_it_reaches_the_same_minimum_as_scipy():
         start,
         method="lm",
     )
-    *_, ours = islice(lm.descend(lm.unflatten(start, truth), points), 200)
+    *_, (ours, _) = islice(lm.descend(lm.unflatten(start, truth), points), 200)
     assert points.error(ours) == pytest.approx(np.mean(reference.fun**2), rel=1e-5)
 
 
@@ -41,6 +41,6 @@ def test_early_stopping_keeps_the_best_step_and_leaves_noise_unlearnt():
     start = lm.initial_layers([7, 8, 8, 1], rng)
     fit = lm.fit(start, training, validation)
     path = list(islice(lm.descend(start, training), len(fit.errors)))
-    errors = [validation.error(layers) for layers in path]
+    errors = [validation.error(layers) for layers, _ in path]
     assert validation.error(fit.layers) == min(errors) < errors[-1]
     assert len(fit.errors) == np.argmin(errors) + 1 + lm.PATIENCE_STEPS
