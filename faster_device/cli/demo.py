@@ -45,7 +45,7 @@ def command(once: bool, model: Path | None) -> None:
 
 def _train_on_the_mill(folder: Path) -> Model:
     click.echo("Training a model on a simulated coal mill. All sound here is simulated.")
-    training = train(write_samples(folder / "samples"), simulated=True)
+    training = train(write_samples(folder / "samples"), simulated=True, cache_dir=folder)
     click.echo(f"Model {training.model.id}, from {training.recordings} recordings.")
     return training.model
 
@@ -58,6 +58,8 @@ def _measure(plant: Plant) -> Frame:
         bench.press("ok")
         printed_at_s = -float("inf")
         for frame in bench.frames(_MEASUREMENT_TIMEOUT_S):
+            if frame[0].strip() == "Measuring":  # The microphone is still opening.
+                continue
             is_countdown = frame[0].startswith("Measuring")
             if not is_countdown or time.monotonic() - printed_at_s > _COUNTDOWN_PRINT_INTERVAL_S:
                 printed_at_s = time.monotonic()

@@ -1,6 +1,8 @@
 """The dashboard as a Flask app."""
 
-from flask import Flask
+from flask import Flask, Response
+from sqlalchemy import select
+from sqlalchemy.exc import OperationalError
 
 from faster_device.dashboard.parts import Dashboard
 from faster_device.dashboard.views import (
@@ -30,6 +32,13 @@ def create_app(dashboard: Dashboard) -> Flask:
     for views in (fleet, machine_page, records, alarm_pages, box_pages, exports, admin, api):
         app.register_blueprint(views.routes)
     app.register_blueprint(access.blueprint(app))
-    app.register_blueprint(ingest.blueprint(dashboard))
     app.register_blueprint(machine_list.blueprint(admin.MachineListStorage()))
+    app.add_url_rule("/healthz", "health", _health)
+    app.register_error_handler(OperationalError, ingest.database_is_away)
+    app.wsgi_app = ingest.in_front_of(app.wsgi_app, dashboard)  # type: ignore[method-assign, assignment]
     return app
+
+
+def _health() -> Response:
+    common.connection().execute(select(1))
+    return Response("ok", mimetype="text/plain")

@@ -5,10 +5,11 @@ from dataclasses import dataclass, fields, replace
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Connection, Row, bindparam, func, insert, select, update
+from sqlalchemy import Column, Connection, Row, Select, bindparam, insert, select, update
 
 from faster_device.dashboard import audit
 from faster_device.dashboard.audit import Actor
+from faster_device.dashboard.episodes import FAULT_FREE_S
 from faster_device.dashboard.tables import devices, heartbeats
 from faster_device.errors import FasterError
 from faster_device.formats import protocol
@@ -28,6 +29,15 @@ FAULT_WORDS = {
     Fault.SETTINGS: "The settings cannot be used",
 }
 
+
+def _newest(column: Column[Any], box: Column[str] | str) -> Select[Any]:
+    order = heartbeats.c.received_at_s.desc(), heartbeats.c.arrival.desc()
+    return select(column).where(heartbeats.c.device == box).order_by(*order).limit(1)
+
+
+_NEWEST = select(
+    _newest(heartbeats.c.arrival, devices.c.id).correlate(devices).scalar_subquery()
+).select_from(devices)
 _KEY = select(devices.c.key).where(devices.c.id == bindparam("id"))
 
 
@@ -68,9 +78,7 @@ def revoke_key(connection: Connection, box: str, by: Actor, reason: str) -> None
 
 
 def all_boxes(connection: Connection) -> list[Box]:
-    newest = select(func.max(heartbeats.c.arrival)).where(heartbeats.c.device == devices.c.id)
-    last_arrivals = select(newest.scalar_subquery()).select_from(devices)
-    rows = connection.execute(select(heartbeats).where(heartbeats.c.arrival.in_(last_arrivals)))
+    rows = connection.execute(select(heartbeats).where(heartbeats.c.arrival.in_(_NEWEST)))
     health = {row.device: _heartbeat(row) for row in rows}
     return [
         Box(row.id, row.key is not None, read_time(row.heard_at_s), health.get(row.id))
@@ -78,16 +86,19 @@ def all_boxes(connection: Connection) -> list[Box]:
     ]
 
 
-def recent_faults(connection: Connection, box: str) -> list[tuple[int, frozenset[Fault]]]:
-    """When each of the last heartbeats came, and its faults. Newest first."""
-    query = select(heartbeats.c.received_at_s, heartbeats.c.faults)
-    query = query.where(heartbeats.c.device == box).order_by(heartbeats.c.arrival.desc())
-    return [(at_s, _faults(text)) for at_s, text in connection.execute(query.limit(50))]
+def lasting_faults(connection: Connection) -> set[tuple[str, Fault]]:
+    """Each box's faults in the hours before its newest heartbeat."""
+    newest = heartbeats.alias()
+    is_recent = (heartbeats.c.device == newest.c.device) & (
+        heartbeats.c.received_at_s > newest.c.received_at_s - FAULT_FREE_S
+    )
+    query = select(heartbeats.c.device, heartbeats.c.faults).join(newest, is_recent)
+    rows = connection.execute(query.where(newest.c.arrival.in_(_NEWEST), heartbeats.c.faults != ""))
+    return {(box, fault) for box, faults in rows for fault in _faults(faults)}
 
 
 def schedule_s(connection: Connection, box: str) -> int | None:
-    query = select(heartbeats.c.schedule_s).where(heartbeats.c.device == box)
-    every_s: int | None = connection.scalar(query.order_by(heartbeats.c.arrival.desc()).limit(1))
+    every_s: int | None = connection.scalar(_newest(heartbeats.c.schedule_s, box))
     return every_s
 
 

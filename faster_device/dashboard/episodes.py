@@ -8,13 +8,14 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import StrEnum
 
-from faster_device.formats.messages import Fault
 from faster_device.formats.protocol import HEARTBEAT_INTERVAL_S
 from faster_device.reading import STRONG_DEVIATION, State
 
 REPEAT_WITHIN = timedelta(minutes=15)
+FAULT_FREE_S = 6 * 3600
+"""How long heartbeats must be free of a fault for its episode to end."""
+
 _CALM_READINGS = 3
-_FAULT_FREE_S = 6 * 3600
 
 
 class Kind(StrEnum):
@@ -105,11 +106,3 @@ def _is_calm(kind: Kind, heard: Heard, worst: State = State.EARLY_WEAR) -> bool:
 def longest_silence(schedule_s: int) -> timedelta:
     """Of an unattended box, which sends a reading or a heartbeat, whichever falls due first."""
     return timedelta(seconds=3 * max(min(schedule_s, HEARTBEAT_INTERVAL_S), 1200))
-
-
-def lasting_faults(heartbeats: Sequence[tuple[int, frozenset[Fault]]]) -> frozenset[Fault]:
-    """Those reported in the hours before the newest heartbeat, which comes first."""
-    newest_s = heartbeats[0][0]
-    return frozenset().union(
-        *(faults for at_s, faults in heartbeats if newest_s - at_s < _FAULT_FREE_S)
-    )

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import asdict
 from datetime import datetime, timedelta
 
-from sqlalchemy import Connection, Table, bindparam, exists, or_, select, update
+from sqlalchemy import Connection, Table, bindparam, exists, or_, update
 from sqlalchemy.dialects import postgresql, sqlite
 
 from faster_device.dashboard import audit, boxes, corrections, service_log
@@ -29,11 +29,10 @@ _MESSAGES_A_COMMIT = 200  # Boxes on the network get their turn between commits.
 
 # Built once: building a statement takes longer than running it.
 _HEARD = update(devices).where(devices.c.id == bindparam("box")).values(heard_at_s=bindparam("at"))
-_HAS_COMPANY = select(
-    or_(
-        exists().where(readings.c.recording_id == bindparam("id")),
-        exists().where(correction_rows.c.target_id == bindparam("id")),
-    )
+_others = readings.alias("others")
+_HAS_COMPANY = or_(
+    exists().where(_others.c.recording_id == bindparam("own"), _others.c.id != bindparam("own")),
+    exists().where(correction_rows.c.target_id == bindparam("own")),
 )
 
 
@@ -43,8 +42,9 @@ class Inbox:
         insert = sqlite.insert if database.is_sqlite else postgresql.insert
         self._inserts = {
             table: insert(table).on_conflict_do_nothing().returning(table.c.id)
-            for table in (readings, services, correction_rows, heartbeats)
+            for table in (services, correction_rows, heartbeats)
         }
+        self._insert_reading = insert(readings).on_conflict_do_nothing().returning(_HAS_COMPANY)
 
     def key_that_signed(self, request: protocol.Request) -> str | None:
         with self._database.reading() as connection:
@@ -100,14 +100,13 @@ class Inbox:
 
     def _store_reading(self, connection: Connection, reading: Reading, by: Actor) -> bool:
         row = reading_row(reading, by.at)
-        is_alone = reading.id == reading.recording_id and not connection.scalar(
-            _HAS_COMPANY, {"id": reading.id}
-        )
-        if is_new := self._insert(connection, readings, row):
+        has_company = connection.scalar(self._insert_reading, {**row, "own": reading.id})
+        if is_new := has_company is not None:
             audit.note_change(connection, reading.machine)
-        elif not _fill_in_time(connection, readings, "recorded_at_s", row):
-            return False
-        if not is_alone:
+            is_unsettled = has_company or reading.id != reading.recording_id
+        else:
+            is_unsettled = _fill_in_time(connection, readings, "recorded_at_s", row)
+        if is_unsettled:
             corrections.settle_reading(connection, reading.id)
         return is_new
 

@@ -65,7 +65,7 @@ heartbeats = Table(
     Column("signal_dbm", Integer),
     Column("schedule_s", Integer),
     Column("faults", Text, nullable=False),
-    Index("heartbeats_by_device", "device", "arrival"),
+    Index("heartbeats_by_device", "device", "received_at_s", "arrival"),
 )
 readings = Table(
     "readings",

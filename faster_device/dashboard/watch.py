@@ -19,7 +19,7 @@ from faster_device.dashboard import alarms, boxes, notifications, service_log, s
 from faster_device.dashboard.alarms import Alarm
 from faster_device.dashboard.audit import AUTOMATIC, Actor
 from faster_device.dashboard.database import Database
-from faster_device.dashboard.episodes import Ending, Kind, lasting_faults, longest_silence
+from faster_device.dashboard.episodes import Ending, Kind, longest_silence
 from faster_device.dashboard.plant_store import Listing, PlantStore
 from faster_device.dashboard.status import is_overdue
 from faster_device.dashboard.tables import changes
@@ -181,20 +181,20 @@ def _box_episodes(
     connection: Connection, listing: Listing, now: datetime
 ) -> Iterator[tuple[_Episode, datetime]]:
     listed = {box.id: box for box in listing.plant.boxes}
-    for box in boxes.all_boxes(connection):
-        if not (box.has_key and box.heard_at):
-            continue
-        every_s, entry = box.health and box.health.schedule_s, listed.get(box.id)
-        if entry and entry.unattended_at and not box.health:
-            every_s = entry.every_min * 60
-        # It may be switched off along with its machine.
+    keyed = {box.id: box for box in boxes.all_boxes(connection) if box.has_key}
+    for box in keyed.values():
+        entry = listed.get(box.id)
         machine = entry and entry.unattended_at
-        is_idle = machine and summary.summary_of(connection, machine, now).out_of_service_since
-        if every_s and not is_idle and now - box.heard_at > longest_silence(every_s):
+        planned_s = entry.every_min * 60 if entry and machine else None
+        every_s = box.health.schedule_s if box.health else planned_s
+        if not (every_s and box.heard_at and now - box.heard_at > longest_silence(every_s)):
+            continue
+        # It may be switched off along with its machine.
+        if not (machine and summary.summary_of(connection, machine, now).out_of_service_since):
             yield (Kind.SILENT_BOX, box.id, ""), box.heard_at
-        if box.health:
-            for fault in lasting_faults(boxes.recent_faults(connection, box.id)):
-                yield (Kind.BOX_FAULT, box.id, fault.value), now
+    for id_, fault in sorted(boxes.lasting_faults(connection)):
+        if id_ in keyed:
+            yield (Kind.BOX_FAULT, id_, fault.value), now
 
 
 def _route_episodes(

@@ -13,7 +13,7 @@ def test_without_a_terminal_the_demo_shows_one_state_in_both_places_and_exits():
         [sys.executable, "-m", "faster_device", "demo"], capture_output=True, text=True
     )
     assert (result.returncode, result.stderr) == (0, "")
-    assert re.search(r"\|Measuring +\d:\d\d\|\n +\|#+\.+\|", result.stdout)
+    assert re.search(r"\|Measuring +\d:\d\d\|", result.stdout)
     on_lcd = re.search(r"\|(\d \w.*?) *\|\n +\|\d+% Sent +SIM\|", result.stdout)[1]
     assert re.search(rf"verdict +{on_lcd}\n(.*\n)* +marks +simulated", result.stdout)
 
@@ -27,7 +27,7 @@ def test_the_front_panel_works_the_box_and_leads_into_the_dashboard(model, page,
         page.goto(plant.panel_url)
         lcd = page.get_by_label("LCD")
         page.get_by_role("button", name="NEXT").click()
-        expect(lcd).to_contain_text("> Analyse stored")
+        expect(lcd).to_contain_text("> Last reading")
         page.get_by_role("button", name="NEXT").click(delay=900)
         expect(lcd).to_contain_text("> Measure")
 
@@ -47,7 +47,12 @@ def test_the_front_panel_works_the_box_and_leads_into_the_dashboard(model, page,
         with page.expect_popup() as popup:
             page.get_by_role("link", name="Open the dashboard").click()
         page.goto("about:blank")
-        popup.value.get_by_role("link", name="simulated-mill").click()
-        expect(popup.value.locator(".spread")).to_contain_text("4 Service now Simulated")
-        expect(popup.value.locator(".chart .point")).to_have_count(27)
-        popup.value.screenshot(path=tmp_path / "dashboard.png")
+        dashboard = popup.value
+        expect(dashboard.locator(".fleet h2")).to_have_count(12)
+        expect(dashboard.get_by_role("link", name="Coal mill E")).to_contain_text(
+            re.compile(r"\d days")
+        )
+        dashboard.screenshot(path=tmp_path / "dashboard.png")
+        dashboard.get_by_role("link", name="Coal mill A").click()
+        expect(dashboard.locator("#state")).to_contain_text("4 Service now Alarm Simulated")
+        expect(dashboard.locator("#service-log")).to_contain_text("Wear parts replaced")

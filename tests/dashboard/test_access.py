@@ -9,7 +9,7 @@ from tests.support.servers import PASSWORD
 from tests.support.staff import Browser, Works, text_of
 
 OPEN = """GET /login, POST /login, GET /password/<secret>, POST /password/<secret>, GET /healthz,
-    GET /ingest, GET /static/<path:filename>, GET /web/<path:filename>, GET /web/plotly.js"""
+    GET /static/<path:filename>, GET /web/<path:filename>, GET /web/plotly.js"""
 BY_TOKEN = """GET /api/v1/machines, GET /api/v1/machines/<machine>, GET /api/v1/readings,
     GET /api/v1/alarms, GET /api/v1/services"""
 VIEWER = """GET /, GET /machines/<machine>, GET /machines/<machine>/readings, POST /logout,

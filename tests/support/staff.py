@@ -83,8 +83,9 @@ class Works(RunningDashboard):
         return self.app.test_client().get(f"/ingest?{query}")
 
     def send(self, message):
-        answer = self.request(self.line(message)).data
-        return protocol.read_answer(answer, self.keys[message.device], NONCE).disposition
+        answer = self.request(self.line(message))
+        assert answer.headers["Cache-Control"] == "no-store"
+        return protocol.read_answer(answer.data, self.keys[message.device], NONCE).disposition
 
     def measure(self, *heard, every=timedelta(hours=1), **changes):
         """Readings in turn, each reviewed before the next. Gives the last."""

@@ -2,8 +2,9 @@
 
 from flask import Blueprint, abort, flash, render_template, request
 
-from faster_device.dashboard import boxes
+from faster_device.dashboard import alarms, boxes, tables
 from faster_device.dashboard.accounts import Role
+from faster_device.dashboard.episodes import Kind
 from faster_device.dashboard.inbox import UNREADABLE, UNSIGNED
 from faster_device.dashboard.views.common import actor, connection, dashboard, form_on, typed
 from faster_device.dashboard.views.guard import needs
@@ -26,7 +27,9 @@ routes = Blueprint("boxes", __name__, url_prefix="/boxes")
 @routes.get("")
 @needs(Role.VIEWER)
 def index() -> str:
-    return render_template("boxes.html", boxes=boxes.all_boxes(connection()))
+    about_boxes = tables.alarms.c.kind.in_([Kind.SILENT_BOX, Kind.BOX_FAULT])
+    live = alarms.fetch(connection(), alarms.IS_LIVE, about_boxes)
+    return render_template("boxes.html", boxes=boxes.all_boxes(connection()), alarms=live)
 
 
 @routes.post("/import")

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta, tzinfo
+from functools import cache
 from html import escape
 from itertools import pairwise
 from statistics import median
@@ -34,6 +35,8 @@ class Timeline:
     ) -> None:
         self._timed = [(each.recorded_at, each) for each in readings if each.recorded_at]
         self._outages, self._due, self._now, self._zone = outages(entries), due, now, zone
+        self._x = cache(self._local)
+        self._descriptions = [_describe(each) for _, each in self._timed]
         self._start = self._timed[0][0]
         judged = [(at, each.model_id) for at, each in self._timed if each.model_id]
         self._new_models = [at for (_, old), (at, new) in pairwise(judged) if new != old]
@@ -138,7 +141,7 @@ class Timeline:
                     "circle-open" if Mark.CUT_SHORT in r.marks else "circle" for r in readings
                 ],
             },
-            "text": [_describe(each) for each in readings],
+            "text": self._descriptions,
             "hovertemplate": _HOVER,
         }
 
@@ -193,8 +196,8 @@ class Timeline:
         across = {"x0": self._x(start), "x1": self._x(end)}
         return {"type": kind, **across, "yref": "paper", "y0": 0, "y1": 1}
 
-    def _x(self, when: datetime) -> str:
-        return f"{when.astimezone(self._zone):%Y-%m-%d %H:%M:%S}"
+    def _local(self, when: datetime) -> str:
+        return when.astimezone(self._zone).isoformat(" ", "seconds")[:19]
 
 
 def _limit(level: float, colour: str) -> dict[str, Any]:

@@ -16,7 +16,7 @@ LARGEST_UPLOAD_BYTES = 32_000_000
 
 _LARGEST_STRANGERS_BODY_BYTES = 16_384
 _CATCH_UP_BUDGET_S = 1.0
-_OPEN_ENDPOINTS = {"static", "web.static", "web.plotly_script"}
+_OPEN_ENDPOINTS = {"health", "static", "web.static", "web.plotly_script"}
 
 _View = TypeVar("_View", bound=Callable[..., object])
 
@@ -56,7 +56,7 @@ def catch_up() -> None:
 
 
 def _admit() -> ResponseReturnValue | None:
-    if request.blueprint == "ingest" or request.endpoint in _OPEN_ENDPOINTS:
+    if request.endpoint in _OPEN_ENDPOINTS:
         return None
     dashboard = common.dashboard()
     if dashboard.is_https and not request.is_secure:

@@ -100,7 +100,7 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("arrival"),
         sa.UniqueConstraint("id"),
     )
-    op.create_index("heartbeats_by_device", "heartbeats", ["device", "arrival"])
+    op.create_index("heartbeats_by_device", "heartbeats", ["device", "received_at_s", "arrival"])
     op.create_table(
         "notes",
         sa.Column("id", SERIAL, nullable=False),
