@@ -15,6 +15,7 @@ _SUMMARIES = {
     "classify": "Give a verdict for each recording.",
     "evaluate": "Score a model on labelled recordings.",
     "label": "Propose states from a service log.",
+    "convert": "Convert a model to or from FASTER_config.mat.",
     "run": "Run the box's service.",
     "doctor": "Check each part of the box.",
     "box": "Export from, import to, back up or restore the box.",

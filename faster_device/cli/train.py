@@ -5,6 +5,7 @@ import click
 
 from faster_device.analysis.model import check_writable
 from faster_device.cli.progress import progress_bars
+from faster_device.training.report import check_report_path, write_report
 from faster_device.training.results import Training
 from faster_device.training.trainer import train
 
@@ -30,6 +31,12 @@ def _widths(ctx: click.Context, option: click.Parameter, text: str | None) -> li
 )
 @click.option("--tune", is_flag=True, help="Search wider; for the paper's recipe, genetically.")
 @click.option("--seed", type=click.IntRange(min=0), metavar="N", help="[default: 0]")
+@click.option(
+    "--report",
+    type=click.Path(path_type=Path),
+    metavar="FILE.html",
+    help="Also write a page of charts and findings.",
+)
 @click.option("--window", "window_s", type=float, metavar="S", help="Window length. [paper: 45]")
 @click.option(
     "--shift", "shift_s", type=float, metavar="S", help="Between windows. [paper: window / 3]"
@@ -41,22 +48,29 @@ def _widths(ctx: click.Context, option: click.Parameter, text: str | None) -> li
 @click.option("--machine", metavar="ID", help="Only this machine's box will take the model.")
 @click.option("--mix-machines", is_flag=True, help="Allow several machines in the table.")
 @click.option("--simulated", is_flag=True, help="Mark the model as made from simulated sound.")
-def command(labels: Path, output: Path, **options: Any) -> None:
+def command(labels: Path, output: Path, report: Path | None, **options: Any) -> None:
     """Train a model from LABELS, a table with the columns file and state.
 
     LABELS may also be a folder with one subfolder per state. The auto recipe needs no options;
     --levels, --layers and --wavelet imply the paper's.
 
     \b
-    faster train mill-a/labels.csv -o mill-a.json
+    faster train mill-a/labels.csv -o mill-a.json --report mill-a.html
     faster train clips.xlsx -o fan.json --recipe paper --tune --window 10
     """
     check_writable(output)  # Before the wait, not after it.
+    if report:
+        if report.resolve() == output.resolve():
+            raise click.UsageError("Give the model and the report different names.")
+        check_report_path(report)
     given = {name: value for name, value in options.items() if value is not None}
     with progress_bars() as progress:
         training = train(labels, progress=progress, **given)
     training.model.save(output)
     _summarise(training, output)
+    if report:
+        write_report(training, report)
+        click.echo(f"Wrote the report to {report}.")
 
 
 def _summarise(training: Training, output: Path) -> None:

@@ -1,0 +1,64 @@
+"""What training found, as one HTML page that needs no server and no network."""
+
+import os
+from importlib.resources import files
+from pathlib import Path
+
+from jinja2 import ChoiceLoader, Environment, PackageLoader
+
+from faster_device.analysis.model import AnyPath, Model
+from faster_device.files import write_atomically
+from faster_device.reading import Mark, State
+from faster_device.training import charts, wording
+from faster_device.training.outputs import check_replaceable
+from faster_device.training.results import Training
+
+TEMPLATES = PackageLoader("faster_device.training")
+"""Holds results.html, the sections that the studio shows too. They need `TEMPLATE_GLOBALS`."""
+
+_SIGNATURE = b'<meta name="generator" content="FASTER training report">'
+
+
+def tone_of(model: Model) -> str:
+    """The colour of the summary's first sentence."""
+    if Mark.UNTRUSTED_MODEL in model.marks:
+        return "error"
+    needs_care = model.provisional or "with care" in wording.summary(model)[0]
+    return "warning" if needs_care else "good"
+
+
+TEMPLATE_GLOBALS = {"charts": charts, "states": list(State), "tone_of": tone_of}
+
+
+def write_report(training: Training, path: AnyPath) -> None:
+    check_report_path(Path(path))
+    write_atomically(Path(path), report_page(training))
+
+
+def check_report_path(path: Path) -> None:
+    check_replaceable(path, "a training report", lambda head: _SIGNATURE in head)
+
+
+def report_page(training: Training) -> bytes:
+    environment = Environment(
+        loader=ChoiceLoader([TEMPLATES, PackageLoader("faster_device.web")]),
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals |= TEMPLATE_GLOBALS
+    static = files("faster_device.web") / "static"
+    scripts = files("plotly") / "package_data" / "plotly.min.js", static / "charts.js"
+    page = environment.get_template("training_report.html").render(
+        training=training,
+        style=(static / "site.css").read_text("utf-8"),
+        scripts=[script.read_text("utf-8") for script in scripts],
+        name_of=_namer([each.label.path for each in training.held_out]),
+    )
+    return page.encode(errors="replace")  # A file's name need not be valid Unicode.
+
+
+def _namer(paths: list[Path]) -> object:
+    """Names from the folder that all share, since each state's folder may hold an a.wav."""
+    shared = len(os.path.commonprefix([path.parent.parts for path in paths]))
+    return lambda held_out: "/".join(held_out.label.path.parts[shared:])
