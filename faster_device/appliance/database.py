@@ -3,10 +3,11 @@
 import logging
 import sqlite3
 import threading
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from itertools import count
 from pathlib import Path
+from typing import TypeVar
 
 from faster_device.errors import StorageError
 from faster_device.files import make_directory, move
@@ -14,7 +15,12 @@ from faster_device.files import make_directory, move
 FORMAT_VERSION = 2
 STORE_FILE = "store.sqlite3"
 DAMAGED_FOLDER = "damaged"
+SIGNS_OF_NONSENSE = (LookupError, TypeError, ValueError, ArithmeticError, AttributeError)
 
+Parsed = TypeVar("Parsed")
+_Lock = AbstractContextManager[object]
+
+_DAMAGE_NOTE = f"{STORE_FILE}-is-damaged"
 _WAIT_FOR_OTHER_WRITER_S = 30
 _DAMAGE_CODES = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
@@ -30,6 +36,7 @@ CREATE TABLE IF NOT EXISTS recordings (
     started_s REAL,
     recorded_at_s INTEGER,
     marks TEXT NOT NULL,
+    planned_s INTEGER,
     label INTEGER,
     is_open INTEGER NOT NULL,
     is_void INTEGER NOT NULL DEFAULT FALSE,
@@ -105,12 +112,11 @@ class Database:
     def __init__(self, path: Path) -> None:
         self.is_damaged = False
         self._path = path
-        self._write_lock = threading.Lock()
         self._readers = threading.local()
-        self._connections: list[sqlite3.Connection] = []
+        self._in_use: list[tuple[sqlite3.Connection, _Lock]] = []
         make_directory(path.parent)
         with self._naming_faults():
-            self._writer = self._connect()
+            self._writer, self._write_lock = self._connect()
             version = self._writer.execute("PRAGMA user_version").fetchone()[0]
             if version == 0:
                 self._writer.executescript(_SCHEMA)
@@ -127,9 +133,21 @@ class Database:
     def stream(self, sql: str, *parameters: object) -> Iterator[sqlite3.Row]:
         """Until the last row is taken, this thread sees the store as it was at the first."""
         with self._naming_faults():
-            if not hasattr(self._readers, "connection"):
-                self._readers.connection = self._connect()
-            yield from self._readers.connection.execute(sql, parameters)
+            if not hasattr(self._readers, "own"):
+                self._readers.own = self._connect()
+            connection, lock = self._readers.own
+            with lock:
+                yield from connection.execute(sql, parameters)
+
+    def parsed(
+        self, read: Callable[[sqlite3.Row], Parsed], sql: str, *parameters: object
+    ) -> list[Parsed]:
+        """SQLite keeps no checksums, so a flipped bit shows only as a row that makes no sense."""
+        rows = self.query(sql, *parameters)
+        try:
+            return list(map(read, rows))
+        except SIGNS_OF_NONSENSE as error:
+            raise self._damage(error) from error
 
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
@@ -147,17 +165,27 @@ class Database:
             connection.executemany("INSERT OR REPLACE INTO memory VALUES (?, ?)", values.items())
 
     def close(self) -> None:
-        with self._write_lock:
-            for connection in self._connections:
+        """A thread that outlives the service must not have its connection closed mid-query."""
+        for connection, lock in self._in_use:
+            with lock:
                 connection.close()
 
-    def _connect(self) -> sqlite3.Connection:
+    def _connect(self) -> tuple[sqlite3.Connection, _Lock]:
         connection = sqlite3.connect(self._path, _WAIT_FOR_OTHER_WRITER_S, check_same_thread=False)
-        self._connections.append(connection)
+        self._in_use.append((connection, lock := threading.RLock()))
         connection.row_factory = sqlite3.Row
         for pragma in ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON"):
             connection.execute(f"PRAGMA {pragma}")
-        return connection
+        return connection, lock
+
+    def _damage(self, error: Exception) -> DamagedStoreError:
+        self.is_damaged = True
+        with suppress(OSError):
+            self._path.with_name(_DAMAGE_NOTE).touch()
+        return DamagedStoreError(
+            f"The store {self._path} is damaged: {error}",
+            "The service sets it aside when it starts, and saves what it can.",
+        )
 
     @contextmanager
     def _naming_faults(self) -> Iterator[None]:
@@ -165,11 +193,7 @@ class Database:
             yield
         except sqlite3.Error as error:
             if _means_damage(error):
-                self.is_damaged = True
-                raise DamagedStoreError(
-                    f"The store {self._path} is damaged: {error}",
-                    "The service sets it aside when it starts, and saves what it can.",
-                ) from error
+                raise self._damage(error) from error
             raise StorageError(
                 f"The store {self._path} cannot be used: {error}",
                 "Check the card's free space and permissions.",
@@ -188,12 +212,12 @@ def insert(connection: sqlite3.Connection, table: str, **columns: object) -> int
 
 def set_aside_if_damaged(folder: Path) -> bool:
     """Only for the owner of the box's lock. Nothing is deleted."""
-    if _is_sound(folder / STORE_FILE):
+    if not (folder / _DAMAGE_NOTE).exists() and _is_sound(folder / STORE_FILE):
         return False
     places = (folder / DAMAGED_FOLDER / str(number) for number in count(1))
     place = next(place for place in places if not (place / STORE_FILE).exists())
     # The log goes first: left behind by a cut, SQLite would discard it.
-    for name in (f"{STORE_FILE}-wal", f"{STORE_FILE}-shm", STORE_FILE):
+    for name in (f"{STORE_FILE}-wal", f"{STORE_FILE}-shm", _DAMAGE_NOTE, STORE_FILE):
         if (folder / name).exists():
             move(folder / name, place / name)
     log.error("The store was damaged, and is set aside in %s.", place)
@@ -221,7 +245,7 @@ def open_read_only(path: Path) -> sqlite3.Connection:
 
 
 def _means_damage(error: sqlite3.Error) -> bool:
-    return _code(error) in _DAMAGE_CODES
+    return _code(error) in _DAMAGE_CODES or "Could not decode" in str(error)
 
 
 def _code(error: sqlite3.Error) -> int:

@@ -1,6 +1,9 @@
 """Export to a stick. Each file is synced before it counts, and no key is among them."""
 
+import hashlib
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from faster_device.appliance.box import Box
@@ -16,7 +19,9 @@ from faster_device.appliance.transfer import (
     recordings_on,
     write_lines,
 )
+from faster_device.errors import ProtocolError, RecordingError, StorageError
 from faster_device.files import copy_atomically, free_bytes, make_directory, move, remove_drafts
+from faster_device.formats import protocol
 from faster_device.formats.labels import LabelRow, update_labels
 from faster_device.formats.service_log import update_service_log
 from faster_device.formats.stick import RecordingName, Stick
@@ -44,9 +49,21 @@ def export(box: Box, stick: Stick, on_copy: OnCopy) -> Report:
 def _write_readings(box: Box, stick: Stick, report: Report) -> None:
     write_lines(stick.history(box.device), history_lines(box))
     if box.settings.running.device_key:
-        write_lines(stick.requests(box.device), (f"{line}\n" for line in box.outbox.signed_lines()))
+        write_lines(stick.requests(box.device), _requests(box, stick.requests(box.device)))
         text = f"Import {stick.requests(box.device)} into the dashboard, if the box has no signal."
         report.add("Signed readings", "are on the stick", text)
+
+
+def _requests(box: Box, earlier: Path) -> Iterator[str]:
+    """An earlier card of this box may have left lines that no dashboard has read yet."""
+    if earlier.exists():
+        with earlier.open(encoding="utf-8-sig", errors="replace") as lines:
+            for line in map(str.strip, lines):
+                with suppress(ProtocolError):
+                    id_ = protocol.read_message(protocol.read_request(line), None).id
+                    if not box.outbox.knows(id_):
+                        yield f"{line}\n"
+    yield from (f"{line}\n" for line in box.outbox.signed_lines())
 
 
 def _write_models(box: Box, stick: Stick) -> None:
@@ -83,19 +100,37 @@ def _copy_sound(
             (present if is_there else missing).append((recording, source))
     box.store.update(*(each.id for each, _ in present if not each.is_exported), is_exported=True)
     missing.sort(key=lambda pair: pair[0].is_exported)
+    copied = 0
     for done, (recording, source) in enumerate(missing):
         is_full = free_bytes(stick.folder) < source.stat().st_size + _ROOM_FOR_TABLES_BYTES
         if is_full or not on_copy(Copying(done, len(missing))):
             why, left = "Stick is full" if is_full else "Stopped", len(missing) - done
             report.add(why, f"{left} not copied", f"{why}: {left} not copied.", is_problem=True)
-            return done
+            break
         name = RecordingName(recording.id, recording.recorded_at, Mark.SIMULATED in recording.marks)
         path = stick.machine_folder(recording.machine) / name.file_name(recording.counter)
-        path = there.setdefault(recording.id, path.with_suffix(source.suffix))
-        make_directory(path.parent)
+        path = there.get(recording.id, path.with_suffix(source.suffix))
+        with report.carrying_on(f"Recording #{recording.counter}"):
+            _copy(source, path)
+            there[recording.id], copied = path, copied + 1
+            box.store.update(recording.id, is_exported=True)
+    return copied
+
+
+def _copy(source: Path, path: Path) -> None:
+    """A bad patch of the card costs one recording, and is not blamed on the stick."""
+    make_directory(path.parent)
+    try:
         copy_atomically(source, path)
-        box.store.update(recording.id, is_exported=True)
-    return len(missing)
+    except StorageError:
+        try:
+            with source.open("rb") as file:
+                hashlib.file_digest(file, "sha256")
+        except OSError as error:
+            raise RecordingError(
+                f"Cannot read {source}: {error.strerror}", "Back the box up, and replace its card."
+            ) from error
+        raise
 
 
 def _write_labels(box: Box, stick: Stick, there: dict[str, Path], report: Report) -> None:

@@ -31,7 +31,7 @@ def import_from(box: Box, stick: Stick, device: str | None = None) -> Report:
             if path.suffix.lower() == ".json":
                 with report.carrying_on(path.stem):
                     _take_given_model(box, path, machines, report)
-        for other in (each for each in stick.boxes() if each != settings.device):
+        for other in stick.boxes():  # Its own too, which an earlier card may have exported.
             for machine, path in stick.box_models(other).items():
                 if machine in machines:
                     with report.carrying_on(machine):

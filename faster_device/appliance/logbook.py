@@ -102,7 +102,7 @@ class Logbook:
 
     def _entries(self, where: str, *parameters: object) -> list[ServiceEntry]:
         sql = f"SELECT * FROM service_entries WHERE {where} ORDER BY counter"
-        return list(map(read_entry, self._database.query(sql, *parameters)))
+        return self._database.parsed(read_entry, sql, *parameters)
 
 
 def read_entry(row: sqlite3.Row) -> ServiceEntry:

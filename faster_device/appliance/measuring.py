@@ -99,7 +99,7 @@ class Measurer:
                 pass
 
     def note_stopped(self, machine: str) -> Result:
-        recording = self._store.begin_recording(machine, self._marks, has_sound=False)
+        recording = self._store.begin_recording(machine, self._marks, None)
         return self._add(recording, Analysis(Verdict(Outcome.STOPPED)))
 
     def analyse(self, recording: StoredRecording) -> Result:
@@ -112,6 +112,9 @@ class Measurer:
         if (verdict := analysis.verdict).outcome in (Outcome.ERROR, Outcome.TOO_SHORT):
             brief = verdict.headline if verdict.outcome is Outcome.TOO_SHORT else None
             raise RecordingError(verdict.message or "", "No reading was made.", brief=brief)
+        if path := self._card.path_of(recording):
+            with open_recording(path) as sound:
+                recording = _cut_short(recording) if sound.is_cut_off else recording
         standing = self._store.result_of(recording.id)
         if standing and standing.reading.model_id == loaded.model_id:
             return standing
@@ -146,7 +149,7 @@ class Measurer:
                 mend_header(path)
                 with open_recording(path) as sound:
                     duration_s = sound.duration_s or 0.0
-        is_whole = duration_s >= self._settings.microphone.duration_s
+        is_whole = duration_s >= (recording.planned_s or self._settings.microphone.duration_s)
         recording = recording if is_whole else _cut_short(recording)
         analysis = self._analysis(recording, self._models.current(recording.machine))
         is_scrap = analysis.verdict.outcome in (Outcome.ERROR, Outcome.TOO_SHORT) or (
@@ -180,7 +183,9 @@ class Measurer:
             # A microphone that gives nothing leaves no recording behind.
             if (first := next(blocks, None)) is None:
                 return None
-            recording = self._store.begin_recording(machine, self._marks, has_sound=has_room)
+            recording = self._store.begin_recording(
+                machine, self._marks, settings.duration_s if has_room else None
+            )
             if is_trial:
                 self._store.update(recording.id, is_void=True)
             is_kept = self._keep(recording, chain([first], blocks), settings.channels)

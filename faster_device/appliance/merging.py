@@ -14,7 +14,13 @@ from pathlib import Path
 from typing import Any
 
 from faster_device.appliance.box import Box
-from faster_device.appliance.database import DAMAGED_FOLDER, STORE_FILE, Database, open_read_only
+from faster_device.appliance.database import (
+    DAMAGED_FOLDER,
+    SIGNS_OF_NONSENSE,
+    STORE_FILE,
+    Database,
+    open_read_only,
+)
 from faster_device.appliance.logbook import read_entry
 from faster_device.appliance.outbox import Outbox
 from faster_device.appliance.store import queue_reading
@@ -47,10 +53,6 @@ SELECT * FROM (
 ) WHERE id NOT IN (SELECT target_id FROM corrections)
 """
 _MOST_UNREADABLE_IN_A_RUN = 10_000
-_SIGNS_OF_NONSENSE = (
-    *(LookupError, TypeError, ValueError, ArithmeticError, AttributeError),
-    *(sqlite3.IntegrityError, sqlite3.ProgrammingError),
-)
 
 log = logging.getLogger(__name__)
 
@@ -77,7 +79,7 @@ def merge(box: Box, incoming: Iterable[Row]) -> Counter[str]:
             connection.execute("SAVEPOINT one_row")
             try:
                 counts[table] += _take(connection, box.outbox, table, columns[table], row)
-            except _SIGNS_OF_NONSENSE:
+            except (*SIGNS_OF_NONSENSE, sqlite3.IntegrityError, sqlite3.ProgrammingError):
                 connection.execute("ROLLBACK TO one_row")
                 counts["unusable"] += 1
             connection.execute("RELEASE one_row")

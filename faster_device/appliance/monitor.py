@@ -48,8 +48,9 @@ class Monitor:
         self._senses = senses
         self._version = version("faster-device")
         self._weak_power_until_s = -math.inf
+        self._last_fault = self._warning = ""
         self._lock = threading.Lock()
-        self.status = self._status(senses.link())
+        self.status = Status(box.device, self._version, rounds.machines[0], rounds.machines)
 
     def report(self, post: Post) -> None:
         """From any thread. The lock keeps an older status from arriving after a newer one."""
@@ -63,9 +64,11 @@ class Monitor:
                     self.is_testing = False
                     post(Tested(pages.tested(link.test, link.test_problem)))
             except (FasterError, OSError) as error:
+                if str(error) != self._last_fault:
+                    self._last_fault, self._warning = str(error), log_fault(error)
                 self.status = replace(
                     self.status,
-                    warnings=(log_fault(error),),
+                    warnings=(self._warning,),
                     due_in_s=None,
                     needs_restart=self._box.database.is_damaged,
                 )

@@ -142,6 +142,9 @@ class Outbox:
             ((each, found[each]) for each in Delivery if each in found), (Delivery.NOWHERE, None)
         )
 
+    def knows(self, message_id: str) -> bool:
+        return bool(self._database.query("SELECT 1 FROM outbox WHERE id = ?", message_id))
+
     def unsent_count(self) -> int:
         return self._count(_PENDING)
 

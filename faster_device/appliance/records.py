@@ -22,6 +22,8 @@ class StoredRecording:
     is_exported: bool = False
     is_evidence: bool = False
     """An alarm or a baseline rests on it."""
+    planned_s: int | None = None
+    """How long it was meant to last, if this store saw it begin."""
 
     @property
     def is_wanted(self) -> bool:

@@ -57,10 +57,12 @@ class SettingsFile:
 
     @property
     def is_new_box(self) -> bool:
-        """Nobody has given it machines or a key yet."""
-        settings = self.latest
-        has_key = settings.dashboard is not None and settings.dashboard.key is not None
-        return not has_key and settings.machines == Settings().machines
+        """Nobody has given it a name, machines or a key yet."""
+        given, blank = self.latest, Settings()
+        return not given.device_key and (given.device, given.machines) == (
+            blank.device,
+            blank.machines,
+        )
 
     def keep_as_last_good(self) -> None:
         with suppress(StorageError, OSError):  # A read-only or full folder must not stop the box.

@@ -54,9 +54,12 @@ class Store:
         self._clock = clock
 
     def begin_recording(
-        self, machine: str, marks: frozenset[Mark], *, has_sound: bool = True
+        self, machine: str, marks: frozenset[Mark], planned_s: int | None
     ) -> StoredRecording:
-        """Note the recording before its file exists, so that a cut cannot orphan the sound."""
+        """Note the recording before its file exists, so that a cut cannot orphan the sound.
+
+        With no planned length, no sound is to be kept.
+        """
         with self._database.transaction() as connection:
             # Asked inside the transaction, so that time learnt meanwhile cannot miss this row.
             id_, now = new_id(), self._clock.utc_now()
@@ -69,10 +72,11 @@ class Store:
                 started_s=self._clock.monotonic(),
                 recorded_at_s=rows.write_time(now),
                 marks=rows.write_marks(marks),
+                planned_s=planned_s,
                 is_open=True,
             )
             name = RecordingName(id_, now, Mark.SIMULATED in marks).file_name(counter)
-            file = place_of(machine, name, is_void=False) if has_sound else None
+            file = place_of(machine, name, is_void=False) if planned_s else None
             _update(connection, id_, file=file)
         return StoredRecording(id_, machine, counter, file, now, marks)
 
@@ -91,15 +95,15 @@ class Store:
             )
 
     def recording(self, recording_id: str) -> StoredRecording | None:
-        return next(self._recordings("id = ?", recording_id), None)
+        return next(iter(self._recordings("id = ?", recording_id)), None)
 
     def oldest_open(self) -> StoredRecording | None:
         """Between jobs, one that a cut or a fault interrupted."""
-        return next(self._recordings("is_open ORDER BY counter LIMIT 1"), None)
+        return next(iter(self._recordings("is_open ORDER BY counter LIMIT 1")), None)
 
     def on_card(self) -> list[StoredRecording]:
         """Oldest first."""
-        return list(self._recordings("file IS NOT NULL AND NOT is_open ORDER BY counter"))
+        return self._recordings("file IS NOT NULL AND NOT is_open ORDER BY counter")
 
     def exported_count(self) -> int:
         sql = "SELECT count(*) FROM recordings WHERE file IS NOT NULL AND is_exported"
@@ -148,13 +152,13 @@ class Store:
 
     def latest(self, machine: str, count: int) -> list[Reading]:
         """Newest recording first, without the undone ones."""
-        found = self._database.query(
+        return self._database.parsed(
+            _reading,
             f"{SELECT_READINGS} WHERE recordings.machine = ? AND stands AND NOT is_void "
             "ORDER BY recordings.counter DESC LIMIT ?",
             machine,
             count,
         )
-        return [rows.read_reading(dict(row)) for row in found]
 
     def every_reading(self) -> Iterator[sqlite3.Row]:
         return self._database.stream(
@@ -197,27 +201,36 @@ class Store:
             self.correct(connection, id_, moved_to)
 
     def _results(self, where: str, *parameters: object) -> list[Result]:
-        results = []
-        for row in self._database.query(f"{SELECT_READINGS} WHERE {where}", *parameters):
-            delivery, problem = self._outbox.delivery_of(row["id"])
-            reading, notes = rows.read_reading(dict(row)), tuple(row["notes"].splitlines())
-            results.append(Result(reading, delivery, notes, problem, bool(row["is_void"])))
-        return results
+        return self._database.parsed(self._result, f"{SELECT_READINGS} WHERE {where}", *parameters)
 
-    def _recordings(self, where: str, *parameters: object) -> Iterator[StoredRecording]:
-        for row in self._database.query(f"SELECT * FROM recordings WHERE {where}", *parameters):
-            yield StoredRecording(
-                row["id"],
-                row["machine"],
-                row["counter"],
-                row["file"],
-                rows.read_time(row["recorded_at_s"]),
-                rows.read_marks(row["marks"]),
-                row["label"] and State(row["label"]),
-                bool(row["is_void"]),
-                bool(row["is_exported"]),
-                bool(row["is_behind_alarm"] or row["is_behind_baseline"]),
-            )
+    def _result(self, row: sqlite3.Row) -> Result:
+        delivery, problem = self._outbox.delivery_of(row["id"])
+        notes = tuple(row["notes"].splitlines())
+        return Result(_reading(row), delivery, notes, problem, bool(row["is_void"]))
+
+    def _recordings(self, where: str, *parameters: object) -> list[StoredRecording]:
+        sql = f"SELECT * FROM recordings WHERE {where}"
+        return self._database.parsed(_recording, sql, *parameters)
+
+
+def _reading(row: sqlite3.Row) -> Reading:
+    return rows.read_reading(dict(row))
+
+
+def _recording(row: sqlite3.Row) -> StoredRecording:
+    return StoredRecording(
+        row["id"],
+        row["machine"],
+        row["counter"],
+        row["file"],
+        rows.read_time(row["recorded_at_s"]),
+        rows.read_marks(row["marks"]),
+        row["label"] and State(row["label"]),
+        bool(row["is_void"]),
+        bool(row["is_exported"]),
+        bool(row["is_behind_alarm"] or row["is_behind_baseline"]),
+        row["planned_s"],
+    )
 
 
 def queue_reading(
@@ -226,7 +239,7 @@ def queue_reading(
     row = connection.execute(f"{SELECT_READINGS} WHERE readings.id = ?", (reading_id,)).fetchone()
     # A file of ours that the store did not know may have been sent before a store was lost.
     is_replayed |= row["boot_id"] is None and reading_id == row["recording_id"]
-    reading = rows.read_reading(dict(row))
+    reading = _reading(row)
     outbox.add(connection, reading, row["boot_id"], row["started_s"], is_replayed=is_replayed)
 
 

@@ -51,9 +51,11 @@ class Report:
 
     @contextmanager
     def carrying_on(self, subject: str, brief: str | None = None) -> Iterator[None]:
-        """One bad file must not hold up the others."""
+        """One bad file must not hold up the others. A failing stick or card ends the transfer."""
         try:
             yield
+        except StorageError:
+            raise
         except FasterError as error:
             self.add(subject, brief or error.brief, str(error), is_problem=True)
 

@@ -87,10 +87,7 @@ def restore_command(folder: Path | None, device: str | None, config: Path) -> No
 def use_model_command(machine: str, model: Path, config: Path) -> None:
     """Check a model file and make it a machine's, keeping the previous one."""
     with _opened(config) as box:
-        if machine not in (machines := [each.id for each in box.settings.running.machines]):
-            raise OptionError(
-                f"This box has no machine {machine}", f"It has {', '.join(machines)}."
-            )
+        _require_machine(box, machine)
         take_model(box, TakeModel(machine, model), report := Report("Imported 1"))
     _print(report)
 
@@ -101,6 +98,8 @@ def use_model_command(machine: str, model: Path, config: Path) -> None:
 def history_command(machine: str | None, config: Path) -> None:
     """Print every reading as CSV."""
     with _opened(config) as box:
+        if machine and not box.store.latest(machine, 1):
+            _require_machine(box, machine)
         lines = history_lines(box, machine)
         sys.stdout.buffer.writelines(line.encode() for line in lines)
 
@@ -119,6 +118,11 @@ def _opened(config: Path) -> Iterator[Box]:
         )
     with open_box(settings, Host.linux(), partial(free_bytes, folder)) as box:
         yield box
+
+
+def _require_machine(box: Box, machine: str) -> None:
+    if machine not in (machines := [each.id for each in box.settings.running.machines]):
+        raise OptionError(f"This box has no machine {machine}", f"It has {', '.join(machines)}.")
 
 
 def _transfer(

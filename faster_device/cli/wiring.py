@@ -75,6 +75,7 @@ def assembled(file: SettingsFile, platform: Platform) -> Iterator[Parts]:
         )
         monitor: Monitor = Monitor(box, rounds, schedule, senses)
         monitor.has_set_store_aside = was_damaged
+        monitor.report(lambda _: None)  # So that the first screen is already true.
         stick = StickJobs(box, platform.find_stick, platform.serial_number)
         file.keep_as_last_good()
         jobs = Jobs(

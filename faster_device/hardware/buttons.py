@@ -9,7 +9,7 @@ from faster_device.errors import HardwareError
 from faster_device.formats.settings import ButtonSettings
 from faster_device.hardware.gpio import Gpio
 
-POLL_INTERVAL_S = 0.015
+POLL_INTERVAL_S = 0.02
 STEADY_S = 0.012
 """Under one poll, so that two equal samples in a row settle a level."""
 HOLD_S = 0.8

@@ -1,5 +1,6 @@
 """The 16x2 LCD behind a PCF8574 backpack. Use it from one thread only."""
 
+import unicodedata
 from typing import Any
 
 from faster_device.errors import HardwareError
@@ -73,5 +74,6 @@ class Display:
 
 def _fitted(line: str) -> str:
     """Exactly one row, of characters that both common LCD fonts have."""
-    plain = (char if " " <= char <= "}" and char != "\\" else "?" for char in line[:COLUMNS])
+    unaccented = (unicodedata.normalize("NFD", char)[0] for char in line[:COLUMNS])
+    plain = (char if " " <= char <= "}" and char != "\\" else "?" for char in unaccented)
     return "".join(plain).ljust(COLUMNS)

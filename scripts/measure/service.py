@@ -281,7 +281,7 @@ def time_stored_readings(folder, model, counts=(2_000, 20_000)):
         for stored, count in zip((0, *counts), counts, strict=False):
             store = box.parts.jobs.box.store
             for _ in range(count - stored):
-                recording = store.begin_recording(MACHINE, frozenset(), has_sound=False)
+                recording = store.begin_recording(MACHINE, frozenset(), None)
                 store.add_reading(recording, Analysis(verdict))
             box.bench.stick = folder / f"stick-{count}"
             figures = {

@@ -219,6 +219,17 @@ def test_damage_found_while_running_restarts_the_service(used):
     assert (used.top_lines()[1], used.measure()[0]) == ("Store rebuilt", "1 Healthy")
 
 
+def test_a_flipped_bit_that_sqlite_cannot_see_is_damage_too(used):
+    store = used.card / "store.sqlite3"
+    with closing(sqlite3.connect(store)) as connection, connection:
+        connection.execute("UPDATE readings SET outcome = 'oK' WHERE state = 3")
+    used.boot()
+    assert used.choose("Last results")[0] == "Store damaged"
+    used.press("ok")
+    assert used.choose("Last results")[0].startswith("3 Worn")
+    assert standing(used) == [1, 1, 3]
+
+
 def test_a_restored_older_card_and_two_clones_lose_and_double_nothing(used, new_box, tmp_path):
     for copy in ("image", "clone"):
         shutil.copytree(used.card, tmp_path / copy)

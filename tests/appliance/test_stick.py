@@ -11,6 +11,7 @@ import pytest
 from faster_device.analysis.model import load_model
 from faster_device.appliance import exporting
 from faster_device.appliance.card import RESERVED_BYTES
+from faster_device.appliance.settings_file import SettingsFile
 from faster_device.formats import protocol
 from faster_device.formats.labels import read_label_rows
 from faster_device.formats.service_log import read_service_log
@@ -111,6 +112,32 @@ def test_a_box_with_no_signal_hands_over_its_signed_readings(new_box, stick, fil
             assert request.is_signed_with(Ingest.KEY)
             far_end.take(request)
     assert (len(box.readings), len(box.corrections), far_end.duplicates) == (1, 1, 2)
+
+
+def test_two_cards_of_one_box_do_not_overwrite_each_others_signed_readings(
+    box, new_box, stick, files
+):
+    for card in (box, new_box("clone"), box):
+        card.bench.stick = stick
+        card.measure()
+        export(card)
+    assert len(files.requests("box-1").read_text().splitlines()) == 3
+
+
+def test_an_unreadable_recording_holds_up_no_other(box, files):
+    box.measure()
+    box.measure()
+    (bad := box.files[0]).unlink()
+    bad.mkdir()
+    assert (export(box)[0], box.press("next")) == (
+        "NEXT: 1 failed",
+        ("Recording #1", "Bad recording"),
+    )
+    assert [each.is_exported for each in box.store.on_card()] == [False, True]
+
+
+def test_the_installed_settings_leave_a_box_new(root):
+    assert SettingsFile(root / "config" / "faster.toml").is_new_box
 
 
 def test_no_secret_reaches_the_stick_or_the_log(new_box, stick, caplog):

@@ -79,6 +79,7 @@ def test_a_backup_is_restored_to_a_new_card(box, run, tmp_path):
     [
         (["export"], "No USB stick"),
         (["import", "nonesuch"], "There is no folder"),
+        (["history", "--machine", "mill-z"], "no machine mill-z"),
         (["use-model", "mill-z", "m.json"], "It has mill-a, mill-b, fan-1"),
     ],
 )

@@ -24,7 +24,7 @@ def test_long_and_odd_text_stays_on_its_row():
     lcd, display = wired()
     display.show(FRAME)
     display.show(("0123456789abcdefXYZ", "č\r\n~ok"))
-    assert lcd.frame == ("0123456789abcdef", "????ok")
+    assert lcd.frame == ("0123456789abcdef", "c???ok")
 
 
 def test_only_what_changed_is_written():
