@@ -57,9 +57,6 @@ def lines(
         yield Line(id_, datetime.fromtimestamp(at_s, UTC), *rest)
 
 
-_NOTE_CHANGE = insert(changes)
-
-
 def note_change(connection: Connection, *machines: str | None) -> None:
     """Leave word for the watch, so that summaries and alarms follow even after a crash."""
-    connection.execute(_NOTE_CHANGE, [{"machine": machine} for machine in machines or [None]])
+    connection.execute(insert(changes), [{"machine": machine} for machine in machines or [None]])

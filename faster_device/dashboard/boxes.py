@@ -38,7 +38,7 @@ def _newest(column: Column[Any], box: Column[str] | str) -> Select[Any]:
 _NEWEST = select(
     _newest(heartbeats.c.arrival, devices.c.id).correlate(devices).scalar_subquery()
 ).select_from(devices)
-_KEY = select(devices.c.key).where(devices.c.id == bindparam("id"))
+KEY = select(devices.c.key).where(devices.c.id == bindparam("id"))
 
 
 @dataclass(frozen=True)
@@ -51,12 +51,12 @@ class Box:
 
 def key_of(connection: Connection, box: str) -> str | None:
     """None for an unknown box and for a revoked one."""
-    key: str | None = connection.scalar(_KEY, {"id": box})
+    key: str | None = connection.scalar(KEY, {"id": box})
     return key
 
 
 def is_known(connection: Connection, box: str) -> bool:
-    return connection.execute(_KEY, {"id": box}).first() is not None
+    return connection.execute(KEY, {"id": box}).first() is not None
 
 
 def issue_key(connection: Connection, box: str, by: Actor) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from sqlalchemy import Connection, RowMapping, insert, select, update
 
-from faster_device.dashboard import audit
+from faster_device.dashboard import audit, history
 from faster_device.dashboard.audit import Actor
 from faster_device.dashboard.database import Database
 from faster_device.dashboard.standing import Columns, deciding, settle
@@ -78,9 +78,9 @@ def settle_entry(connection: Connection, entry_id: str) -> None:
 
 def analyses_with(connection: Connection, reading_id: str) -> Sequence[RowMapping]:
     """The same box's readings of the same recording, this one included."""
-    this = readings.alias()
-    alike = (this.c.recording_id == readings.c.recording_id) & (this.c.device == readings.c.device)
-    query = select(readings).join(this, alike).where(this.c.id == reading_id)
+    this = connection.execute(select(readings).where(readings.c.id == reading_id)).one()
+    alike = history.of_recording(this.recording_id), readings.c.device == this.device
+    query = select(readings).where(*alike)
     return connection.execute(query.order_by(readings.c.arrival)).mappings().all()
 
 

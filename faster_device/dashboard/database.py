@@ -2,17 +2,31 @@
 
 import sqlite3
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, nullcontext
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from alembic import command
 from alembic.config import Config
 from alembic.util import CommandError
-from sqlalchemy import URL, Connection, Engine, create_engine, event, func, make_url, select
-from sqlalchemy.exc import ArgumentError, DBAPIError
+from sqlalchemy import (
+    URL,
+    ClauseElement,
+    Connection,
+    Engine,
+    PoolProxiedConnection,
+    Text,
+    bindparam,
+    create_engine,
+    event,
+    func,
+    make_url,
+    select,
+    text,
+)
+from sqlalchemy.exc import ArgumentError, DBAPIError, OperationalError
 
 from faster_device.errors import StorageError
 from faster_device.files import make_directory, write_atomically
@@ -34,7 +48,9 @@ class Database:
         self.now = now
         self.is_sqlite = engine.dialect.name == "sqlite"
         # SQLite takes one writer at a time, and would make the others poll for their turn.
-        self._turn = threading.Lock()
+        self._turn = threading.Lock() if self.is_sqlite else nullcontext()
+        lock = select(func.pg_advisory_xact_lock(func.hashtext(bindparam("box", type_=Text))))
+        self._lock = Prepared(self, text("BEGIN IMMEDIATE") if self.is_sqlite else lock)
 
     def __enter__(self) -> Self:
         return self
@@ -51,14 +67,30 @@ class Database:
     @contextmanager
     def writing(self, box: str = "") -> Iterator[Connection]:
         """A transaction that no other process overlaps, unless they name different boxes."""
-        if self.is_sqlite:
-            with self._turn, self.engine.begin() as connection:
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
-                yield connection
-        else:
-            with self.engine.begin() as connection:
-                connection.execute(select(func.pg_advisory_xact_lock(func.hashtext(box))))
-                yield connection
+        with self._turn, self.engine.begin() as connection:
+            self._lock.run(connection.connection, {"box": box})
+            yield connection
+
+
+class Prepared:
+    """A statement that goes straight to the driver, for the path that every reading takes.
+
+    SQLAlchemy's own work on a small statement takes several times as long as the database's.
+    """
+
+    def __init__(self, database: Database, statement: ClauseElement) -> None:
+        self._dialect = database.engine.dialect
+        self._sql = str(statement.compile(dialect=self._dialect))
+
+    def run(self, connection: PoolProxiedConnection, values: Mapping[str, object]) -> Any:
+        """The first value that it gives, if any."""
+        cursor = connection.cursor()
+        try:
+            cursor.execute(self._sql, values)
+            rows = cursor.fetchall() if cursor.description else ()
+        except self._dialect.loaded_dbapi.OperationalError as error:
+            raise OperationalError(self._sql, None, error) from error
+        return rows[0][0] if rows else None
 
 
 def open_database(place: Path | str, now: Clock = utc_now) -> Database:
@@ -74,7 +106,9 @@ def open_file(path: Path, now: Clock = utc_now) -> Database:
     if not path.exists():
         write_atomically(path, b"", mode=0o600)
     url = URL.create("sqlite", database=str(path))
-    engine = create_engine(url, connect_args={"timeout": 30}, hide_parameters=True)
+    engine = create_engine(
+        url, connect_args={"timeout": 30}, paramstyle="named", hide_parameters=True
+    )
     event.listen(engine, "connect", _make_durable)
     return _migrated(Database(engine, now))
 
@@ -83,9 +117,9 @@ def _make_durable(connection: sqlite3.Connection, _record: object) -> None:
     connection.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;")
 
 
-def _postgres_engine(text: str) -> Engine:
+def _postgres_engine(address: str) -> Engine:
     try:
-        url = make_url(text)
+        url = make_url(address)
         if url.get_backend_name() not in ("postgresql", "postgres"):
             raise ValueError
         return create_engine(

@@ -84,6 +84,12 @@ def undated(machine: str, *conditions: ColumnElement[bool]) -> Select[Any]:
     return query.order_by(readings.c.recorded_at_s.desc(), readings.c.arrival.desc())
 
 
+def of_recording(recording_id: str) -> ColumnElement[bool]:
+    is_later = readings.c.id != readings.c.recording_id
+    is_alike = readings.c.recording_id == recording_id
+    return ((readings.c.id == recording_id) & is_alike) | (is_later & is_alike)
+
+
 def older_than(reading: Held) -> ColumnElement[bool]:
     if reading.sent.recorded_at is None:
         return readings.c.arrival < reading.arrival

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from contextlib import closing
 from dataclasses import asdict
 from datetime import datetime, timedelta
 
@@ -10,10 +11,10 @@ from sqlalchemy.dialects import postgresql, sqlite
 
 from faster_device.dashboard import audit, boxes, corrections, service_log
 from faster_device.dashboard.audit import Actor
-from faster_device.dashboard.database import Database
+from faster_device.dashboard.database import Database, Prepared
 from faster_device.dashboard.standing import Columns, settle
+from faster_device.dashboard.tables import changes, devices, heartbeats, readings, services
 from faster_device.dashboard.tables import corrections as correction_rows
-from faster_device.dashboard.tables import devices, heartbeats, readings, services
 from faster_device.errors import ProtocolError
 from faster_device.formats import protocol
 from faster_device.formats.messages import Correction, Heartbeat, Message, ServiceEntry
@@ -27,11 +28,11 @@ UNREADABLE = "unreadable"
 _FURTHEST_AHEAD = timedelta(minutes=15)
 _MESSAGES_A_COMMIT = 200  # Boxes on the network get their turn between commits.
 
-# Built once: building a statement takes longer than running it.
-_HEARD = update(devices).where(devices.c.id == bindparam("box")).values(heard_at_s=bindparam("at"))
 _others = readings.alias("others")
 _HAS_COMPANY = or_(
-    exists().where(_others.c.recording_id == bindparam("own"), _others.c.id != bindparam("own")),
+    exists().where(
+        _others.c.recording_id == bindparam("own"), _others.c.id != _others.c.recording_id
+    ),
     exists().where(correction_rows.c.target_id == bindparam("own")),
 )
 
@@ -44,11 +45,20 @@ class Inbox:
             table: insert(table).on_conflict_do_nothing().returning(table.c.id)
             for table in (services, correction_rows, heartbeats)
         }
-        self._insert_reading = insert(readings).on_conflict_do_nothing().returning(_HAS_COMPANY)
+        values: dict[str, object] = {
+            name: bindparam(name) for name in set(readings.c.keys()) - {"arrival"}
+        }
+        new_reading = insert(readings).values(values).on_conflict_do_nothing()
+        self._insert_reading = Prepared(database, new_reading.returning(_HAS_COMPANY))
+        change = insert(changes).values(machine=bindparam("machine")).inline()
+        self._note_change = Prepared(database, change)
+        heard = update(devices).where(devices.c.id == bindparam("box"))
+        self._note_heard = Prepared(database, heard.values(heard_at_s=bindparam("at")))
+        self._key = Prepared(database, boxes.KEY)
 
     def key_that_signed(self, request: protocol.Request) -> str | None:
-        with self._database.reading() as connection:
-            key = boxes.key_of(connection, request.device)
+        with closing(self._database.engine.raw_connection()) as connection:
+            key: str | None = self._key.run(connection, {"id": request.device})
         return key if key and request.is_signed_with(key) else None
 
     def receive(self, box: str, message: Message) -> Disposition:
@@ -56,7 +66,7 @@ class Inbox:
         with self._database.writing(box) as connection:
             if not self._store(connection, box, message):
                 return Disposition.DUPLICATE
-            connection.execute(_HEARD, {"box": box, "at": self._database.now_s()})
+            self._note_heard.run(connection.connection, {"box": box, "at": self._database.now_s()})
         return Disposition.STORED
 
     def import_lines(self, lines: Iterable[str], by: Actor) -> Counter[str]:
@@ -100,9 +110,9 @@ class Inbox:
 
     def _store_reading(self, connection: Connection, reading: Reading, by: Actor) -> bool:
         row = reading_row(reading, by.at)
-        has_company = connection.scalar(self._insert_reading, {**row, "own": reading.id})
+        has_company = self._insert_reading.run(connection.connection, {**row, "own": reading.id})
         if is_new := has_company is not None:
-            audit.note_change(connection, reading.machine)
+            self._note_change.run(connection.connection, {"machine": reading.machine})
             is_unsettled = has_company or reading.id != reading.recording_id
         else:
             is_unsettled = _fill_in_time(connection, readings, "recorded_at_s", row)

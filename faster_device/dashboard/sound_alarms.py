@@ -53,7 +53,7 @@ def review(
         if last and not last.ending:
             earlier = []
             if not any(each.recording_id == last.recording_id for each in heard):
-                earlier = heard_where(readings.c.recording_id == last.recording_id)
+                earlier = heard_where(history.of_recording(last.recording_id or ""))
             if not (end := _follow(connection, last, earlier + heard, cycles, by)):
                 continue
             alarms.end(connection, last, *end, by)

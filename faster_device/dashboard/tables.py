@@ -14,12 +14,14 @@ from sqlalchemy import (
     Table,
     Text,
     UniqueConstraint,
+    text,
 )
 
 metadata = MetaData()
 
 # SQLite counts up only in a column of exactly this type.
 _Serial = BigInteger().with_variant(Integer, "sqlite")
+_IS_LATER = text("id != recording_id")
 
 site = Table(
     "site",
@@ -72,7 +74,7 @@ readings = Table(
     metadata,
     Column("arrival", _Serial, primary_key=True),
     Column("id", Text, nullable=False, unique=True),
-    Column("recording_id", Text, nullable=False, index=True),
+    Column("recording_id", Text, nullable=False),
     Column("device", Text, nullable=False),
     Column("sent_machine", Text, nullable=False),
     Column("counter", Integer, nullable=False),
@@ -95,6 +97,8 @@ readings = Table(
     Column("severity", Integer),
     Column("may_alarm", Boolean, nullable=False),
     Index("readings_by_machine", "machine", "recorded_at_s", "arrival", "severity"),
+    # A recording's first reading is found by its id, which spares most readings this index.
+    Index("later_analyses", "recording_id", sqlite_where=_IS_LATER, postgresql_where=_IS_LATER),
 )
 services = Table(
     "services",
@@ -139,7 +143,6 @@ changes = Table(
     metadata,
     Column("id", _Serial, primary_key=True),
     Column("machine", Text),
-    sqlite_autoincrement=True,  # An id that came round again would pass for one already seen.
 )
 summaries = Table(
     "summaries",

@@ -6,14 +6,13 @@ Ingest only leaves word of a change. The work is done here, off the boxes' path.
 import logging
 import threading
 import time
-from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime, timedelta
 from math import inf
 from zoneinfo import ZoneInfo
 
-from sqlalchemy import Connection, delete, select
+from sqlalchemy import Connection, delete, func, select
 
 from faster_device.dashboard import alarms, boxes, notifications, service_log, sound_alarms, summary
 from faster_device.dashboard.alarms import Alarm
@@ -31,7 +30,6 @@ _TIME_TO_RECONNECT = timedelta(minutes=30)
 """After the server was down, boxes that are backing off get this long to be heard again."""
 _SHORTEST_REST_S = 2.0
 _REST_PER_WORK = 9  # So a flood of readings gives the watch a tenth of the process at most.
-_IDS_A_STATEMENT = 1000
 
 _Episode = tuple[Kind, str, str]
 
@@ -50,12 +48,11 @@ class Watch:
         pending, unlisted = self._pending()
         if unlisted:
             self._plant.edit(lambda plant: _with_machines(plant, unlisted), self._actor())
-            pending, _ = self._pending()
         machines = sorted(filter(None, pending), key=lambda machine: machine != first)
         waiting = len(machines)
         for machine in machines:
             with self._database.writing() as connection:
-                if _take(connection, pending[machine]):
+                if _take(connection, machine):
                     self._review(connection, machine)
             waiting -= 1
             if time.monotonic() > deadline_s:
@@ -63,7 +60,7 @@ class Watch:
         now = self._database.now()
         if pending or not self._checked_at or abs(now - self._checked_at) >= _CLOCK_CHECK:
             with self._database.writing() as connection:
-                _take(connection, pending[None])
+                _take(connection, None)
                 self._review_boxes_and_routes(connection, are_summaries_fresh=not waiting)
             self._checked_at = now
         return waiting
@@ -95,12 +92,13 @@ class Watch:
             for thread in threads:
                 thread.join(_SHORTEST_REST_S)
 
-    def _pending(self) -> tuple[dict[str | None, list[int]], list[str]]:
-        """The ids of the changes by machine, longest waiting first, and the unlisted machines."""
-        pending: dict[str | None, list[int]] = defaultdict(list)
+    def _pending(self) -> tuple[list[str | None], list[str]]:
+        """What has changed, longest waiting first, and the machines among that not yet listed."""
+        query = (
+            select(changes.c.machine).group_by(changes.c.machine).order_by(func.min(changes.c.id))
+        )
         with self._database.reading() as connection:
-            for id_, machine in connection.execute(select(changes).order_by(changes.c.id)):
-                pending[machine].append(id_)
+            pending = list(connection.scalars(query))
             listed = self._plant.listing(connection).machines
         return pending, [machine for machine in pending if machine and machine not in listed]
 
@@ -163,11 +161,9 @@ def _repeat(job: Callable[[], float], stop: threading.Event) -> None:
             log.exception("The watch failed, and will try again.")
 
 
-def _take(connection: Connection, ids: list[int]) -> bool:
-    """False if another thread or process has already dealt with them all."""
-    batches = (ids[at : at + _IDS_A_STATEMENT] for at in range(0, len(ids), _IDS_A_STATEMENT))
-    removals = (delete(changes).where(changes.c.id.in_(batch)) for batch in batches)
-    return sum(connection.execute(removal).rowcount for removal in removals) > 0
+def _take(connection: Connection, machine: str | None) -> bool:
+    """False if another thread or process has already dealt with it."""
+    return connection.execute(delete(changes).where(changes.c.machine == machine)).rowcount > 0
 
 
 def _with_machines(plant: Plant, ids: list[str]) -> Plant:

@@ -51,7 +51,6 @@ def upgrade() -> None:
         sa.Column("id", SERIAL, nullable=False),
         sa.Column("machine", sa.Text()),
         sa.PrimaryKeyConstraint("id"),
-        sqlite_autoincrement=True,
     )
     op.create_table(
         "channels",
@@ -160,7 +159,13 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("arrival"),
         sa.UniqueConstraint("id"),
     )
-    op.create_index(op.f("ix_readings_recording_id"), "readings", ["recording_id"])
+    op.create_index(
+        "later_analyses",
+        "readings",
+        ["recording_id"],
+        sqlite_where=sa.text("id != recording_id"),
+        postgresql_where=sa.text("id != recording_id"),
+    )
     op.create_index(
         "readings_by_machine", "readings", ["machine", "recorded_at_s", "arrival", "severity"]
     )
