@@ -10,8 +10,8 @@ from faster_device.analysis.examples import Example, Kind
 from faster_device.analysis.features import Floats
 from faster_device.analysis.hearing import FeatureSettings, input_count
 
-# Another microphone adds a smooth curve: a tilt, and ripples of about this size.
-_RIPPLES = 8
+RIPPLES = 8
+"""Another microphone adds a smooth curve: a tilt, and about this many crests and troughs."""
 _RIPPLE_DB = 1.0
 
 
@@ -35,7 +35,7 @@ def variation_of(examples: Sequence[Example]) -> Variation:
     for example in examples:
         by_kind[example.kind] += [copy.inputs for copy in example.at_all_speeds]
     kinds = sorted(by_kind)
-    centres, within = [], _microphones(examples[0].settings)
+    centres, within = [], microphone_covariance(examples[0].settings, range(1, RIPPLES + 1))
     for kind in kinds:
         inputs, counts = np.vstack(by_kind[kind]), [len(each) for each in by_kind[kind]]
         weights = np.repeat(1 / np.array(counts), counts) / len(counts)
@@ -45,11 +45,11 @@ def variation_of(examples: Sequence[Example]) -> Variation:
     return Variation(kinds, np.array(centres), within)
 
 
-def _microphones(settings: FeatureSettings) -> Floats:
-    """The covariance that a change of microphone would add."""
-    curves = np.zeros((_RIPPLES, input_count(settings)))
+def microphone_covariance(settings: FeatureSettings, turns: range) -> Floats:
+    """Of curves that rise or fall each of those numbers of times from end to end."""
+    curves = np.zeros((len(turns), input_count(settings)))
     if settings.kind == "spectrum":
         pitch = np.log(settings.corners_hz[1:-1] / settings.corners_hz[1])
-        ripples = np.cos(np.pi * np.outer(np.arange(1, _RIPPLES + 1), pitch / pitch[-1]))
+        ripples = np.cos(np.pi * np.outer(turns, pitch / pitch[-1]))
         curves[:, : len(pitch)] = _RIPPLE_DB * (ripples - ripples.mean(axis=1, keepdims=True))
     return curves.T @ curves

@@ -12,7 +12,7 @@ import numpy as np
 from faster_device.analysis.examples import Example
 from faster_device.analysis.network import Layer
 from faster_device.analysis.spectrum import SpectrumSettings
-from faster_device.analysis.variation import variation_of
+from faster_device.analysis.variation import RIPPLES, microphone_covariance, variation_of
 from faster_device.training.choice import Choice
 
 _TINY = 1e-9
@@ -41,7 +41,9 @@ class Linear:
         steps = states - states.mean()
         noise = variation.within + self.shrinkage_db2 * np.eye(len(middle))
 
-        along = np.linalg.solve(noise + variation.between, centres.T @ steps)
+        # Steps of wear are small, so they are kept clear of finer ripples as well.
+        finer = microphone_covariance(self.settings, range(RIPPLES + 1, 2 * RIPPLES + 1))
+        along = np.linalg.solve(noise + finer + variation.between, centres.T @ steps)
         # Regression pulls every answer towards the middle. This puts the states back in place.
         along *= (steps @ steps) / max(float(centres @ along @ steps), _TINY)
         by_wear = np.outer(along, centres @ along) / max(float(along @ noise @ along), _TINY)
