@@ -11,6 +11,7 @@ from faster_device.errors import FasterError, OptionError
 
 _SUMMARIES = {
     "demo": "Run the whole system on simulated hardware.",
+    "studio": "Label recordings and train models in the browser.",
     "train": "Train a model from labelled recordings.",
     "classify": "Give a verdict for each recording.",
     "evaluate": "Score a model on labelled recordings.",

@@ -1,0 +1,1 @@
+"""The configuration app: from a folder of recordings to a model on the box."""

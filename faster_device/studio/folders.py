@@ -1,0 +1,170 @@
+"""Opening a folder, a box's stick, a batch of dropped files or the samples."""
+
+import os
+import shutil
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from faster_device.analysis.model import load_model
+from faster_device.errors import FasterError
+from faster_device.files import make_directory
+from faster_device.formats import stick
+from faster_device.formats.cells import read_slug, read_state
+from faster_device.formats.labels import LabelRow, read_label_rows
+from faster_device.formats.service_log import read_service_log
+from faster_device.formats.stick import RecordingName, Stick
+from faster_device.studio import intake, labelling, runs, service
+from faster_device.studio.jobs import Job
+from faster_device.studio.store import Shelf, Store
+from faster_device.studio.wording import plural
+
+WriteSamples = Callable[[Path], Path]
+"""Fills a folder with simulated recordings, and gives their label table."""
+
+_UNDONE_FOLDER = "undone"
+_UNDONE, _MOVED = "Undone on the box", "Moved to another machine on the box"
+
+
+def export_in(folder: Path) -> Stick | None:
+    """A stick that merely lies one folder down is not what a folder of recordings means."""
+    found = Stick.at(folder)
+    is_meant = folder in (found.folder, found.folder.parent) or len(stick.entries(folder)) == 1
+    return found if is_meant and (found.machine_folders() or found.boxes()) else None
+
+
+def open_folder(store: Store, folder: Path, shelf: Shelf | None, time_zone: str, job: Job) -> None:
+    """With no `shelf`, the folder's table or else its name says which machine it is."""
+    job.progress("Looking through the folder", 0, 0)
+    if export := export_in(folder):
+        _open_stick(store, export, time_zone, job)
+        return
+    zone = shelf.machine.zone if shelf else store.zone_for_new_machine(time_zone)
+    if not (rows := intake.rows_in(folder, zone, job)):
+        raise FasterError(
+            "There are no recordings in that folder",
+            "The studio reads WAV, FLAC, AIFF, Ogg and MP3 files, also in subfolders.",
+        )
+    if shelf:
+        _add_folder(shelf, folder, rows, job)
+        return
+    unnamed = read_slug(folder.name)[:32]
+    ids = sorted({row.machine or unnamed for row in rows if row.machine or row.state} or {unnamed})
+    for id_ in ids:
+        own = [row for row in rows if len(ids) == 1 or (row.machine or unnamed) == id_]
+        _add_folder(store.shelf_for(id_, time_zone), folder, own, job)
+    job.machine = ids[0] if len(ids) == 1 else None
+
+
+def open_dropped(store: Store, batch: Path, shelf: Shelf, job: Job) -> None:
+    folder = _unwrapped(batch)
+    try:
+        tables = [p for p in stick.entries(folder) if p.suffix.lower() in intake.TABLE_SUFFIXES]
+        if not tables or len(tables) < len(stick.entries(folder)):
+            open_folder(store, folder, shelf, shelf.machine.time_zone, job)
+            tables = [table for table in tables if not intake.is_label_table(table)]
+        for table in tables:
+            if table.name.lower() != stick.SERVICE_LOG or len(stick.entries(folder)) == 1:
+                labelling.import_table(shelf, table, job)
+    except FasterError as error:
+        job.has_failed = True
+        job.failed(error)
+    finally:
+        job.problems[:] = [line.replace(f"{folder}{os.sep}", "") for line in job.problems]
+        shutil.rmtree(batch, ignore_errors=True)
+
+
+def add_samples(store: Store, write_samples: WriteSamples, time_zone: str, job: Job) -> None:
+    job.progress("Simulating a mill in four states of wear", 0, 0)
+    make_directory(store.incoming)
+    with TemporaryDirectory(dir=store.incoming) as folder:
+        rows = read_label_rows(write_samples(Path(folder)))
+        job.machine = rows[0].machine or "samples"
+        shelf = store.shelf_for(job.machine, time_zone)
+        intake.add_rows(shelf, Path(folder), rows, job, is_simulated=True)
+
+
+def _unwrapped(folder: Path) -> Path:
+    """Into a dropped folder, unless its name is the state of what it holds."""
+    inside = stick.entries(folder)
+    if len(inside) != 1 or not inside[0].is_dir():
+        return folder
+    with suppress(ValueError):
+        if read_state(inside[0].name):
+            return folder
+    return inside[0]
+
+
+def _add_folder(shelf: Shelf, folder: Path, rows: list[LabelRow], job: Job) -> None:
+    intake.add_rows(shelf, folder, rows, job)
+    if (log := stick.child(folder, stick.SERVICE_LOG)).exists():
+        _take_log(shelf, log, [], job)
+
+
+def _open_stick(store: Store, export: Stick, time_zone: str, job: Job) -> None:
+    folders, boxes = export.machine_folders(), export.boxes()
+    models = [(box, *model) for box in boxes for model in export.box_models(box).items()]
+    shelves = {
+        id_: store.shelf_for(id_, time_zone)
+        for id_ in sorted({*folders, *(machine for _, machine, _ in models)})
+    }
+    for id_, folder in folders.items():
+        # The folder says whose a recording is: a person may have moved it there.
+        rows = intake.rows_in(folder, shelves[id_].machine.zone, job)
+        intake.add_rows(shelves[id_], folder, [replace(row, machine=id_) for row in rows], job)
+        if (log := export.service_log(id_)).exists():
+            _take_log(shelves[id_], log, boxes, job)
+    _follow_corrections(store, export, job)
+    for box, id_, path in models:
+        try:
+            runs.adopt_from_box(shelves[id_], load_model(path), box, job)
+        except FasterError as error:
+            job.failed(error)
+    if not shelves:
+        job.lines.append("The stick has no recordings or models yet.")
+    job.machine = next(iter(shelves)) if len(shelves) == 1 else None
+
+
+def _take_log(shelf: Shelf, path: Path, boxes: list[str], job: Job) -> None:
+    machine = shelf.machine
+    try:
+        entries = read_service_log(path, machine.id, machine.zone)
+    except FasterError as error:
+        job.failed(error)
+        return
+    own = [entry for entry in entries if entry.machine == machine.id]
+    whole_logs = {box: [entry for entry in own if entry.device == box] for box in boxes}
+    service.take_entries(shelf, own, whole_logs, job)
+
+
+def _follow_corrections(store: Store, export: Stick, job: Job) -> None:
+    """What an operator undid or moved since an earlier export must not be learnt here."""
+    places = {"": export.folder / _UNDONE_FOLDER} | export.machine_folders()
+    homes = {
+        name.id: machine
+        for machine, folder in places.items()
+        for path in stick.files_below(folder)
+        if (name := RecordingName.read(path.name))
+    }
+    for machine in store.load().machines:
+        shelf = store.shelf(machine)
+        try:
+            recordings = shelf.load().kept
+        except FasterError as error:
+            job.failed(error)
+            continue
+        wrong = {
+            each.key: _MOVED if home else _UNDONE
+            for each in recordings
+            if (home := homes.get(each.recording_id or "", machine.id)) != machine.id
+        }
+        if wrong:
+            with shelf.editing() as workspace:
+                for key in wrong.keys() & workspace.recordings.keys():
+                    workspace.put(workspace.recordings[key], aside=wrong[key])
+            job.lines.append(
+                f"{machine.title}: set aside {plural(len(wrong), 'recording')} "
+                "that the operator undid or moved."
+            )

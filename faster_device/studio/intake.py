@@ -1,0 +1,206 @@
+"""Bringing recordings in. The originals are only read: the studio works on copies of its own."""
+
+import hashlib
+import shutil
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import UTC, datetime, tzinfo
+from pathlib import Path
+
+from faster_device.analysis.batch import in_parallel
+from faster_device.errors import FasterError, RecordingError
+from faster_device.files import copy_atomically, make_directory
+from faster_device.formats import stick
+from faster_device.formats.labels import SOUND_SUFFIXES, LabelRow, parse_label_rows, read_label_rows
+from faster_device.formats.named_files import NamedFiles
+from faster_device.studio import sound
+from faster_device.studio.jobs import Account, Job
+from faster_device.studio.store import Shelf
+from faster_device.studio.wording import plural, safe_name
+from faster_device.studio.workspace import Recording, Tags
+
+TABLE_SUFFIXES = frozenset({".csv", ".tsv", ".xlsx", ".xls", ".ods"})
+MOST_FILES = 20_000
+
+_SAVED_EVERY = 20
+
+
+def rows_in(folder: Path, zone: tzinfo, account: Account) -> list[LabelRow]:
+    """Every recording in or below a folder, with what its table or its subfolder says of it."""
+    sounds = _sounds_in(folder, account)
+    tables = [path for path in stick.entries(folder) if is_label_table(path)]
+    if not tables:
+        return read_label_rows(folder) if sounds else []
+    rows = {path.resolve(): LabelRow(path, None) for path in sounds}
+    files, by_name = NamedFiles(folder), _unique_names(sounds)
+
+    def find(cell: str) -> Path:
+        """A dropped file has lost the folder that the table names."""
+        try:
+            return files.find(cell)
+        except ValueError:
+            return by_name.get(cell.replace("\\", "/").rpartition("/")[2], files.guess(cell))
+
+    try:
+        if len(tables) > 1:
+            names = " and ".join(table.name for table in tables)
+            raise FasterError(f"There are both {names}", "Import the right one as a label table.")
+        rows |= {row.path.resolve(): row for row in parse_label_rows(tables[0], find, zone)}
+    except FasterError as error:
+        account.failed(error)
+    return list(rows.values())
+
+
+def is_label_table(path: Path) -> bool:
+    return path.stem.lower() == "labels" and path.suffix.lower() in TABLE_SUFFIXES
+
+
+def add_rows(
+    shelf: Shelf, folder: Path, rows: Sequence[LabelRow], job: Job, *, is_simulated: bool = False
+) -> None:
+    """What was copied before a cancel or a full disk stays, and is skipped the next time."""
+    machine = shelf.machine
+    own = [row for row in rows if row.machine in (None, machine.id)]
+    for other, count in Counter(row.machine for row in rows if row.machine).items():
+        if other != machine.id:
+            job.problems.append(
+                f"Left out {plural(count, 'recording')} that the table gives to the machine "
+                f"{other}. Open the folder from the studio's first page to add them there."
+            )
+    intake = _Intake(shelf, folder, job, is_simulated)
+    try:
+        for start in range(0, len(own), _SAVED_EVERY):
+            intake.add(own[start : start + _SAVED_EVERY], start, len(own))
+    finally:
+        if own:
+            job.lines.append(f"{machine.title}: {intake.summary()}")
+
+
+class _Intake:
+    def __init__(self, shelf: Shelf, folder: Path, job: Job, is_simulated: bool) -> None:
+        self._shelf, self._folder, self._job = shelf, folder, job
+        self._is_simulated = is_simulated
+        self._counts = Counter[str]()
+        self._by_id = {each.recording_id: each for each in shelf.load().recordings.values()}
+
+    def summary(self) -> str:
+        counts = self._counts
+        text = f"added {plural(counts['new'], 'recording')}"
+        text += f", {counts['labelled']} with a state" if counts["new"] else ""
+        text += f"; {counts['known']} already here" if counts["known"] else ""
+        text += f"; {counts['faulty']} with a quality problem" if counts["faulty"] else ""
+        return f"{text}."
+
+    def add(self, rows: Sequence[LabelRow], done: int, total: int) -> None:
+        known, offers = self._shelf.load().recordings, []
+        fresh: dict[str, Recording] = {}
+        try:
+            for place, row in enumerate(rows, start=done):
+                self._job.progress(
+                    f"Adding recordings to {self._shelf.machine.title}", place, total
+                )
+                try:
+                    found = self._identify(row)
+                except OSError as error:
+                    self._job.problems.append(f"Cannot read {self._name(row)}: {error.strerror}.")
+                    continue
+                found = known.get(found.key) or fresh.setdefault(found.key, found)
+                if not (path := self._shelf.path_of(found)).exists():
+                    make_directory(path.parent)
+                    copy_atomically(row.path, path)
+                offers.append((found.key, row))
+            inspected = list(in_parallel(self._inspect, fresh.values()))
+            self._save({each.key: each for each in inspected if each}, offers)
+        finally:
+            for key in fresh.keys() - self._shelf.load().recordings.keys():
+                shutil.rmtree(self._shelf.folder_of(key), ignore_errors=True)
+
+    def _identify(self, row: LabelRow) -> Recording:
+        """Its length and quality are yet to be found. One that a box named is not read twice."""
+        status, named = row.path.stat(), stick.RecordingName.read(row.path.name)
+        id_ = named.id if named else row.recording_id
+        if id_ and (known := self._by_id.get(id_)) and known.size_bytes == status.st_size:
+            return known
+        if not row.path.is_file():
+            raise OSError(0, "It is not a file")
+        with row.path.open("rb") as file:
+            key = hashlib.file_digest(file, "sha256").hexdigest()[:16]
+        return Recording(
+            key=key,
+            name=self._name(row),
+            size_bytes=status.st_size,
+            file_time=datetime.fromtimestamp(max(0, int(status.st_mtime)), UTC),
+            duration_s=0,
+            rate_hz=0,
+            recording_id=id_,
+            is_simulated=self._is_simulated or bool(named and named.is_simulated),
+        )
+
+    def _inspect(self, recording: Recording) -> Recording | None:
+        path = self._shelf.path_of(recording)
+        try:
+            found = sound.inspect(path, self._shelf.cache_dir)
+        except RecordingError as error:
+            text = str(error).replace(str(path), recording.name)
+            self._job.problems.append(
+                text if recording.name in text else f"{recording.name}: {text}"
+            )
+            return None
+        facts = {"problem": found.problem, "explanation": found.explanation}
+        return recording.model_copy(update=vars(found.header) | facts)
+
+    def _save(self, fresh: dict[str, Recording], offers: list[tuple[str, LabelRow]]) -> None:
+        with self._shelf.editing() as workspace:
+            for key, row in offers:
+                if named := stick.RecordingName.read(row.path.name):
+                    row = replace(row, recorded_at=row.recorded_at or named.recorded_at)
+                if known := workspace.recordings.get(key):
+                    self._counts["known"] += 1
+                    workspace.put(self._reconciled(known, row))
+                elif new := fresh.get(key):
+                    self._counts.update(new=1, labelled=bool(row.state), faulty=bool(new.problem))
+                    workspace.put(new.with_offer(Tags.of(row)))
+
+    def _reconciled(self, known: Recording, row: LabelRow) -> Recording:
+        name, state = self._name(row), known.tags.state
+        is_copy = name != known.name and not known.recording_id
+        if is_copy and state and row.state not in (None, state):
+            self._job.problems.append(
+                f"{name} is the same file as {known.name}, under another state. "
+                f"It is here once, with state {state.value}."
+            )
+            return known
+        merged = known.with_offer(Tags.of(row))
+        if row.state not in (None, known.offered.state, merged.tags.state):
+            self._job.problems.append(
+                f"{name} has state {row.state} in its folder. The state given here stays."
+            )
+        return merged
+
+    def _name(self, row: LabelRow) -> str:
+        is_inside = row.path.is_relative_to(self._folder) and ".." not in row.path.parts
+        parts = row.path.relative_to(self._folder).parts if is_inside else [row.path.name]
+        return "/".join(map(safe_name, parts))
+
+
+def _sounds_in(folder: Path, account: Account) -> list[Path]:
+    sounds, others = [], []
+    for count, path in enumerate(stick.files_below(folder)):
+        if count == MOST_FILES:
+            raise FasterError(
+                f"{folder} holds over {MOST_FILES:,} files", "Open the one with the recordings."
+            )
+        if path.suffix.lower() in SOUND_SUFFIXES:
+            sounds.append(path)
+        elif path.suffix.lower() not in TABLE_SUFFIXES:
+            others.append(safe_name(path.name))
+    if others:
+        names = ", ".join(others[:5]) + (", ..." if others[5:] else "")
+        account.lines.append(f"Passed over {plural(len(others), 'file')} of another kind: {names}")
+    return sounds
+
+
+def _unique_names(paths: Sequence[Path]) -> dict[str, Path]:
+    counts = Counter(path.name for path in paths)
+    return {path.name: path for path in paths if counts[path.name] == 1}

@@ -1,0 +1,110 @@
+"""A workspace as a label table, which is all that training is told of it."""
+
+import hashlib
+from collections import defaultdict
+from pathlib import Path
+
+from faster_device.errors import FasterError
+from faster_device.formats.labels import LabelRow, labels_to_csv, parse_label_rows
+from faster_device.formats.table import Source, folded
+from faster_device.studio.jobs import Account
+from faster_device.studio.store import Shelf
+from faster_device.studio.wording import plural
+from faster_device.studio.workspace import Recording, Tags, Workspace
+from faster_device.training.proposals import propose
+
+
+def rows_of(shelf: Shelf, workspace: Workspace) -> list[LabelRow]:
+    """The service log names the cycles, so that training can hold whole ones out."""
+    kept = workspace.kept
+    proposals = propose((each.tags.recorded_at for each in kept), workspace.entries)
+    return [
+        LabelRow(
+            shelf.path_of(each),
+            machine=shelf.machine.id,
+            recording_id=each.recording_id,
+            **dict(each.tags, cycle=proposal.cycle or each.tags.cycle),
+        )
+        for each, proposal in zip(kept, proposals, strict=True)
+    ]
+
+
+def key_of(row: LabelRow) -> str:
+    return row.path.parent.name
+
+
+def hash_of(rows: list[LabelRow]) -> str:
+    """Changes with anything that training would notice."""
+    facts = sorted(
+        repr(
+            (key_of(row), int(row.state), row.group, row.condition, row.cycle, str(row.recorded_at))
+        )
+        for row in rows
+        if row.state
+    )
+    return hashlib.sha256("".join(facts).encode()).hexdigest()[:12]
+
+
+def export_table(shelf: Shelf) -> bytes:
+    """With full paths to the studio's copies, so that `faster train` reads it wherever it is."""
+    return labels_to_csv(rows_of(shelf, shelf.load()), shelf.cache_dir)
+
+
+def import_table(shelf: Shelf, source: Source, account: Account) -> None:
+    """Filled cells replace what is here. Empty ones change nothing."""
+    machine = shelf.machine
+    try:
+        with shelf.editing() as workspace:
+            names = _Names(shelf, workspace)
+            rows = parse_label_rows(source, names.find, machine.zone)
+            own = [row for row in rows if row.machine in (None, machine.id)]
+            found = [(workspace.recordings.get(key_of(row)), row) for row in own]
+            changed = sum(_apply(workspace, each, row) for each, row in found if each)
+            for condition in {row.condition for row in own if row.condition}:
+                workspace.check_condition(workspace.spelling_of(condition))
+    except FasterError as error:
+        account.failed(error)
+        return
+    account.lines.append(f"The table changed {plural(changed, 'recording')}.")
+    account.problems += [names.faults[row.path] for each, row in found if not each]
+    if others := len(rows) - len(own):
+        account.problems.append(f"Left out {plural(others, 'row')} of other machines.")
+
+
+def _apply(workspace: Workspace, recording: Recording, row: LabelRow) -> bool:
+    tags = Tags.of(row).given()
+    if row.condition:
+        tags["condition"] = workspace.spelling_of(row.condition)
+    workspace.put(new := recording.retagged(**tags))
+    return new != recording
+
+
+class _Names:
+    """Finds a recording by the longest end of a cell's path that it shares."""
+
+    def __init__(self, shelf: Shelf, workspace: Workspace) -> None:
+        self.faults: dict[Path, str] = {}
+        self._paths: defaultdict[tuple[str, ...], set[Path]] = defaultdict(set)
+        for each in workspace.recordings.values():
+            parts = _parts(each.name)
+            ends = [parts[start:] for start in range(len(parts))]
+            for end in (*ends, (each.key, parts[-1])):
+                self._paths[end].add(shelf.path_of(each))
+
+    def find(self, cell: str) -> Path:
+        parts = _parts(cell)
+        ends = (parts[start:] for start in range(len(parts)))
+        paths = next((self._paths[end] for end in ends if end in self._paths), set())
+        if len(paths) == 1:
+            return min(paths)
+        stand_in = Path(hashlib.sha256(cell.encode(errors="replace")).hexdigest())
+        self.faults[stand_in] = (
+            f"{cell} fits {len(paths)} recordings. Export the table, and fill in that one."
+            if paths
+            else f"{cell} is not among this machine's recordings. Add the file first."
+        )
+        return stand_in
+
+
+def _parts(name: str) -> tuple[str, ...]:
+    return tuple(folded(name.strip('"')).replace("\\", "/").split("/")[-20:])

@@ -1,0 +1,129 @@
+"""The service log and the findings, and the states that follow from them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from faster_device.formats.findings import read_findings
+from faster_device.formats.messages import ServiceEntry
+from faster_device.formats.service_log import read_service_log
+from faster_device.formats.table import Source
+from faster_device.studio.jobs import Account
+from faster_device.studio.store import Shelf, Store
+from faster_device.studio.wording import plural
+from faster_device.studio.workspace import Logged, Recording, Workspace
+from faster_device.training.proposals import Proposal, propose
+
+YOU = "you"
+_DASHBOARD = "the dashboard"
+
+
+@dataclass(frozen=True)
+class Suggestion:
+    recording: Recording
+    proposal: Proposal
+    is_advised: bool
+    """Whether it overrides neither a person's state nor a finding."""
+
+    @property
+    def is_change(self) -> bool:
+        """A state that the log gave is taken back if the log no longer bears it out."""
+        state = self.proposal.state
+        return state != self.recording.tags.state and bool(state or self.recording.is_proposed)
+
+
+def suggestions(workspace: Workspace) -> list[Suggestion]:
+    kept = workspace.kept
+    proposals = propose((each.tags.recorded_at for each in kept), workspace.entries)
+    return [
+        Suggestion(
+            each,
+            proposal,
+            (each.is_proposed or not each.tags.state)
+            and each.recording_id not in workspace.findings,
+        )
+        for each, proposal in zip(kept, proposals, strict=True)
+    ]
+
+
+def take_entries(
+    shelf: Shelf,
+    entries: Sequence[ServiceEntry],
+    whole_logs: Mapping[str, Sequence[ServiceEntry]],
+    account: Account,
+) -> None:
+    """`whole_logs` has all that stands in a box's or the dashboard's log, by its name."""
+    with shelf.editing() as workspace:
+        before = {entry.id for entry in workspace.entries}
+        for entry in entries:
+            known = workspace.log.get(entry.id, Logged(entry=entry))
+            # A box may not have known the time that the dashboard has since filled in.
+            workspace.log[entry.id] = known.model_copy(
+                update={"entry": entry if entry.happened_at else known.entry}
+            )
+        for source, whole in whole_logs.items():
+            ids = {entry.id for entry in whole}
+            for id_, logged in workspace.log.items():
+                workspace.log[id_] = _as_seen(logged, source, is_there=id_ in ids)
+        after = {entry.id for entry in workspace.entries}
+    title = shelf.machine.title
+    if after - before:
+        account.lines.append(f"{title}: added {plural(len(after - before), 'service event')}.")
+    if before - after:
+        account.problems.append(
+            f"{title}: this log no longer has {plural(len(before - after), 'service event')}, "
+            "now taken as undone. If the log was an old one, put them back on the Service log page."
+        )
+
+
+def import_spreadsheet(shelf: Shelf, source: Source, account: Account) -> None:
+    machine = shelf.machine
+    entries = read_service_log(source, machine.id, machine.zone)
+    own = [entry for entry in entries if entry.machine == machine.id]
+    take_entries(shelf, own, {}, account)
+    if not account.lines:
+        account.lines.append(f"It has no new service event for {machine.id}.")
+
+
+def import_dashboard_log(store: Store, source: Source, time_zone: str, account: Account) -> None:
+    entries = read_service_log(source, zone=store.zone_for_new_machine(time_zone))
+    named = {entry.machine for entry in entries}
+    if "" in named:
+        account.problems.append(
+            "Rows that name no machine were left out. Import those on the machine's own page."
+        )
+    shelves = {id_: store.shelf_for(id_, time_zone) for id_ in sorted(named - {""})}
+    if len(named) != 1:  # The export of one machine says nothing of the others.
+        shelves |= {each.id: store.shelf(each) for each in store.load().machines}
+    for id_, shelf in shelves.items():
+        if (own := [entry for entry in entries if entry.machine == id_]) or shelf.load().log:
+            take_entries(shelf, own, {_DASHBOARD: own}, account)
+    if not account.lines:
+        account.lines.append("The log has no new service event.")
+
+
+def import_findings(store: Store, source: Source, time_zone: str, account: Account) -> None:
+    findings = read_findings(source)
+    if not findings:
+        account.lines.append("The table has no findings.")
+    for id_ in sorted({finding.machine for finding in findings}):
+        if not id_:
+            account.problems.append("Findings that name no machine were left out.")
+            continue
+        shelf = store.shelf_for(id_, time_zone)
+        with shelf.editing() as workspace:
+            workspace.findings |= {
+                each.recording_id: each for each in findings if each.machine == id_
+            }
+        line = f"{shelf.machine.title}: {plural(len(workspace.to_review), 'recording')} to review"
+        if unheard := len(workspace.unheard_findings):
+            line += f", and {unheard} more once you open a stick with the box's export"
+        account.lines.append(f"{line}.")
+
+
+def _as_seen(logged: Logged, source: str, *, is_there: bool) -> Logged:
+    seen_in, dropped_by = set(logged.seen_in), set(logged.dropped_by) - {source}
+    if is_there:
+        seen_in.add(source)
+    elif source in seen_in:
+        dropped_by.add(source)
+    return Logged(entry=logged.entry, seen_in=sorted(seen_in), dropped_by=sorted(dropped_by))

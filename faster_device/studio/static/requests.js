@@ -1,0 +1,20 @@
+const token = document.querySelector('meta[name="csrf-token"]').content;
+export const NO_ANSWER = "The studio does not answer. Start it again with: faster studio";
+
+// Resolves to the response, or rejects with words to show.
+export async function send(method, url, body) {
+  const response = await fetch(url, { method, body, headers: { "X-CSRFToken": token } }).catch(() => {
+    throw new Error(NO_ANSWER);
+  });
+  if (response.ok) return response;
+  throw new Error(response.status === 422 ? await response.text() : "Reload the page, and try again.");
+}
+
+export function complain(text) {
+  document.querySelector("[data-complaint]")?.remove();
+  const notice = Object.assign(document.createElement("p"), { className: "notice error", textContent: text });
+  notice.setAttribute("role", "alert");
+  notice.dataset.complaint = "";
+  document.querySelector("main").prepend(notice);
+  notice.scrollIntoView({ block: "nearest" });
+}

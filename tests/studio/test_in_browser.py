@@ -1,0 +1,173 @@
+import base64
+import threading
+from datetime import date, timedelta
+
+import pytest
+from playwright.sync_api import expect
+
+from faster_device import train
+from faster_device.analysis.model import load_model
+from faster_device.formats.labels import read_labels
+from faster_device.formats.stick import Stick
+from faster_device.simulator.capture import Sound
+from faster_device.simulator.samples import MACHINE
+from faster_device.studio import runs
+from faster_device.training.matlab import read_mat
+
+WORK_MS = 120_000
+
+
+@pytest.fixture(autouse=True)
+def _patience(page):
+    page.set_default_timeout(WORK_MS)
+    expect.set_options(timeout=WORK_MS)
+    yield
+    expect.set_options(timeout=None)
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+
+
+def follow(page, name):
+    page.get_by_role("link", name=name, exact=True).first.click()
+
+
+def downloaded(page, name, folder):
+    with page.expect_download() as download:
+        follow(page, name)
+    download.value.save_as(path := folder / download.value.suggested_filename)
+    return path
+
+
+def test_from_real_recordings_to_a_reading_on_the_box(page, studio, data, box, tmp_path):
+    page.goto(studio.url)
+    page.get_by_label("Machine name").fill("Mill A")
+    press(page, "Add the machine")
+    page.get_by_label("Choose files").set_input_files(sorted((data / "motors").iterdir()))
+    expect(page.get_by_text("added 43 recordings, 43 with a state")).to_be_visible()
+    follow(page, "Next: train")
+    press(page, "Train")
+    expect(page.get_by_label("Confusion matrix")).to_be_visible()
+
+    stick = Stick.at(box.bench.stick)
+    stick.model("mill-a").parent.mkdir(parents=True)
+    model = load_model(downloaded(page, "Download the model", stick.model("mill-a").parent))
+    assert model.id == train(data / "motors" / "labels.csv", machine="mill-a").model.id
+    assert box.choose("USB stick", "Import")[0] == "Imported 1"
+    box.bench.sound = Sound(recording=data / "motors" / "bearing_m4_1800.flac")
+    box.press("hold", "ok")
+    reading = box.readings[-1]
+    assert (reading.model_id, reading.verdict.state) == (model.id, 4)
+
+
+def test_from_the_samples_to_a_stick(page, studio, box, mill_table, tmp_path):
+    page.goto(studio.url)
+    press(page, "Use sample recordings")
+    page.get_by_label("State of simulated_day023.wav").select_option("1 Healthy")
+    expect(page.get_by_role("link", name="Healthy 7")).to_be_visible()
+    follow(page, "Train")
+    press(page, "Train")
+
+    suspects = page.get_by_role("table", name="mislabelled")
+    listen = suspects.get_by_role("button", name="Listen to simulated_day023.wav")
+    with page.expect_response("**/sound") as sound:
+        listen.click()
+    assert sound.value.ok
+    follow(page, "simulated_day023.wav")
+    page.wait_for_function("() => document.querySelector('audio').duration == 6")
+    expect(page.get_by_label("Spectrum").locator(".trace")).to_have_count(1)
+    page.get_by_label("State", exact=True).select_option("4 Service now")
+    press(page, "Save")
+    expect(suspects).to_contain_text("Since relabelled")
+
+    follow(page, "Train again")
+    page.get_by_text("Advanced").click()
+    page.get_by_role("radio", name="The paper's").check()
+    press(page, "Train")
+    expect(page.get_by_role("alert")).to_contain_text("The window is 45 s")
+    page.get_by_label("Window L").fill("2")
+    page.get_by_label("Hidden layers").fill("[4, 3]")
+    press(page, "Train")
+    expect(page.get_by_label("Result")).to_contain_text("4 and 3 neurons")
+    press(page, "Compare")
+    expect(page.get_by_label("Comparison")).to_contain_text("the 24 recordings that both")
+
+    exported = read_mat(downloaded(page, "Download FASTER_config.mat", tmp_path))
+    assert "Confusion" in downloaded(page, "Download the report", tmp_path).read_text("utf-8")
+    follow(page, "Write to a USB stick")
+    page.get_by_label("Folder", exact=True).fill(str(box.bench.stick))
+    press(page, "Write here")
+    expect(page.get_by_role("heading", level=1)).to_have_text("Model 2 In use")
+    assert load_model(Stick.at(box.bench.stick).model(MACHINE)) == exported
+    assert exported.simulated
+
+    follow(page, "Try it on a recording")
+    page.get_by_label("Choose a recording").set_input_files(read_labels(mill_table)[0].path)
+    expect(page.get_by_role("table", name="Windows").locator("tbody tr")).to_have_count(10)
+    expect(page.get_by_label("Verdict by window").locator(".point")).to_have_count(10)
+
+
+def test_dropped_files_get_states_in_bulk_and_from_service_dates(
+    page, studio, fan, sounds, tmp_path
+):
+    page.goto(f"{studio.url}{fan}/")
+    files = {f"{n}.wav": sounds[n] for n in range(4)} | {"<b>.wav": b"no sound"}
+    dropped = page.evaluate_handle(
+        """files => {
+          const transfer = new DataTransfer();
+          for (const [name, text] of Object.entries(files))
+            transfer.items.add(new File([Uint8Array.from(atob(text), c => c.charCodeAt(0))], name));
+          return transfer;
+        }""",
+        {name: base64.b64encode(content).decode() for name, content in files.items()},
+    )
+    page.dispatch_event("main", "drop", {"dataTransfer": dropped})
+    expect(page.get_by_role("alert")).to_contain_text("_b_.wav is damaged or not a sound file")
+    follow(page, "Continue")
+
+    page.get_by_label("Tick 1.wav").click()
+    page.get_by_label("Tick 3.wav").click(modifiers=["Shift"])
+    page.get_by_label("Tick 2.wav").click()
+    page.get_by_label("State for the ticked rows").select_option("3 Worn")
+    press(page, "Set state")
+    expect(page.get_by_text("Set the state of 2 recordings.")).to_be_visible()
+
+    days = [date(2026, 3, 1) + timedelta(days) for days in (3, 8, 20, 57)]
+    table = tmp_path / "times.csv"
+    table.write_text("file;recorded_at\n" + "".join(f"{n}.wav;{d}\n" for n, d in enumerate(days)))
+    page.get_by_label("Import a label table").set_input_files(table)
+    expect(page.get_by_text("The table changed 4 recordings.")).to_be_visible()
+    follow(page, "Service log")
+    for day in ("2026-03-01", "2026-04-30"):
+        page.get_by_label("Date", exact=True).fill(day)
+        page.get_by_label("Old parts").select_option("Worn")
+        press(page, "Add to the log")
+        expect(page.get_by_role("table", name="Service log")).to_contain_text(day)
+    page.get_by_label("Tick 3.wav").check()
+    press(page, "Accept the ticked states")
+    expect(page.get_by_text("Gave 3 recordings the proposed state.")).to_be_visible()
+    assert studio.states("fan") == {"0.wav": 1, "1.wav": 3, "2.wav": 2, "3.wav": 4}
+
+
+def test_training_survives_a_reload_and_can_be_cancelled(page, studio, mill, monkeypatch):
+    def held_up(labels, progress, **options):
+        def halfway(stage, done, total):
+            while done == 12:
+                progress(stage, done, total)
+                threading.Event().wait(0.02)
+
+        return train(labels, progress=halfway, **options)
+
+    monkeypatch.setattr(runs, "train", held_up)
+    page.goto(f"{studio.url}{mill}/train")
+    press(page, "Train")
+    expect(page.get_by_role("status")).to_contain_text("12 of 24")
+    page.reload()
+    follow(page, "Recordings")
+    expect(page.get_by_text("12 of 24")).to_be_visible()
+    follow(page, "Train")
+    press(page, "Cancel")
+    expect(page.get_by_role("status")).to_contain_text("Cancelled")
+    expect(page.get_by_role("button", name="Train")).to_be_enabled()
+    assert studio.shelf(MACHINE).load().runs == {}

@@ -1,0 +1,133 @@
+"""What comes from boxes and from the dashboard."""
+
+import re
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+
+from faster_device.formats.findings import Finding, findings_to_csv
+from faster_device.formats.messages import ServiceEntry, Work
+from faster_device.formats.service_log import service_log_to_csv
+from faster_device.formats.stick import RecordingName
+from faster_device.reading import State, new_id
+from faster_device.simulator.capture import Sound
+
+START = datetime(2026, 3, 1, 12, tzinfo=UTC)
+
+
+def record(box, day):
+    box.bench.sound = Sound(day=day)
+    box.press("hold", "ok")
+
+
+def export(box, studio):
+    box.choose("USB stick", "Export")
+    return studio.open(box.bench.stick)
+
+
+def entry(day, work=Work.PARTS_REPLACED):
+    return ServiceEntry(new_id(), "fan", START + timedelta(day), work, found_worn=True)
+
+
+def add_days(studio, sounds, days):
+    names = [RecordingName(new_id(), START + timedelta(day), False) for day in days]
+    studio.drop("fan", {name.file_name(n): sounds[n] for n, name in enumerate(names)})
+    return names
+
+
+def accept_what_is_ticked(studio, fan):
+    page = studio.client.get(f"{fan}/service-log").text
+    ticked = re.findall(r'name="keys" value="([^"]*)"[^>]* checked', page)
+    studio.post(f"{fan}/service-log/accept", keys=ticked)
+    return list(studio.states("fan").values())
+
+
+def test_a_stick_makes_a_workspace_for_each_machine_once(studio, box, model):
+    box.load(model)
+    record(box, 1)
+    box.choose("This machine", "Parts replaced", "Today", "> Worn out")
+    box.choose("Pick machine", "mill-b")
+    record(box, 2)
+    export(box, studio)
+    record(box, 3)
+
+    assert "mill-b: added 1 recording, 0 with a state; 1 already here" in export(box, studio)
+
+    assert [machine.id for machine in studio.store.load().machines] == ["mill-a", "mill-b"]
+    mill_a = studio.shelf("mill-a").load()
+    [recording] = mill_a.recordings.values()
+    assert recording.recording_id == box.readings[0].recording_id
+    assert recording.tags.recorded_at
+    assert recording.is_simulated
+    assert [each.id for each in mill_a.entries] == [box.entries[0].id]
+    assert [run.model_id for run in mill_a.runs.values()] == [box.readings[0].model_id]
+    assert "From box-1" in studio.get(f"/machines/mill-a/models/{mill_a.in_use}")
+
+
+def test_a_recording_undone_on_the_box_is_set_aside(studio, box):
+    record(box, 1)
+    record(box, 2)
+    export(box, studio)
+    box.choose("Last reading", "Undo it", "Undo reading?")
+    assert "set aside 1 recording" in export(box, studio)
+    assert [each.aside for each in studio.recordings("mill-a").values()] == [
+        None,
+        "Undone on the box",
+    ]
+
+
+def test_proposals_follow_the_dashboards_log(studio, fan, sounds):
+    add_days(studio, sounds, [2, 5, 20, 58])
+    log = [entry(0), entry(60)]
+
+    def send(entries):
+        return studio.upload("/dashboard-exports/log", "log", service_log_to_csv(entries))
+
+    send(log)
+    assert "no new service event" in send(log)
+    assert accept_what_is_ticked(studio, fan) == [1, 1, 2, 4]
+    assert studio.client.get(f"{fan}/labels.csv").text.count("from 2026-03-01") == 4
+
+    log += [entry(4, Work.OUT_OF_SERVICE), entry(6, Work.BACK_IN_SERVICE)]
+    send(log)
+    assert accept_what_is_ticked(studio, fan) == [1, None, 2, 4]
+    assert "The machine was out of service" in studio.get(f"{fan}/service-log")
+
+    voided = log.pop(1)
+    assert "taken as undone" in send(log)
+    assert accept_what_is_ticked(studio, fan) == [1, None, None, None]
+    studio.post(f"{fan}/service-log/entries/{voided.id}")
+    send(log)
+    assert accept_what_is_ticked(studio, fan) == [1, None, 2, 4]
+
+
+def test_a_typed_log_needs_no_header(studio, fan):
+    studio.upload(f"{fan}/service-log/import", "log", b"1.3.2026 worn\n30.4.2026\n")
+    assert "2026-03-01 Parts replaced Worn" in studio.get(f"{fan}/service-log")
+    assert "row 1" in studio.upload(f"{fan}/service-log/import", "log", b"31.2.2026\n")
+
+
+def test_files_dates_are_used_unless_all_are_one_days(studio, fan, sounds):
+    studio.drop("fan", {"a.wav": sounds[0], "b.wav": sounds[1]})
+    with studio.shelf("fan").editing() as workspace:
+        first, second = workspace.kept
+        workspace.put(first, file_time=second.file_time)
+    assert "one day's date" in studio.post(f"{fan}/service-log/file-dates")
+    with studio.shelf("fan").editing() as workspace:
+        workspace.put(first, file_time=START)
+    studio.post(f"{fan}/service-log/file-dates")
+    assert studio.recordings("fan")["a.wav"].tags.recorded_at == START
+
+
+def test_a_finding_is_a_recording_to_review_until_it_gets_a_state(studio, fan, sounds):
+    [name] = add_days(studio, sounds, [2])
+    finding = Finding(name.id, "fan", START, State.SERVICE_NOW, "<i>Loose guard</i>")
+    table = findings_to_csv([finding, replace(finding, recording_id=new_id())])
+    said = studio.upload("/dashboard-exports/findings", "findings", table)
+    assert "1 recording to review, and 1 more once" in said
+    assert "To review <i>Loose guard</i>" in studio.get(f"{fan}/?show=review")
+    studio.upload("/dashboard-exports/log", "log", service_log_to_csv([entry(0)]))
+    assert accept_what_is_ticked(studio, fan) == [None]
+
+    studio.set_state("fan", name.file_name(0), 2)
+    studio.upload("/dashboard-exports/findings", "findings", table)
+    assert "Review 1 recording" not in studio.get("/")

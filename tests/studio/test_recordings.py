@@ -1,0 +1,174 @@
+import io
+import os
+import shutil
+
+import numpy as np
+import pytest
+import soundfile
+
+from faster_device.errors import FasterError, StorageError
+from faster_device.simulator.samples import MACHINE
+from faster_device.studio import intake
+from faster_device.studio.store import open_store
+
+
+def wav(samples, rate_hz=16_000, format="WAV"):
+    soundfile.write(content := io.BytesIO(), samples, rate_hz, "PCM_16", format=format)
+    return content.getvalue()
+
+
+def filled(folder, files):
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content)
+    return folder
+
+
+def snapshot(folder):
+    return {p: (p.read_bytes(), p.stat().st_mtime_ns) for p in folder.rglob("*") if p.is_file()}
+
+
+def test_each_bad_file_gets_a_message_and_the_rest_come_in(studio, fan, sounds):
+    noise = np.random.default_rng(0).normal(0, 2, 48_000).clip(-1, 1)
+    files = {"good.wav": sounds[0], "empty.wav": b"", "phone.m4a": b"....ftypM4A ", "a.txt": b"x"}
+    files |= {"none.wav": wav(noise[:0]), "cut.wav": sounds[1][:-50_000], "loud.wav": wav(noise)}
+    files |= {"dead.wav": wav(noise * 0), "blip.wav": wav(noise[:50] / 9)}
+
+    said = studio.drop("fan", files)
+
+    for words in ("empty.wav is empty", "phone.m4a is an M4A", "none.wav holds no sound", "a.txt"):
+        assert words in said
+    assert str(studio.folder) not in said
+    assert {name: each.problem for name, each in studio.recordings("fan").items()} == {
+        "good.wav": None,
+        "cut.wav": "Cut off",
+        "loud.wav": "Clipped",
+        "dead.wav": "Silent",
+        "blip.wav": "Too short",
+    }
+    assert len(list(studio.folder.rglob("*.wav"))) == 5
+    for each in studio.recordings("fan").values():
+        assert (each.problem or "Good") in studio.get(f"{fan}/recordings/{each.key}")
+        assert studio.client.get(f"{fan}/recordings/{each.key}/sound").status_code == 200
+
+
+def test_originals_are_untouched_and_work_outlives_them_and_a_restart(studio, sounds, tmp_path):
+    folder = filled(tmp_path / "Fan 2", {"1/a.wav": sounds[0], "worn/a.wav": sounds[13]})
+    before = snapshot(folder)
+    studio.open(folder)
+    key = studio.recordings("fan-2")["1/a.wav"].key
+    studio.post("/machines/fan-2/", action="delete", keys=key)
+    assert len(studio.recordings("fan-2")) == 2
+    studio.post("/machines/fan-2/", action="aside", keys=key)
+    studio.post("/machines/fan-2/?show=aside", action="delete", keys=key)
+    assert snapshot(folder) == before
+
+    shutil.rmtree(folder)
+    studio.restart()
+    assert studio.states("fan-2") == {"worn/a.wav": 3}
+    assert [path.read_bytes() for path in studio.folder.rglob("*.wav")] == [sounds[13]]
+
+
+def test_opening_again_takes_new_labels_but_keeps_those_given_here(studio, fan, sounds, tmp_path):
+    folder = filled(tmp_path / "f", {f"{name}.wav": sounds[n] for n, name in enumerate("abc")})
+    (folder / "labels.csv").write_text("file,state\na.wav,1\nb.wav,1\ngone.wav,2\n")
+    assert "Cannot read gone.wav" in studio.open(folder, "fan")
+    studio.set_state("fan", "a.wav", 4)
+    (folder / "labels.csv").write_text("file,state\na.wav,2\nb.wav,2\nc.wav,2\n")
+
+    said = studio.open(folder, "fan")
+
+    assert "3 already here" in said
+    assert "a.wav has state 2 in its folder" in said
+    assert studio.states("fan") == {"a.wav": 4, "b.wav": 2, "c.wav": 2}
+
+
+def test_a_broken_table_costs_only_the_labels(studio, fan, sounds):
+    said = studio.drop("fan", {"f/a.wav": sounds[0], "f/labels.csv": b"file,state\na.wav,7\n"})
+    assert "labels.csv was not read" in said
+    assert "row 2: the state '7'" in said
+    assert studio.states("fan") == {"a.wav": None}
+
+
+def test_one_file_under_two_states_is_kept_once(studio, fan, sounds):
+    said = studio.drop("fan", {"1/a.wav": sounds[0], "4/a.wav": sounds[0]})
+    assert "4/a.wav is the same file as 1/a.wav" in said
+    assert studio.states("fan") == {"1/a.wav": 1}
+
+
+def test_another_machines_recordings_stay_out(studio, fan, mill_table):
+    assert f"gives to the machine {MACHINE}" in studio.open(mill_table.parent, "fan")
+    assert studio.recordings("fan") == {}
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs a name that is not Unicode")
+def test_odd_names_stay_inside_the_studio_and_show(studio, fan, sounds, tmp_path):
+    studio.drop("fan", {"../../up.wav": sounds[0], "x.wav": sounds[2]})
+    studio.open(filled(tmp_path / "f", {os.fsdecode(b"m\xfchle.wav"): sounds[1]}), "fan")
+    assert set(studio.recordings("fan")) == {"_/_/up.wav", "x.wav", "m_hle.wav"}
+    assert "m_hle.wav" in studio.get(f"{fan}/")
+
+
+def test_a_full_disk_keeps_what_was_saved(studio, mill_table, monkeypatch):
+    real = intake.copy_atomically
+
+    def copy(source, path):
+        if source.name == "simulated_day022.wav":
+            raise StorageError("Cannot write: no space", "Free some.")
+        real(source, path)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(intake, "copy_atomically", copy)
+        assert "no space" in studio.open(mill_table.parent)
+    assert len(list(studio.folder.rglob("*.wav"))) == len(studio.recordings(MACHINE)) == 20
+    assert "added 4 recordings" in studio.open(mill_table.parent)
+
+
+def test_the_label_table_goes_out_and_comes_back(studio, fan, sounds):
+    studio.drop("fan", {"1/a.wav": sounds[0], "2/a.wav": sounds[6], "b.wav": sounds[1]})
+    key = studio.recordings("fan")["b.wav"].key
+    fields = {"state": "", "group": "", "condition": "", "recorded_at": "2026-03-01T08:30"}
+    studio.post(f"{fan}/recordings/{key}", note="=1+1", **fields)
+    table = studio.client.get(f"{fan}/labels.csv").data
+    assert b"'=1+1" in table
+    assert b"08:30:00+01:00" in table
+    assert "changed 0 recordings" in studio.upload(f"{fan}/labels", "table", table)
+
+    typed = b"File;State\r\nC:\\x\\2\\A.WAV;worn\r\na.wav;4\r\nz.wav;1\r\nb.wav;\r\n"
+    said = studio.upload(f"{fan}/labels", "table", typed)
+    assert "a.wav fits 2 recordings" in said
+    assert "z.wav is not among" in said
+    assert studio.states("fan") == {"1/a.wav": 1, "2/a.wav": 3, "b.wav": None}
+
+
+def test_a_condition_keeps_to_one_state(studio, fan, sounds):
+    studio.drop("fan", {"3/a.wav": sounds[12], "4/b.wav": sounds[18]})
+    bearing = {"action": "condition", "condition": "Bearing", "every": "on"}
+    assert "belongs to one state" in studio.post(f"{fan}/", **bearing)
+    studio.post(f"{fan}/?show=4", **bearing)
+    assert [each.tags.condition for each in studio.recordings("fan").values()] == [None, "Bearing"]
+    studio.set_state("fan", "4/b.wav", 2)
+    assert studio.recordings("fan")["4/b.wav"].tags.condition is None
+
+
+def test_a_quiet_recording_in_any_format_can_be_heard(studio, fan):
+    tone = 0.001 * np.sin(np.arange(8000) * 0.5)
+    studio.drop("fan", {"a.aiff": wav(np.column_stack([0 * tone, tone]), 2000, "AIFF")})
+    url = f"{fan}/recordings/{studio.recordings('fan')['a.aiff'].key}/sound"
+    samples, rate_hz = soundfile.read(io.BytesIO(studio.client.get(url).data))
+    assert (len(samples) / rate_hz, rate_hz) == (4, 8000)
+    assert samples.std() == pytest.approx(0.05, rel=0.05)
+    assert studio.client.get(url, headers={"Range": "bytes=10-19"}).status_code == 206
+
+
+def test_a_damaged_workspace_is_named_and_left_alone(studio, fan, sounds):
+    studio.drop("fan", {"a.wav": sounds[0]})
+    (index := studio.shelf("fan").folder / "workspace.json").write_text("{")
+    for said in (studio.get("/"), studio.get(f"{fan}/"), studio.drop("fan", {"b.wav": sounds[1]})):
+        assert "workspace.json is damaged" in said
+    assert index.read_text() == "{"
+
+
+def test_one_folder_has_one_studio(studio):
+    with pytest.raises(FasterError, match="Another studio"), open_store(studio.folder):
+        pass
