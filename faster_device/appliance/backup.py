@@ -20,19 +20,18 @@ from faster_device.appliance.transfer import (
     Report,
     blaming_the_stick,
     chosen_box,
+    read_settings_file,
     recordings_on,
     write_lines,
 )
-from faster_device.errors import SettingsError, StorageError
+from faster_device.errors import StorageError
 from faster_device.files import copy_atomically, make_directory, write_atomically
 from faster_device.formats.settings import write_settings
-from faster_device.formats.source import read_bytes
 from faster_device.formats.stick import Stick
 
 _RECORDS = "records.jsonl"
 _SETTINGS = "settings.toml"
 _SEALED_SETTINGS = "settings.sealed"
-_LARGEST_SETTINGS_MB = 1
 
 
 def back_up(box: Box, stick: Stick, serial_number: bytes | None, on_copy: OnCopy) -> Report:
@@ -120,17 +119,17 @@ def _parsed(line: bytes) -> object:
 
 def _unsealed(folder: Path, serial_number: bytes | None) -> bytes | None:
     path = folder / _SEALED_SETTINGS
-    return unseal(_read(path), serial_number) if serial_number and path.exists() else None
-
-
-def _read(path: Path) -> bytes:
-    return read_bytes(path, "settings file", _LARGEST_SETTINGS_MB, SettingsError)
+    return (
+        unseal(read_settings_file(path), serial_number) if serial_number and path.exists() else None
+    )
 
 
 def _restore_settings(box: Box, folder: Path, serial_number: bytes | None, report: Report) -> None:
     with report.carrying_on("Settings refused"):
         with_keys = _unsealed(folder, serial_number)
-        box.settings.merge(with_keys or _read(folder / _SETTINGS), str(folder / _SETTINGS))
+        box.settings.merge(
+            with_keys or read_settings_file(folder / _SETTINGS), str(folder / _SETTINGS)
+        )
         if with_keys is None:
             text = (
                 "Keys open only on the board that made the backup. Import settings with new ones."

@@ -11,13 +11,10 @@ from faster_device.appliance.transfer import (
     blaming_the_stick,
     chosen_box,
     lineage_of,
+    read_settings_file,
 )
-from faster_device.errors import SettingsError
 from faster_device.formats.service_log import read_service_log
-from faster_device.formats.source import read_bytes
 from faster_device.formats.stick import Stick, child, entries
-
-_LARGEST_SETTINGS_MB = 1
 
 
 def import_from(box: Box, stick: Stick, device: str | None = None) -> Report:
@@ -55,9 +52,7 @@ def _take_settings(box: Box, stick: Stick, device: str | None, report: Report) -
     device = chosen_box(offered, device) if box.settings.is_new_box else box.device
     if device in offered:
         with report.carrying_on("Settings refused"):
-            path = offered[device]
-            content = read_bytes(path, "settings file", _LARGEST_SETTINGS_MB, SettingsError)
-            if box.settings.merge(content, str(path)):
+            if box.settings.merge(read_settings_file(offered[device]), str(offered[device])):
                 report.changed("New settings", f"for {device}", f"Took the settings of {device}.")
     elif offered:
         text = f"The settings on the stick are for {', '.join(offered)}, and this is {box.device}."

@@ -49,15 +49,7 @@ class CaptureChild:
     command: Callable[[], Sequence[str]] = real_capture_command
 
     def __call__(self, arguments: Sequence[str], stop: threading.Event) -> Messages:
-        child = subprocess.Popen(
-            [*self.command(), *arguments],
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            # ALSA complains at length on every start, and endlessly when a device fails.
-            stderr=subprocess.DEVNULL,
-            # Ctrl-C must reach the service alone, or it would pass for a microphone fault.
-            start_new_session=True,
-        )
+        child = _start([*self.command(), *arguments])
         # A thread drains the pipe, so a slow card or analysis cannot stall the capture.
         inbox: _Inbox = queue.SimpleQueue()
         threading.Thread(target=_drain, args=(child, child.stdout, inbox), daemon=True).start()
@@ -122,6 +114,25 @@ class Microphone:
                 "Unplug it and plug it in again, then measure again.",
                 brief="Microphone lost",
             )
+
+
+def _start(command: Sequence[str]) -> subprocess.Popen[bytes]:
+    try:
+        return subprocess.Popen(
+            command,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            # ALSA complains at length on every start, and endlessly when a device fails.
+            stderr=subprocess.DEVNULL,
+            # Ctrl-C must reach the service alone, or it would pass for a microphone fault.
+            start_new_session=True,
+        )
+    except OSError as error:
+        raise HardwareError(
+            f"The recording process cannot start: {error}",
+            "Stop other programs on the box, or restart it.",
+            brief="Mic won't open",
+        ) from error
 
 
 def _drain(child: subprocess.Popen[bytes], pipe: IO[bytes], inbox: _Inbox) -> None:

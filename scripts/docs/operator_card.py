@@ -1,0 +1,112 @@
+"""Writes docs/operator-card.md, with each screen drawn by the menu's own code."""
+
+from datetime import UTC, datetime
+from pathlib import Path
+
+from faster_device.appliance import pages, screens
+from faster_device.appliance.menu import Menu, advance, render
+from faster_device.appliance.parcels import Delivery
+from faster_device.appliance.records import Result
+from faster_device.appliance.signals import Finished, Progress, Status
+from faster_device.appliance.transfer import Report
+from faster_device.hardware.buttons import Press
+from faster_device.hardware.display import COLUMNS
+from faster_device.reading import Outcome, Reading, State, Verdict
+
+CARD = Path(__file__).parents[2] / "docs" / "operator-card.md"
+
+NEXT, OK = Press.NEXT, Press.OK
+MACHINES = ("mill-a", "mill-b", "fan-1")
+STATUS = Status("box-1", "", "mill-a", MACHINES, ("Monday",), model_id="0" * 12, zone=UTC)
+WORN = Verdict(Outcome.OK, State.WORN, wear=3.1, confidence=0.92)
+ADVICE = {
+    State.HEALTHY: "Nothing",
+    State.EARLY_WEAR: "Nothing yet",
+    State.WORN: "Have the service planned",
+    State.SERVICE_NOW: "Repeat it, then tell maintenance",
+    Outcome.UNFAMILIAR: "Check the microphone's spot, repeat it, then tell maintenance",
+    Outcome.STOPPED: "Measure when it runs",
+    Outcome.SILENT: "Check the microphone's cable, and measure again",
+    Outcome.CLIPPED: "Tell the technician",
+    Outcome.NO_MODEL: "Nothing: the box is collecting sound",
+}
+
+
+def result(verdict):
+    when = datetime(2027, 3, 1, 9, 30, tzinfo=UTC)
+    return Result(Reading("", "", "box-1", "mill-a", 1, when, None, verdict), Delivery.SENT)
+
+
+def after(*events):
+    """A text among the events means NEXT until it shows."""
+    menu = Menu(STATUS)
+    for event in events:
+        if not isinstance(event, str):
+            menu, _ = advance(menu, event)
+            continue
+        for _ in range(20):
+            if event in "|".join(render(menu)):
+                break
+            menu, _ = advance(menu, NEXT)
+        else:
+            raise LookupError(f"the menu no longer offers {event}")
+    return render(menu)
+
+
+def strip(*steps):
+    """Frames side by side, with the button that leads from each to the next."""
+    rows = ["", ""]
+    for step in steps:
+        cells = (f" {step} ", " " * (len(step) + 2)) if isinstance(step, str) else None
+        for at in range(2):
+            rows[at] += cells[at] if cells else f"|{step[at]:<{COLUMNS}}|"
+    return "\n".join(["```", *rows, "```"])
+
+
+def headline(kind):
+    verdict = Verdict(Outcome.OK, kind) if isinstance(kind, State) else Verdict(kind)
+    return screens.headline(result(verdict))
+
+
+def card():
+    last = ("Last reading", OK, pages.last_reading(result(WORN), MACHINES, has_sound=True))
+    parts = ("This machine", OK, "Parts replaced")
+    export = ("USB stick", OK, "Export")
+    exported = after(*export, OK, pages.transferred(Report("Exported 12")))
+    advice = "\n".join(f"| `{headline(kind)}` | {text} |" for kind, text in ADVICE.items())
+    marks = "; ".join(" ".join(frame) for _, frame in screens.MARKS.values())
+    return f"""\
+<!-- Written by scripts/docs/operator_card.py. Edit that, and run it. -->
+# FASTER operator card
+
+**NEXT** moves. **OK** chooses. Hold **NEXT** to go back to the start.
+
+**Measure.** Put the microphone on its marked spot, and check the machine's name.
+{strip(after(), "OK", after(OK, Progress(272, -30)), "..", after(OK, Finished(result(WORN))))}
+
+| Top line | Do this |
+| --- | --- |
+{advice}
+
+Tags at the bottom right qualify a result, and NEXT spells them out.
+{marks}.
+
+**Another machine.** `Walk a route` offers each machine of a round in turn.
+{strip(after("Pick machine"), "OK", after("Pick machine", OK, "fan-1"))}
+
+**Wrong machine?** Move the reading, or undo it.
+{strip(after("Last reading"), "OK", after(*last, "Move it"), "or", after(*last, "Undo it"))}
+
+**New parts fitted?** `Not running` and `Out of service` are in the same list.
+{strip(after("This machine"), "OK", after(*parts), "OK", after(*parts, OK))}
+
+**Copy to a USB stick** when the box says that its card is low.
+{strip(after("USB stick"), "OK", after(*export), "OK", exported)}
+
+**Switch off.** If the power fails instead, no result that you have seen is lost.
+{strip(after("Shut down"), "OK", after("Shut down", OK), "OK", after("Shut down", OK, OK))}
+"""
+
+
+if __name__ == "__main__":
+    CARD.write_text(card(), encoding="utf-8")

@@ -1,0 +1,20 @@
+import re
+import runpy
+
+from faster_device.appliance import pages
+from faster_device.appliance.signals import Place, Status
+
+
+def test_the_operator_card_is_current(root):
+    script = runpy.run_path(str(root / "scripts/docs/operator_card.py"))
+    assert script["CARD"].read_text(encoding="utf-8") == script["card"](), "run the script again"
+
+
+def test_the_manual_explains_every_item_of_the_menu(root):
+    named = set(re.findall(r"`([^`]+)`", (root / "docs/operate.md").read_text(encoding="utf-8")))
+    status = Status(
+        "box-1", "", "mill-a", ("mill-a", "mill-b"), ("Monday",), scheduled_machine="mill-a"
+    )
+    places = (Place.HOME, Place.THIS_MACHINE, Place.STICK, Place.THIS_BOX)
+    items = {choice.frame[1][2:] for place in places for choice in pages.at(place, status).choices}
+    assert items - named == {"Back"}
