@@ -25,18 +25,18 @@ _MOST_POINTS = 32
 _LEAST_RISE = 0.3
 _LEAST_RISE_IN_ERRORS = 3.0
 _UNEXPLAINED_FALL = 1.0
-_WIDEST_RANGE_IN_LIVES = 0.8
-_USUAL_SPREAD_OF_LIVES = 0.35
+_WIDEST_RANGE_IN_LIVES = 0.45
+_USUAL_SPREAD_OF_LIVES = 0.25
 _LEAST_WEAR_THAT_SHOWS_A_LIFE = 2.5
 
 # Damage feeds damage, so wear more often speeds up than slows down.
-_USUAL_BEND = 0.6
-_BEND_DEVIATION = 0.6
+_USUAL_BEND = 0.9
+_BEND_DEVIATION = 0.5
 
 # The guesses. Times are in lives, and wandering is a share of the usual slope.
 _NOISES = np.array([0.04, 0.08, 0.16, 0.32])
-_WANDERS = np.array([0.4, 0.6, 0.9])
-_MEMORIES = np.array([0.1, 0.6])
+_WANDERS = np.array([0.35, 0.55, 0.85])
+_MEMORIES = np.array([0.1, 0.3])
 _HORIZON = np.concatenate([[0], np.geomspace(0.005, 3, 47)])
 
 

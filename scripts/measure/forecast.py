@@ -13,7 +13,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from accuracy import DATA
+from disturbances import DATA
 
 import faster_device
 from faster_device.analysis.analyser import judge
@@ -32,10 +32,10 @@ from faster_device.simulator.samples import write_samples
 
 REPORTED_SEED = 100
 """The forecast's constants were chosen on seeds below this one."""
-MILLS = 40
+MILLS = 30
 CYCLES = 3
 DAYS_IN_STATE_4 = 3
-CLIP_S = 8
+CLIP_S = 24
 RATE_HZ = 12_000
 BEARING_SECONDS_A_DAY = 300
 """The bearings lasted hours, so their time is stretched to lives of weeks."""
@@ -53,10 +53,12 @@ class Life:
     marks: frozenset[Mark]
 
 
-def simulated_mills(folder, seed, noisy_plant):
-    """A reading every day. The model is trained on other days, of which it hears 32 clips."""
+def simulated_mills(folder, seed):
+    """A reading a day in the noisy plant. The model is trained on 64 other days: one cycle."""
     rng, days = np.random.default_rng(seed), count(100_000 * (seed + 1))
-    table = write_samples(folder, duration_s=CLIP_S, first_day=1000 * seed, noisy_plant=noisy_plant)
+    table = write_samples(
+        folder, per_state=16, duration_s=CLIP_S, first_day=1000 * seed, noisy_plant=True
+    )
     model = faster_device.train(table, simulated=True, cache_dir=folder).model
 
     def hear(mill):
@@ -65,7 +67,7 @@ def simulated_mills(folder, seed, noisy_plant):
     def life():
         length = int(rng.integers(SHORTEST_LIFE_DAYS, LONGEST_LIFE_DAYS + 1))
         wears = uneven_wear(rng, length, length + DAYS_IN_STATE_4)
-        verdicts = in_parallel(hear, [Mill(w, next(days), noisy_plant=noisy_plant) for w in wears])
+        verdicts = in_parallel(hear, [Mill(w, next(days), noisy_plant=True) for w in wears])
         # The calendar rule is told the true mean, which a plant could only estimate.
         mean_days = (SHORTEST_LIFE_DAYS + LONGEST_LIFE_DAYS) / 2
         return Life(length, mean_days, list(enumerate(verdicts)), model.marks)
@@ -147,10 +149,9 @@ def main(seed=REPORTED_SEED):
     print("| Machines | Cases | Forecast | Error, days | Calendar's | Ratio | In range |")
     print("| --- | --- | --- | --- | --- | --- | --- |")
     with TemporaryDirectory() as name:
-        for place, is_noisy in (("quiet", False), ("noisy", True)):
-            mills = simulated_mills(Path(name) / place, int(seed), is_noisy)
-            for words, every in (("daily", 1), ("weekly", 7)):
-                report(f"Mills, {place} plant, {words}", cases(mills, every))
+        mills = simulated_mills(Path(name), int(seed))
+        for words, every in (("daily", 1), ("weekly", 7)):
+            report(f"Simulated mills, read {words}", cases(mills, every))
         if DATA.is_dir():
             real = list(bearings(Path(name)))
             report("Bearings", cases(real))
