@@ -18,7 +18,7 @@ from faster_device.appliance.live_recording import (
     LiveRecording,
 )
 from faster_device.appliance.models import LoadedModel
-from faster_device.appliance.records import Result, StoredRecording, is_judgement
+from faster_device.appliance.records import NOT_KEPT, Result, StoredRecording, is_judgement
 from faster_device.appliance.signals import Progress
 from faster_device.appliance.store import Analysis
 from faster_device.appliance.wav_writer import mend_header, writing_wav
@@ -27,8 +27,6 @@ from faster_device.formats.settings import MicrophoneSettings
 from faster_device.hardware.capture import RATE_HZ, SAMPLE_BYTES
 from faster_device.hardware.microphone import Capture, Flaw, Microphone
 from faster_device.reading import Mark, Outcome, Verdict
-
-NOT_KEPT = "Sound not kept"
 
 log = logging.getLogger(__name__)
 

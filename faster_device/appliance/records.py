@@ -6,6 +6,8 @@ from datetime import datetime
 from faster_device.appliance.parcels import Delivery
 from faster_device.reading import STRONG_DEVIATION, Mark, Outcome, Reading, State, Verdict
 
+NOT_KEPT = "Sound not kept"
+
 
 @dataclass(frozen=True)
 class StoredRecording:

@@ -3,7 +3,7 @@
 from datetime import datetime, tzinfo
 
 from faster_device.appliance.parcels import Delivery
-from faster_device.appliance.records import Result
+from faster_device.appliance.records import NOT_KEPT, Result
 from faster_device.appliance.signals import Command, Copying, Progress, Status
 from faster_device.hardware.display import COLUMNS, Frame
 from faster_device.reading import Mark, Outcome, Verdict
@@ -113,6 +113,8 @@ def headline(shown: Result) -> str:
     verdict = shown.reading.verdict
     if verdict.outcome is Outcome.ERROR and shown.notes:
         return shown.notes[0]
+    if verdict.outcome is Outcome.NO_MODEL and NOT_KEPT in shown.notes:
+        return NOT_KEPT
     return _OUTCOME_LINES.get(verdict.outcome, verdict.headline)
 
 

@@ -23,6 +23,7 @@ from urllib.parse import urlsplit
 import numpy as np
 import psutil
 import soundfile
+from timing import medians_s, ms, ratio
 
 from faster_device import classify, train
 from faster_device.analysis.analyser import Analyser
@@ -145,17 +146,8 @@ def install(model, card):
     model.save(card / "models" / f"{MACHINE}.json")
 
 
-def ms(seconds):
-    return f"{seconds * 1000:.1f} ms" if seconds < 0.01 else f"{seconds * 1000:.0f} ms"
-
-
 def timed(job, repeats=5):
-    times_s = []
-    for _ in range(repeats):
-        started_s = time.perf_counter()
-        job()
-        times_s.append(time.perf_counter() - started_s)
-    return median(times_s)
+    return medians_s(job, repeats=repeats)[0]
 
 
 def end_of_first_frame(delays_s):
@@ -188,7 +180,8 @@ def time_presses(folder, model, minute):
             presses.append(box.press(NEXT))
             playing.join()
         yield press_row("capture", presses)
-        box.press(NEXT), box.press(OK), box.press(OK)
+        for pin in (NEXT, OK, OK):  # Cancel, and go home.
+            box.press(pin)
 
         with soundfile.SoundFile(
             box.card / "recordings" / MACHINE / "long.wav", "w", 48_000, 1, "PCM_16"
@@ -241,13 +234,13 @@ def time_measuring(folder, model, minute, repeats=5):
             "Last sample to verdict, 5 min",
             ms(verdict_s),
             baseline,
-            f"{stored_s / verdict_s:.1f}x",
+            ratio(stored_s, verdict_s),
         )
         yield (
             "Last sample to result on the LCD, with two syncs and the I2C bus",
             f"{ms(median(first_s))}; whole line {ms(median(whole_s))}",
             baseline,
-            f"{stored_s / median(first_s):.1f}x",
+            ratio(stored_s, median(first_s)),
         )
     shutil.rmtree(folder / "measuring")
 

@@ -5,13 +5,14 @@ writes, syncs and renames is checked apart, in tests/appliance/test_power_cuts.p
 """
 
 import argparse
+import itertools
 import multiprocessing
 import random
 import sys
 import time
 import wave
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -58,7 +59,7 @@ processes = multiprocessing.get_context("forkserver")
 processes.set_forkserver_preload(
     ["faster_device.cli.run", "faster_device.cli.simulated_box", "faster_device.training.trainer"]
 )
-interrupted = Event()
+interrupted, kills_done = Event(), itertools.count(1)
 
 
 class Fault(Exception):
@@ -120,6 +121,8 @@ class SoakedBox:
                 self.stick.settings("box-1").write_bytes(write_settings(make_settings(changed)))
                 self.live_and_die(replace(life, sound=sound, has_ntp=has_ntp, tasks=tasks))
                 self.check_after_kill()
+                if (done := next(kills_done)) % 100 == 0:
+                    print(f"{done} so far", file=sys.stderr)
             self.finish(life)
         return self.counts
 
@@ -258,9 +261,10 @@ def main():
             box = SoakedBox(Path(name, f"box-{at}"), models, f"{options.seed} {at}")
             return box.soak(len(range(at, options.kills, options.boxes)))
 
-        print(f"Killing the service {options.kills} times, which takes under a second each.")
+        print(f"Killing the service {options.kills} times.")
         try:
-            counts = sum(pool.map(soak, range(options.boxes)), Counter())
+            soaks = [pool.submit(soak, at) for at in range(options.boxes)]
+            counts = sum((each.result() for each in as_completed(soaks)), Counter())
         except Fault as fault:
             sys.exit(f"FAULT: {fault}")
         except KeyboardInterrupt:

@@ -95,8 +95,9 @@ def test_a_card_with_nothing_to_prune_costs_the_sound_and_not_the_reading(box):
     assert box.measure()[0] == "Card is full"
 
 
+@pytest.mark.parametrize(("machine", "top"), [("mill-a", "3 Worn"), ("fan-1", "Sound not kept")])
 def test_a_card_that_fills_while_recording_gives_up_its_ballast_and_keeps_the_reading(
-    box, monkeypatch
+    box, monkeypatch, machine, top
 ):
     def fail(_):
         raise OSError(errno.ENOSPC, "No space left on device")
@@ -106,8 +107,9 @@ def test_a_card_that_fills_while_recording_gives_up_its_ballast_and_keeps_the_re
         monkeypatch.setattr(os, "fsync", fail)
 
     assert (box.card / "ballast").exists()
+    box.choose("Pick machine", machine)
     box.meanwhile = {1: fill}
-    assert box.measure(wear=3)[0] == "3 Worn"
+    assert box.measure(wear=3)[0] == top
     assert ("Note:", "Sound not kept") in box.screens()
     assert (len(box.readings), box.files, (box.card / "ballast").exists()) == (1, [], False)
 
