@@ -41,7 +41,8 @@ def timeline(
     }
     figure = charts.figure([trace], {"type": "date"}, charts.STATE_AXIS)
     whole_height = {"yref": "paper", "y0": 0, "y1": 1}
-    last = max(point[0] for point in points if point[0])
+    times = [each.recording.tags.recorded_at for each in suggestions]
+    last = max(when for when in times + [entry.happened_at for entry in entries] if when)
     figure["layout"]["shapes"] = [
         whole_height
         | {"type": "line", "x0": local(cycle.start), "x1": local(cycle.start)}
@@ -50,7 +51,7 @@ def timeline(
         if cycle.start
     ] + [
         whole_height
-        | {"type": "rect", "x0": local(each.start), "x1": local(each.end or max(last, each.start))}
+        | {"type": "rect", "x0": local(each.start), "x1": local(each.end or last)}
         | {"fillcolor": charts.GREY, "opacity": 0.15, "line": {"width": 0}}
         for each in outages(entries)
     ]

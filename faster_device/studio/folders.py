@@ -12,14 +12,14 @@ from faster_device.analysis.model import load_model
 from faster_device.errors import FasterError
 from faster_device.files import make_directory
 from faster_device.formats import stick
-from faster_device.formats.cells import read_slug, read_state
+from faster_device.formats.cells import read_state
 from faster_device.formats.labels import LabelRow, read_label_rows
 from faster_device.formats.service_log import read_service_log
 from faster_device.formats.stick import RecordingName, Stick
 from faster_device.studio import intake, labelling, runs, service
 from faster_device.studio.jobs import Job
 from faster_device.studio.store import Shelf, Store
-from faster_device.studio.wording import plural
+from faster_device.studio.wording import machine_id, plural, safe_name
 
 WriteSamples = Callable[[Path], Path]
 """Fills a folder with simulated recordings, and gives their label table."""
@@ -42,7 +42,10 @@ def open_folder(store: Store, folder: Path, shelf: Shelf | None, time_zone: str,
         _open_stick(store, export, time_zone, job)
         return
     zone = shelf.machine.zone if shelf else store.zone_for_new_machine(time_zone)
-    if not (rows := intake.rows_in(folder, zone, job)):
+    rows = intake.rows_in(folder, zone, job)
+    if store.folder.is_relative_to(folder):
+        rows = [row for row in rows if not row.path.is_relative_to(store.folder)]
+    if not rows:
         raise FasterError(
             "There are no recordings in that folder",
             "The studio reads WAV, FLAC, AIFF, Ogg and MP3 files, also in subfolders.",
@@ -50,12 +53,14 @@ def open_folder(store: Store, folder: Path, shelf: Shelf | None, time_zone: str,
     if shelf:
         _add_folder(shelf, folder, rows, job)
         return
-    unnamed = read_slug(folder.name)[:32]
-    ids = sorted({row.machine or unnamed for row in rows if row.machine or row.state} or {unnamed})
-    for id_ in ids:
-        own = [row for row in rows if len(ids) == 1 or (row.machine or unnamed) == id_]
-        _add_folder(store.shelf_for(id_, time_zone), folder, own, job)
-    job.machine = ids[0] if len(ids) == 1 else None
+    named = sorted({row.machine for row in rows if row.machine}) or [safe_name(folder.name)]
+    for name in named:
+        own = [replace(row, machine=None) for row in rows if len(named) == 1 or row.machine == name]
+        _add_folder(store.shelf_for(machine_id(name), time_zone), folder, own, job)
+    if len(named) == 1:
+        job.machine = machine_id(named[0])
+    elif nameless := sum(not row.machine for row in rows):
+        job.problems.append(f"Left out {plural(nameless, 'recording')} of no named machine.")
 
 
 def open_dropped(store: Store, batch: Path, shelf: Shelf, job: Job) -> None:

@@ -111,7 +111,8 @@ class _Intake:
                     copy_atomically(row.path, path)
                 offers.append((found.key, row))
             inspected = list(in_parallel(self._inspect, fresh.values()))
-            self._save({each.key: each for each in inspected if each}, offers)
+            self._job.problems += [each for each in inspected if isinstance(each, str)]
+            self._save({e.key: e for e in inspected if isinstance(e, Recording)}, offers)
         finally:
             for key in fresh.keys() - self._shelf.load().recordings.keys():
                 shutil.rmtree(self._shelf.folder_of(key), ignore_errors=True)
@@ -137,16 +138,14 @@ class _Intake:
             is_simulated=self._is_simulated or bool(named and named.is_simulated),
         )
 
-    def _inspect(self, recording: Recording) -> Recording | None:
+    def _inspect(self, recording: Recording) -> Recording | str:
+        """Or why it cannot be read."""
         path = self._shelf.path_of(recording)
         try:
             found = sound.inspect(path, self._shelf.cache_dir)
         except RecordingError as error:
             text = str(error).replace(str(path), recording.name)
-            self._job.problems.append(
-                text if recording.name in text else f"{recording.name}: {text}"
-            )
-            return None
+            return text if recording.name in text else f"{recording.name}: {text}"
         facts = {"problem": found.problem, "explanation": found.explanation}
         return recording.model_copy(update=vars(found.header) | facts)
 

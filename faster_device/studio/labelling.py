@@ -23,7 +23,8 @@ def rows_of(shelf: Shelf, workspace: Workspace) -> list[LabelRow]:
             shelf.path_of(each),
             machine=shelf.machine.id,
             recording_id=each.recording_id,
-            **dict(each.tags, cycle=proposal.cycle or each.tags.cycle),
+            cycle=proposal.cycle or each.tags.cycle,
+            **{name: value for name, value in each.tags if name != "cycle"},
         )
         for each, proposal in zip(kept, proposals, strict=True)
     ]

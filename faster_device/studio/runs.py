@@ -11,7 +11,7 @@ from faster_device.errors import FasterError, ModelError, StorageError
 from faster_device.files import make_directory, write_atomically
 from faster_device.formats.labels import labelled
 from faster_device.studio import comparison, labelling
-from faster_device.studio.jobs import Account, Job
+from faster_device.studio.jobs import Account, Cancelled, Job
 from faster_device.studio.store import Shelf
 from faster_device.studio.wording import plain
 from faster_device.studio.workspace import Run, Workspace
@@ -41,6 +41,8 @@ def train_workspace(shelf: Shelf, options: Options, job: Job) -> None:
     if (old := workspace.in_use) and workspace.runs[old].model_id != run.model_id:
         try:
             compare(shelf, run.number, old, job)
+        except Cancelled:
+            job.lines.append("The model was made, but not compared with the one in use.")
         except FasterError as error:
             job.problems.append(f"It could not be compared with the model in use: {error}")
 

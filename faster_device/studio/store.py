@@ -7,8 +7,8 @@ import sqlite3
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
-from functools import lru_cache
 from pathlib import Path
+from typing import Any, TypeVar
 from zoneinfo import ZoneInfo
 
 from faster_device.analysis.model import Model, load_model
@@ -20,24 +20,42 @@ from faster_device.studio.workspace import FORMAT_VERSION, Recording, Workspace
 
 _LARGEST_MB = 200
 
+_Content = TypeVar("_Content")
+
+
+class _Files:
+    """Each file is parsed once for each version of it."""
+
+    def __init__(self) -> None:
+        # Readers take it too: Windows cannot replace a file that is open.
+        self.lock = threading.RLock()
+        self._parsed: dict[Path, tuple[object, Any]] = {}
+
+    def read(self, path: Path, parse: Callable[[Path], _Content]) -> _Content:
+        with self.lock:
+            version = version_of(path)
+            if path not in self._parsed or self._parsed[path][0] != version:
+                self._parsed[path] = version, parse(path)
+            content: _Content = self._parsed[path][1]
+            return content
+
 
 class Shelf:
     """One machine's folder."""
 
-    def __init__(self, folder: Path, machine: Machine, lock: threading.Lock) -> None:
-        self.folder, self.machine, self._lock = folder, machine, lock
+    def __init__(self, folder: Path, machine: Machine, files: _Files) -> None:
+        self.folder, self.machine, self._files = folder, machine, files
         self.cache_dir = folder / "cache"
         self._index = folder / "workspace.json"
 
     def load(self) -> Workspace:
         """Shared between requests: change it only through `editing`."""
-        version = version_of(self._index)
-        return Workspace() if version is None else _read_workspace(self._index, version)
+        return self._files.read(self._index, _read_workspace)
 
     @contextmanager
     def editing(self) -> Iterator[Workspace]:
         """All of the block's changes are saved, or after an error none."""
-        with self._lock:
+        with self._files.lock:
             workspace = self.load().copy_for_editing()
             yield workspace
             make_directory(self.folder)
@@ -53,8 +71,7 @@ class Shelf:
         return self.folder / "models" / str(number) / name
 
     def model(self, number: int) -> Model:
-        path = self.run_file(number, "model.json")
-        return _read_model(path, version_of(path))
+        return self._files.read(self.run_file(number, "model.json"), load_model)
 
 
 class Store:
@@ -65,7 +82,7 @@ class Store:
         self.incoming = folder / ".studio-uploads"
         """Uploads on their way in. Nothing here outlives a restart."""
         self._list = folder / "machine-list.json"
-        self._lock = threading.Lock()
+        self._files = _Files()
 
     @property
     def session_key(self) -> str:
@@ -75,7 +92,7 @@ class Store:
         return path.read_bytes().hex()
 
     def shelf(self, machine: Machine) -> Shelf:
-        return Shelf(self.folder / "machines" / machine.id, machine, self._lock)
+        return Shelf(self.folder / "machines" / machine.id, machine, self._files)
 
     def shelf_for(self, id_: str, time_zone: str) -> Shelf:
         """Adds the machine if the list lacks it."""
@@ -90,11 +107,10 @@ class Store:
         return ZoneInfo(usual_zone(machines) if machines else browsers_zone)
 
     def load(self) -> Plant:
-        version = version_of(self._list)
-        return Plant() if version is None else _read_plant(self._list, version)
+        return self._files.read(self._list, _read_plant)
 
     def edit(self, change: Callable[[Plant], Plant]) -> None:
-        with self._lock:
+        with self._files.lock:
             write_atomically(self._list, change(self.load()).model_dump_json().encode())
 
     def dashboard_settings(self, box_id: str, /) -> None:
@@ -130,8 +146,9 @@ def open_store(folder: Path) -> Iterator[Store]:
         yield store
 
 
-@lru_cache(maxsize=128)
-def _read_workspace(path: Path, version: object) -> Workspace:
+def _read_workspace(path: Path) -> Workspace:
+    if version_of(path) is None:
+        return Workspace()
     try:
         content = json.loads(read_bytes(path, "workspace", _LARGEST_MB, StorageError))
         if content["format_version"] != FORMAT_VERSION:
@@ -144,11 +161,7 @@ def _read_workspace(path: Path, version: object) -> Workspace:
         ) from None
 
 
-@lru_cache(maxsize=2)
-def _read_plant(path: Path, version: object) -> Plant:
+def _read_plant(path: Path) -> Plant:
+    if version_of(path) is None:
+        return Plant()
     return read_plant(read_bytes(path, "machine list", _LARGEST_MB, StorageError))
-
-
-@lru_cache(maxsize=64)
-def _read_model(path: Path, version: object) -> Model:
-    return load_model(path)

@@ -2,6 +2,9 @@
 
 import re
 
+from faster_device.errors import FasterError
+from faster_device.formats.cells import quoted, read_slug
+from faster_device.reading import SLUG_PATTERN
 from faster_device.studio.store import Shelf
 
 _REWORDED = {
@@ -31,6 +34,15 @@ def plain(text: str, shelf: Shelf | None = None) -> str:
     for pattern, words in _REWORDED.items():
         text = re.sub(pattern, words, text)
     return text
+
+
+def machine_id(name: str) -> str:
+    if not re.fullmatch(SLUG_PATTERN, id_ := read_slug(name)[:32]):
+        raise FasterError(
+            f"The name {quoted(name)} gives no id in Latin letters or digits",
+            "Add the machine in the Machine list, where it can have an id of its own.",
+        )
+    return id_
 
 
 def safe_name(name: str) -> str:

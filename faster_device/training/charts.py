@@ -107,7 +107,7 @@ def line_chart(curve: Curve) -> Figure:
         for index, (name, values) in enumerate(curve.lines.items())
     ]
     y = {"title": {"text": curve.y_label}, "type": "log" if curve.is_logarithmic else "linear"}
-    return figure(traces, {"title": {"text": curve.x_label}}, y)
+    return figure(traces, {"title": {"text": curve.x_label}}, y | {"minorloglabels": "complete"})
 
 
 def by_window(windows: Sequence[tuple[float, Verdict]]) -> Figure:

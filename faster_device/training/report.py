@@ -1,7 +1,9 @@
 """What training found, as one HTML page that needs no server and no network."""
 
-import os
+from collections import Counter
+from collections.abc import Callable
 from importlib.resources import files
+from itertools import takewhile
 from pathlib import Path
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader
@@ -11,7 +13,7 @@ from faster_device.files import write_atomically
 from faster_device.reading import Mark, State
 from faster_device.training import charts, wording
 from faster_device.training.outputs import check_replaceable
-from faster_device.training.results import Training
+from faster_device.training.results import HeldOut, Training
 
 TEMPLATES = PackageLoader("faster_device.training")
 """Holds results.html, the sections that the studio shows too. They need `TEMPLATE_GLOBALS`."""
@@ -58,7 +60,14 @@ def report_page(training: Training) -> bytes:
     return page.encode(errors="replace")  # A file's name need not be valid Unicode.
 
 
-def _namer(paths: list[Path]) -> object:
-    """Names from the folder that all share, since each state's folder may hold an a.wav."""
-    shared = len(os.path.commonprefix([path.parent.parts for path in paths]))
-    return lambda held_out: "/".join(held_out.label.path.parts[shared:])
+def _namer(paths: list[Path]) -> Callable[[HeldOut], str]:
+    """With folders only where needed, as when each state's folder holds an a.wav."""
+    counts = Counter(path.name for path in paths)
+    levels = zip(*(path.parent.parts for path in paths), strict=False)
+    shared = len(list(takewhile(lambda names: len(set(names)) == 1, levels)))
+
+    def name_of(held_out: HeldOut) -> str:
+        path = held_out.label.path
+        return path.name if counts[path.name] == 1 else "/".join(path.parts[shared:])
+
+    return name_of

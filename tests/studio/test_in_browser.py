@@ -150,6 +150,19 @@ def test_dropped_files_get_states_in_bulk_and_from_service_dates(
     assert studio.states("fan") == {"0.wav": 1, "1.wav": 3, "2.wav": 2, "3.wav": 4}
 
 
+def test_a_dropped_folder_brings_its_subfolders_states(page, studio, fan, sounds, tmp_path):
+    for name, content in {"healthy": sounds[0], "4": sounds[-1]}.items():
+        (tmp_path / "visit" / name).mkdir(parents=True)
+        (tmp_path / "visit" / name / "a.wav").write_bytes(content)
+    page.goto(f"{studio.url}{fan}/")
+    browser = page.context.new_cdp_session(page)
+    dragged = {"items": [], "files": [str(tmp_path / "visit")], "dragOperationsMask": 1}
+    for step in ("dragEnter", "dragOver", "drop"):
+        browser.send("Input.dispatchDragEvent", {"type": step, "x": 300, "y": 300, "data": dragged})
+    expect(page.get_by_text("added 2 recordings")).to_be_visible()
+    assert studio.states("fan") == {"4/a.wav": 4, "healthy/a.wav": 1}
+
+
 def test_training_survives_a_reload_and_can_be_cancelled(page, studio, mill, monkeypatch):
     def held_up(labels, progress, **options):
         def halfway(stage, done, total):

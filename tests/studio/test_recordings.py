@@ -169,6 +169,20 @@ def test_a_damaged_workspace_is_named_and_left_alone(studio, fan, sounds):
     assert index.read_text() == "{"
 
 
+def test_a_table_of_two_machines_makes_two_workspaces(studio, sounds, tmp_path):
+    folder = filled(tmp_path / "f", {f"{name}.wav": sounds[n] for n, name in enumerate("abc")})
+    (folder / "labels.csv").write_text("file,state,machine\na.wav,1,Mill A\nb.wav,2,Fan 1\n")
+    assert "Left out 1 recording of no named machine" in studio.open(folder)
+    assert (studio.states("mill-a"), studio.states("fan-1")) == ({"a.wav": 1}, {"b.wav": 2})
+
+
+def test_the_studio_does_not_take_in_its_own_copies(studio, fan, sounds):
+    studio.drop("fan", {"a.wav": sounds[0]})
+    studio.post("/machines", name="Pump")
+    studio.open(filled(studio.folder.parent, {"b.wav": sounds[1]}), "pump")
+    assert list(studio.recordings("pump")) == ["b.wav"]
+
+
 def test_one_folder_has_one_studio(studio):
     with pytest.raises(FasterError, match="Another studio"), open_store(studio.folder):
         pass

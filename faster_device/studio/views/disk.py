@@ -50,6 +50,8 @@ def choose(purpose: str) -> str:
 @routes.post("/open")
 def open_folder() -> ResponseReturnValue:
     shelf, folder = enter(request.args.get("machine")), _folder(request.form["path"])
+    if folder == Path.home().resolve():  # Where the page starts, so one hasty press leads here.
+        raise FasterError("That is your whole home folder", "Pick the one with the recordings.")
     work = partial(folders.open_folder, studio().store, folder, shelf, browsers_zone())
     return start(Job(title=f"Opening {safe_name(folder.name or str(folder))}"), work)
 

@@ -7,16 +7,14 @@ from flask import Blueprint, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from faster_device.errors import FasterError
-from faster_device.formats.cells import read_slug
 from faster_device.formats.plant import Machine, make
 from faster_device.studio import folders, service
 from faster_device.studio.jobs import Job
 from faster_device.studio.store import Shelf
 from faster_device.studio.views.common import browsers_zone, import_upload, start, studio
+from faster_device.studio.wording import machine_id
 
 routes = Blueprint("home", __name__)
-
-_LONGEST_ID = 32
 
 
 @routes.get("/")
@@ -29,12 +27,7 @@ def index() -> str:
 @routes.post("/machines")
 def add_machine() -> ResponseReturnValue:
     store, name = studio().store, request.form["name"]
-    id_ = read_slug(name)[:_LONGEST_ID]
-    if not (id_.isascii() and id_[:1].isalnum()):
-        raise FasterError(
-            "The name gives no id in Latin letters or digits",
-            "Add the machine in the Machine list, where it can have an id of its own.",
-        )
+    id_ = machine_id(name)
     zone = store.zone_for_new_machine(browsers_zone())
     machine = make(Machine, {"id": id_, "name": name, "time_zone": zone.key})
     if store.load().machine(id_):
