@@ -6,13 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from faster_device.analysis.envelope import Envelope
+from faster_device.analysis.envelope import STOPPED_DROP_DB, Envelope
 from faster_device.analysis.features import Windowing, quantile
 from faster_device.analysis.hearing import Hearing
 
 Mask = NDArray[np.bool_]
-
-STOPPED_DROP_DB = 8.0
 
 _DISTURBED_RISE_DB = 3.0
 _MOST_DISTURBED_SHARE_OF_WINDOW = 0.25

@@ -12,6 +12,8 @@ from faster_device.analysis.audio import Samples
 from faster_device.analysis.features import Floats, Windowing, in_decibels, lower_quartile
 
 TICK_COLUMNS = 5
+STOPPED_DROP_DB = 8.0
+"""This far below its running level, the machine counts as stopped."""
 
 _BLOCK_S = 0.01
 _MOST_BLOCKS_PER_TICK = 25
@@ -65,7 +67,7 @@ class Envelope:
         length = min(self.ticks_per_stretch, len(by_tick))
         return _runs(by_tick, np.arange(len(by_tick) // length, dtype=float) * length, length)
 
-    def knocking_db(self, ticks: Floats, starts_s: Floats) -> Floats:
+    def knocking_db(self, ticks: Floats, starts_s: Floats, levels_db: Floats) -> Floats:
         """How far peaks stand out in nearly every stretch in and round each window.
 
         A passing knock raises one stretch. The machine's own knocking raises them all.
@@ -75,7 +77,15 @@ class Envelope:
         per_window = self.windowing.window_s / _STRETCH_S
         count = max(math.floor(per_window), _LEAST_STRETCHES_FOR_KNOCKING)
         firsts = starts_s / _STRETCH_S + (per_window - count) / 2
-        return lower_quartile(_runs(peaks_db, firsts, count))
+        # A standstill nearby has no knocks, and must not hide those of the running machine.
+        quietest_db = _runs(stretches[..., 0].min(axis=0), firsts, count)
+        runs = quietest_db >= np.minimum(levels_db - STOPPED_DROP_DB, quietest_db.max(axis=0))
+        nearby_db = np.where(runs[..., None], _runs(peaks_db, firsts, count), np.inf)
+        knocking_db = np.empty(nearby_db.shape[1:])
+        for running in np.unique(counts := runs.sum(axis=0)):
+            alike = counts == running
+            knocking_db[alike] = lower_quartile(np.sort(nearby_db[:, alike], axis=0)[:running])
+        return knocking_db
 
 
 def _runs(rows: Floats, firsts: Floats, count: int) -> Floats:

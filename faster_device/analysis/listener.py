@@ -78,12 +78,13 @@ class Listener:
         starts_s, whole_powers = rows[:, 0], rows[:, 1]
         powers, extras = np.hsplit(rows[:, 2:], [len(self._settings.band_edges_hz) - 1])
         tick_powers = self._envelope.in_windows(ticks[:, 0], starts_s)
+        levels_db = in_decibels(lower_quartile(tick_powers))
         return Hearing(
             starts_s=starts_s,
             powers=powers,
             extras=extras,
-            levels_db=in_decibels(lower_quartile(tick_powers)),
-            knocking_db=self._envelope.knocking_db(ticks, starts_s),
+            levels_db=levels_db,
+            knocking_db=self._envelope.knocking_db(ticks, starts_s, levels_db),
             treble_db=(in_decibels(whole_powers) - in_decibels(tick_powers.mean(axis=0))).clip(0),
             faults=faults,
             ticks_db=in_decibels(ticks[:, 0]),

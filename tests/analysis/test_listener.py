@@ -59,6 +59,13 @@ def test_a_knock_each_second_counts_as_knocking_and_one_knock_does_not(window_s)
     assert (own.knocking_db - plain.knocking_db).min() > 8
 
 
+def test_a_standstill_does_not_hide_the_knocking_before_it():
+    knocking = SOUND + knocks(SOUND, 12_000, per_s=2)
+    stopping = np.vstack([knocking[: 5 * 12_000], SOUND[5 * 12_000 :] / 20])
+    whole, cut = (hear(each, 12_000, SPECTRUM).knocking_db[0] for each in (knocking, stopping))
+    assert cut == pytest.approx(whole, abs=1)
+
+
 @pytest.mark.parametrize(
     ("durations_s", "window_s"),
     [([1] * 3, 0.5), ([10] * 3, 3), ([29, 33, 40], 10), ([300] * 3, 30), ([300, 300, 2], 30)],
