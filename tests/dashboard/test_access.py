@@ -1,10 +1,14 @@
+import io
 import re
+import tomllib
+import zipfile
 
 import pytest
 from sqlalchemy import select
 
 from faster_device.dashboard import tables
 from faster_device.dashboard.accounts import Role
+from tests.support.fakes import a_reading
 from tests.support.servers import PASSWORD
 from tests.support.staff import Browser, Works, text_of
 
@@ -192,3 +196,18 @@ def test_the_chart_script_is_compressed_and_cached(dashboard):
     )
     assert (response.content_encoding, response.cache_control.immutable) == ("gzip", True)
     assert len(response.data) < 2_000_000
+
+
+def test_a_box_gets_its_key_from_the_list_and_loses_it_on_removal(works):
+    works.list_machine()
+    admin = works.staff("admin")
+    admin.post("/machine-list/box", id="box-3", network="modem", apn="internet", sim_pin="4711")
+    folder = zipfile.ZipFile(io.BytesIO(admin.post("/machine-list/stick", id="box-3").data))
+    settings = tomllib.loads(folder.read("faster/settings/box-3.toml").decode())
+    works.keys["box-3"] = key = settings["dashboard"]["key"]
+    assert works.send(a_reading(device="box-3")) == "stored"
+    works.plant.edit(lambda plant: plant.without_box("box-3"), works.admin)
+    assert works.request(works.line(a_reading(device="box-3"))).status_code == 403
+    log = admin.sees("/admin/audit")
+    assert "Downloaded the stick folder of the box box-3 1 Mar 2027 12:00 · admin" in log
+    assert (key in log, "4711" in log) == (False, False)

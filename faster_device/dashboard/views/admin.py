@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from urllib.parse import urlsplit
 
-from flask import Blueprint, flash, render_template, request, url_for
+from flask import Blueprint, Response, flash, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from faster_device.dashboard import audit, boxes, notifications
@@ -42,6 +42,14 @@ class MachineListStorage:
 
     def models(self, _machine_ids: Iterable[str]) -> Mapping[str, bytes]:
         return {}  # They go from the studio to the stick.
+
+
+@routes.after_app_request
+def record_key_download(response: Response) -> Response:
+    if request.endpoint == "machine_list.stick" and response.status_code == 200:
+        with dashboard().database.writing() as writing:
+            audit.record(writing, actor(), f"Downloaded the stick folder of the box {typed('id')}")
+    return response
 
 
 @routes.get("/users")
