@@ -42,7 +42,8 @@ def timeline(
     figure = charts.figure([trace], {"type": "date"}, charts.STATE_AXIS)
     whole_height = {"yref": "paper", "y0": 0, "y1": 1}
     times = [each.recording.tags.recorded_at for each in suggestions]
-    last = max(when for when in times + [entry.happened_at for entry in entries] if when)
+    times += [entry.happened_at for entry in entries]
+    last: datetime = max(when for when in times if when)
     figure["layout"]["shapes"] = [
         whole_height
         | {"type": "line", "x0": local(cycle.start), "x1": local(cycle.start)}

@@ -16,8 +16,8 @@ from faster_device.training.proposals import propose
 
 def rows_of(shelf: Shelf, workspace: Workspace) -> list[LabelRow]:
     """The service log names the cycles, so that training can hold whole ones out."""
-    kept = workspace.kept
-    proposals = propose((each.tags.recorded_at for each in kept), workspace.entries)
+    usable = workspace.usable
+    proposals = propose((each.tags.recorded_at for each in usable), workspace.entries)
     return [
         LabelRow(
             shelf.path_of(each),
@@ -26,7 +26,7 @@ def rows_of(shelf: Shelf, workspace: Workspace) -> list[LabelRow]:
             cycle=proposal.cycle or each.tags.cycle,
             **{name: value for name, value in each.tags if name != "cycle"},
         )
-        for each, proposal in zip(kept, proposals, strict=True)
+        for each, proposal in zip(usable, proposals, strict=True)
     ]
 
 

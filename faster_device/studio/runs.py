@@ -27,7 +27,7 @@ def train_workspace(shelf: Shelf, options: Options, job: Job) -> None:
         labelled(rows),
         **options.model_dump(exclude={"machine"}),
         machine=shelf.machine.id,
-        simulated=any(each.is_simulated and each.tags.state for each in workspace.kept),
+        simulated=any(each.is_simulated and each.tags.state for each in workspace.usable),
         cache_dir=shelf.cache_dir,
         progress=job.progress,
     )

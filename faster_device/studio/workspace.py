@@ -129,6 +129,11 @@ class Workspace(BaseModel):
         return [each for each in self.recordings.values() if not each.aside]
 
     @property
+    def usable(self) -> list[Recording]:
+        """Until it is reviewed, one with a finding may be another machine's sound."""
+        return [each for each in self.kept if not self.open_finding(each)]
+
+    @property
     def entries(self) -> list[ServiceEntry]:
         return [each.entry for each in self.log.values() if not each.dropped_by]
 
@@ -154,13 +159,14 @@ class Workspace(BaseModel):
         self.recordings[recording.key] = recording.model_copy(update=changes)
 
     def retag(self, recordings: Iterable[Recording], **changes: Any) -> None:
-        """A person's decision. One about the state also settles a finding."""
         for recording in recordings:
             self.put(recording.retagged(**changes))
-            if "state" in changes and (finding := self.open_finding(recording)):
-                self.reviewed[finding.recording_id] = finding
         if condition := changes.get("condition"):
             self.check_condition(condition)
+
+    def mark_reviewed(self, recordings: Iterable[Recording]) -> None:
+        for finding in filter(None, map(self.open_finding, recordings)):
+            self.reviewed[finding.recording_id] = finding
 
     def spelling_of(self, condition: str) -> str:
         known = (each.tags.condition for each in self.recordings.values())

@@ -70,6 +70,7 @@ def test_from_the_samples_to_a_stick(page, studio, box, mill_table, tmp_path):
     press(page, "Train")
 
     suspects = page.get_by_role("table", name="mislabelled")
+    expect(page.locator(".chart .plot-container").first).to_be_visible()
     listen = suspects.get_by_role("button", name="Listen to simulated_day023.wav")
     with page.expect_response("**/sound") as sound:
         listen.click()
@@ -125,6 +126,7 @@ def test_dropped_files_get_states_in_bulk_and_from_service_dates(
     page.dispatch_event("main", "drop", {"dataTransfer": dropped})
     expect(page.get_by_role("alert")).to_contain_text("_b_.wav is damaged or not a sound file")
     follow(page, "Continue")
+    page.wait_for_load_state()
 
     page.get_by_label("Tick 1.wav").click()
     page.get_by_label("Tick 3.wav").click(modifiers=["Shift"])
@@ -161,6 +163,18 @@ def test_a_dropped_folder_brings_its_subfolders_states(page, studio, fan, sounds
         browser.send("Input.dispatchDragEvent", {"type": step, "x": 300, "y": 300, "data": dragged})
     expect(page.get_by_text("added 2 recordings")).to_be_visible()
     assert studio.states("fan") == {"4/a.wav": 4, "healthy/a.wav": 1}
+
+
+def test_a_state_chosen_before_the_script_arrives_is_saved(page, studio, fan, sounds):
+    studio.drop("fan", {"a.wav": sounds[0]})
+    held = []
+    page.route("**/studio.js", lambda route: held.append(route))
+    with page.expect_request("**/studio.js"):
+        page.goto(f"{studio.url}{fan}/", wait_until="commit")
+    page.get_by_label("State of a.wav").select_option("3 Worn")
+    held[0].continue_()
+    expect(page.get_by_role("link", name="Worn 1")).to_be_visible()
+    assert studio.states("fan") == {"a.wav": 3}
 
 
 def test_training_survives_a_reload_and_can_be_cancelled(page, studio, mill, monkeypatch):

@@ -75,6 +75,24 @@ def test_a_recording_undone_on_the_box_is_set_aside(studio, box):
     ]
 
 
+def test_new_parts_undone_on_the_box_leave_the_log(studio, box):
+    box.choose("This machine", "Parts replaced", "Today", "> Worn out")
+    export(box, studio)
+    box.choose("This machine", "Last new parts", "Undo it", "Undo new parts?")
+    assert "taken as undone" in export(box, studio)
+    assert studio.shelf("mill-a").load().entries == []
+
+
+def test_a_boxs_model_does_not_displace_one_that_a_person_chose(studio, box, model):
+    studio.post("/machines", name="Mill A")
+    chosen = model.model_copy(update={"machine": None})
+    studio.upload("/machines/mill-a/models", "model", chosen.to_bytes(), "m.json")
+    studio.post("/machines/mill-a/models/1/use")
+    box.load(model)
+    assert "box-1 measures with model 2, but model 1 is in use" in export(box, studio)
+    assert studio.store.models(["mill-a"]) == {"mill-a": chosen.to_bytes()}
+
+
 def test_proposals_follow_the_dashboards_log(studio, fan, sounds):
     add_days(studio, sounds, [2, 5, 20, 58])
     log = [entry(0), entry(60)]
@@ -128,6 +146,10 @@ def test_a_finding_is_a_recording_to_review_until_it_gets_a_state(studio, fan, s
     studio.upload("/dashboard-exports/log", "log", service_log_to_csv([entry(0)]))
     assert accept_what_is_ticked(studio, fan) == [None]
 
+    studio.post(f"{fan}/", action="state", state="1", every="on")
+    assert name.id not in studio.client.get(f"{fan}/labels.csv").text
+
     studio.set_state("fan", name.file_name(0), 2)
+    assert name.id in studio.client.get(f"{fan}/labels.csv").text
     studio.upload("/dashboard-exports/findings", "findings", table)
     assert "Review 1 recording" not in studio.get("/")

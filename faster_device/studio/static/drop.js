@@ -13,7 +13,9 @@ export function acceptDrops(form) {
     isBusy = false;
   }
 
-  input.addEventListener("change", () => take([...input.files].map((file) => loose(file))));
+  const takeChosen = () => take([...input.files].map((file) => loose(file)));
+  input.addEventListener("change", takeChosen);
+  if (input.files.length) takeChosen();
   // Anywhere on the page: a near miss would otherwise open the file in place of the studio.
   addEventListener("dragover", (event) => {
     event.preventDefault();

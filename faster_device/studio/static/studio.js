@@ -101,11 +101,17 @@ addEventListener("click", (event) => {
   if (target.matches("[data-clears]")) clearForm(target.form);
   if (target.matches("[data-confirm]") && !confirm(target.dataset.confirm)) event.preventDefault();
 });
-addEventListener("change", ({ target }) => {
-  if (target.matches("[data-saves]")) saveState(target);
-  if (target.matches("[data-sends]") && target.files.length) target.form.submit();
-});
 for (const input of all("[data-zone]")) input.value = Intl.DateTimeFormat().resolvedOptions().timeZone;
+// On a busy computer, a choice can be made before this script has loaded.
+for (const select of all("[data-saves]")) {
+  select.addEventListener("change", () => saveState(select));
+  if (select.value !== select.dataset.state) saveState(select);
+}
+for (const input of all("[data-sends]")) {
+  const sendChosen = () => input.files.length && input.form.submit();
+  input.addEventListener("change", sendChosen);
+  sendChosen();
+}
 all("[data-watch]").forEach(watch);
 all("[data-ticks]").forEach(manageTicks);
 all("[data-drop]").forEach(acceptDrops);

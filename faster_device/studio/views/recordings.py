@@ -64,6 +64,8 @@ def change_many() -> ResponseReturnValue:
             raise FasterError("No recording is ticked", "Tick the rows to change first.")
         if action in ("state", "group", "condition"):
             workspace.retag(chosen, **_typed(workspace, action))
+            if action == "state" and request.args.get("show") == "review":
+                workspace.mark_reviewed(chosen)
         elif action == "delete":
             chosen = [workspace.recordings.pop(each.key) for each in chosen if each.aside]
         else:
@@ -81,7 +83,9 @@ def change_many() -> ResponseReturnValue:
 def set_state(key: str) -> ResponseReturnValue:
     """Saves one row's menu, and gives the counts for the tabs."""
     with shelf().editing() as workspace:
-        workspace.retag([_recording(workspace, key)], **_typed(workspace, "state"))
+        chosen = [_recording(workspace, key)]
+        workspace.retag(chosen, **_typed(workspace, "state"))
+        workspace.mark_reviewed(chosen)
     recordings = workspace.recordings.values()
     return {name: sum(map(holds, recordings)) for name, (_, holds) in _views(workspace).items()}
 
@@ -120,6 +124,7 @@ def change_one(key: str) -> ResponseReturnValue:
         ):
             changes["recorded_at"] = common.typed_time(typed) if typed else None
         workspace.retag([old], **changes)
+        workspace.mark_reviewed([old])
         aside = (old.aside or _BY_YOU) if "aside" in request.form else None
         workspace.put(workspace.recordings[key], aside=aside)
     flash(f"Saved {old.file_name}.", "good")

@@ -43,11 +43,11 @@ def form() -> ResponseReturnValue:
 
 
 def _page(workspace: Workspace, values: dict[str, str]) -> str:
-    labelled = [each for each in workspace.kept if each.tags.state]
+    labelled = [each for each in workspace.usable if each.tags.state]
     return render_template(
         "train.html",
         workspace=workspace,
-        counts=Counter(each.tags.state for each in workspace.kept),
+        counts=Counter(each.tags.state for each in workspace.usable),
         shortest_s=min((each.duration_s for each in labelled), default=None),
         obstacle=_obstacle(workspace),
         values=values,
@@ -55,7 +55,7 @@ def _page(workspace: Workspace, values: dict[str, str]) -> str:
 
 
 def _obstacle(workspace: Workspace) -> str | None:
-    counts = Counter(each.tags.state for each in workspace.kept if each.tags.state)
+    counts = Counter(each.tags.state for each in workspace.usable if each.tags.state)
     if len(counts) > 1 or counts[State.HEALTHY] >= FEWEST_RECORDINGS:
         return None
     return (
@@ -80,7 +80,7 @@ def _options(workspace: Workspace) -> Options:
     if "layers" in given:
         given["layers"] = re.findall(r"[^][\s,;]+", given["layers"])
     options = checked_options(**given)
-    labelled = [each for each in workspace.kept if each.tags.state]
+    labelled = [each for each in workspace.usable if each.tags.state]
     spectrum, _ = options.settle([Header(each.duration_s, each.rate_hz) for each in labelled])
     if spectrum.window_s > (longest_s := max(each.duration_s for each in labelled)):
         raise OptionError(
