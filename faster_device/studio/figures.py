@@ -43,7 +43,7 @@ def timeline(
     whole_height = {"yref": "paper", "y0": 0, "y1": 1}
     times = [each.recording.tags.recorded_at for each in suggestions]
     times += [entry.happened_at for entry in entries]
-    last: datetime = max(when for when in times if when)
+    last = max(when for when in times if when)
     figure["layout"]["shapes"] = [
         whole_height
         | {"type": "line", "x0": local(cycle.start), "x1": local(cycle.start)}
@@ -55,5 +55,6 @@ def timeline(
         | {"type": "rect", "x0": local(each.start), "x1": local(each.end or last)}
         | {"fillcolor": charts.GREY, "opacity": 0.15, "line": {"width": 0}}
         for each in outages(entries)
+        if each.start
     ]
     return figure
