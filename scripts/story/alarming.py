@@ -1,0 +1,139 @@
+"""Alarms, true and false, and what follows from them."""
+
+import re
+from datetime import timedelta
+
+from at_the_box import NEW_BASELINE
+from at_the_dashboard import minute
+from checks import check, same, shows
+from modelling import accept_proposals, bring_to_the_studio, deploy, studio_minute
+from truth import HEADLINES, ZONE, Visit
+
+
+def worn_mills(plant):
+    """Each worn mill is repeated, raises one alarm and gets new plates"""
+    plant.live_until(133)  # The routine checks each repeat and each alarm as it comes.
+    for mill in plant.truth.on("Mills"):
+        same((len(mill.replacements), plant.alarms.count(f"Service now: {mill.name}")), (3, 1))
+        plant.technician.open(mill.name)
+        same(plant.technician.text("#service-log").count("Wear parts replaced"), 3 + (mill.id == "mill-c"))  # fmt: skip
+        shows(plant.technician.text(), "As reported. Done: wear parts replaced.")
+    plant.technician.photograph("after-an-alarm")
+
+
+def unattended(plant):
+    """Left at a fan, box-2 takes box-1's baseline, and repeats a strange sound by itself"""
+    box, engineer, fan = plant.box_2, plant.engineer, plant.truth.on("Fans")[2]
+    engineer.edit_box(box.id)
+    engineer.field("Use").select_option(label=f"Unattended at {fan.name}")
+    engineer.field("Minutes between readings").fill("120")
+    engineer.field("Mobile modem").check()
+    engineer.page.get_by_label("APN From").fill("internet")
+    engineer.press("Save")
+    engineer.hand_settings_to(box)
+    plant.box_1.with_stick(plant.stick, "Export")
+    shows(box.with_stick(plant.stick, "Import"), "Imported 1")
+    box.press("hold")
+
+    for sounds_like, expected in ((None, [HEADLINES[1]]), (4, ["Unfamiliar"] * 2)):
+        fan.sounds_like = sounds_like  # A bearing fails.
+        box.listen_to(fan)
+        started_at = plant.now
+        box.wait(timedelta(minutes=110), step=timedelta(minutes=1))
+        engineer.open(fan.name)
+        rows = [row for row in engineer.rows("#readings") if row[-1] == box.id][: len(expected)]
+        for row, headline in zip(rows, expected, strict=True):
+            shows(row[1], headline)
+        plant.truth.visits += [
+            Visit(fan, started_at, box.id, headline, fan.model, False) for headline in expected
+        ]
+    plant.expect_alarm(f"Unfamiliar sound: {fan.name}", "It rumbles. Overhaul tomorrow")
+
+    engineer.edit_box(box.id)
+    engineer.field("Use").select_option(label="Carried round by an operator")
+    engineer.field("None: by USB stick").check()
+    engineer.press("Save")
+    engineer.hand_settings_to(box)
+
+
+def overhaul(plant):
+    """After its overhaul the fan sounds different, and the box offers a new baseline"""
+    box, fan = plant.box_1, plant.truth.on("Fans")[2]
+    plant.live_until(plant.day + 1)
+    fan.sounds_like, fan.speed = None, fan.speed * 1.1
+    box.log(fan, "Parts replaced", "Today", "Worn out")
+    same(box.press("ok")[0], NEW_BASELINE)
+    same(box.press("ok"), ("First measure it", "5 more times"))
+    plant.resolve(f"Unfamiliar sound: {fan.name}", "As reported", "Wear parts", "New bearings")
+    for _ in range(5):
+        box.wait(timedelta(minutes=30))
+        box.go_to(fan)
+        box.measure(fan).is_usual = False
+        offer = box.press("ok")[0]
+    same(offer, NEW_BASELINE)
+    box.learn_baseline(fan)
+    plant.live_until(plant.day + 1)
+    box.go_to(fan)
+    same(box.measure(fan).headline, HEADLINES[1])
+    same(plant.technician.fleet()[fan.name], HEADLINES[1])
+
+
+def false_alarm(plant):
+    """A false alarm comes back to the studio as recordings to review"""
+    plant.live_until(141)
+    studio = plant.studio
+    mill = min(plant.truth.on("Mills"), key=lambda each: each.share_of_life(plant.now))
+    mill.sounds_like = 4  # With its feeder blocked it crunches no coal, like a worn one.
+    plant.live_until(142)
+    mill.sounds_like = None
+    misheard = plant.truth.visits_to(mill)[-2:]
+    same([visit.headline for visit in misheard], [HEADLINES[4]] * 2)
+    same(next(iter(plant.technician.fleet().values())), HEADLINES[4])
+    plant.technician.photograph("fleet-with-an-alarm")
+    plant.resolve(f"Service now: {mill.name}", "False alarm", "Nothing", "The feeder was blocked")
+    plant.misheard = misheard
+
+    plant.live_until(151)
+    shows(bring_to_the_studio(plant), f"{mill.name}: 2 recordings to review")
+    for visit in misheard:
+        studio.open(mill.name, "Review")
+        same(studio.rows("table")[0][3], studio_minute(visit.at))
+        with studio.page.expect_navigation():
+            studio.page.locator("td.name a").first.click()
+        shows(studio.text(), "state 4", "False alarm: The feeder was blocked")
+        studio.photograph("review")
+        studio.field("Leave it out of training").check()
+        studio.press("Save")
+    studio.open(mill.name)
+    same(studio.texts(".notice.warning"), [])
+
+
+def retraining(plant):
+    """The retrained model is compared with the one in use, on the same held-out recordings"""
+    studio, mill = plant.studio, plant.misheard[0].machine
+    accept_proposals(plant, mill)
+    shows(studio.train(mill), "Against model 1, the one in use", "did not learn from")
+    studio.photograph("comparison")
+    rows = studio.rows("table[aria-label='Both models on the same recordings']")
+    same([row[0] for row in rows], ["Model 2", "Model 1"])
+    (new, of_new), (old, of_old) = (map(int, re.findall(r"\d+", row[1])) for row in rows)
+    later = [each for each in plant.truth.visits_to(mill) if each.at > mill.replacements[1]]
+    check(of_new == of_old and len(later) / 3 <= of_old <= len(later), f"{rows} of {len(later)}")
+    check(min(new, old) >= 0.7 * of_old, f"the models are right too seldom: {rows}")
+    plant.model_ids[mill.id].append(studio.write_to(plant.stick))
+    deploy(plant, [mill])
+    return f"{new} against {old} right, of {of_old}"
+
+
+def analysing_again(plant):
+    """Analysing a stored recording again supersedes its reading, and raises no alarm"""
+    box, staff, visit = plant.box_1, plant.technician, plant.misheard[-1]
+    box.go_to(visit.machine)
+    when = f"{visit.at.astimezone(ZONE):%d %b %H:%M}"
+    same(box.choose("This machine", "Analyse stored", when)[0], HEADLINES[4])
+    staff.open(visit.machine.name, "All readings")
+    rows = [row for row in staff.rows("table") if row[0] == minute(visit.at)]
+    old_id, new_id = plant.model_ids[visit.machine.id]
+    seen = {(row[-2], "Superseded" in row[1]) for row in rows}
+    check({(new_id, False), (old_id, True)} <= seen, f"the readings are {rows}")
+    same(staff.fleet()[visit.machine.name], plant.truth.visits_to(visit.machine)[-1].headline)

@@ -1,0 +1,93 @@
+"""An operator with a box: two buttons, the LCD and a USB socket."""
+
+from dataclasses import replace
+from datetime import timedelta
+
+from checks import check, same, shows
+from truth import HEADLINES, Visit
+
+from faster_device.cli.driven_box import DrivenBox
+
+REPEAT, NEW_BASELINE = "Repeat to check?", "New baseline?"
+
+
+class Box(DrivenBox):
+    """It starts with a blank card. Its id is only written on its lid."""
+
+    def __init__(self, id_, folder, clock, truth):
+        super().__init__(folder / f"{id_}-card", clock)
+        self.id, self._folder, self._truth = id_, folder, truth
+        self.has_signal = False
+        self.microphone = self.bench.sound.microphone
+
+    def screens(self):
+        """Go once round the page that is showing."""
+        frames = [self.frame]
+        while (frame := self.press("next")) != frames[0]:
+            frames.append(frame)
+        return frames
+
+    def with_stick(self, stick, *choices):
+        stick.mkdir(exist_ok=True)
+        self.bench.stick = stick
+        frame = self.choose("USB stick", *choices)
+        self.bench.stick = None
+        return frame
+
+    def pick_from_machines(self, machine):
+        """A long list comes in groups, each shown as its first and last machine."""
+        order = list(self._truth.machines)
+        while (frame := self.frame)[1].startswith("to "):
+            is_here = order.index(machine.id) <= order.index(frame[1].removeprefix("to "))
+            self.press("ok" if is_here else "next")
+        return self.pick(f"> {machine.id}")
+
+    def go_to(self, machine):
+        self.choose("Pick machine")
+        same(self.pick_from_machines(machine)[0], machine.id)
+
+    def log(self, machine, *choices):
+        self.go_to(machine)
+        shows(self.choose("This machine", *choices), "Logged")
+
+    def listen_to(self, machine):
+        sound = self._truth.sound_of(machine, self.clock.utc(), self._folder)
+        self.bench.sound = replace(sound, microphone=self.microphone)
+
+    def measure(self, machine, standing_at=None):
+        """One press, on Measure or on the offer of a repeat."""
+        heard, at = standing_at or machine, self.clock.utc()
+        self.listen_to(heard)
+        top, bottom = self.press("ok")
+        shows(bottom, "Sent" if self.has_signal else "Unsent")
+        check((top == "Saved, no model") == (machine.model is None), f"{machine.id} read {top}")
+        is_usual = heard is machine and not machine.sounds_like
+        self._truth.visits.append(visit := Visit(machine, at, self.id, top, machine.model, is_usual))
+        return visit
+
+    def walk(self, route):
+        """Measure each machine in service, and take up what the box offers."""
+        machines = self._truth.on(route)
+        self.choose("Walk a route", f"> {route}")
+        for stop, machine in enumerate(machines, start=1):
+            top, bottom = self.press("hold")
+            same(top.split(), [machine.id, f"{stop}/{len(machines)}"])
+            same(bottom, "> Measure" if machine.model else "> Record only")
+            if machine.is_out(self.clock.utc()):
+                self.pick("Skip machine")
+                continue
+            visit = self.measure(machine)
+            offer = self.press("ok")[0]
+            if visit.headline == HEADLINES[4]:
+                same(offer, REPEAT)
+            if offer == REPEAT:
+                self.measure(machine)
+            elif offer == NEW_BASELINE and not machine.is_mill:
+                self.learn_baseline(machine)
+            self.wait(timedelta(minutes=3), step=timedelta(minutes=3))
+
+    def learn_baseline(self, machine):
+        """From the offer of one."""
+        same(self.press("ok")[0], "Machine healthy?")
+        same(self.press("ok")[0], "Baseline learnt")
+        machine.model = "baseline"

@@ -1,0 +1,117 @@
+"""A member of staff at the dashboard."""
+
+import re
+import shutil
+import zipfile
+
+from browsing import Window, read_csv
+from checks import same, shows
+from truth import ZONE
+
+PASSWORD = "correct horse battery"
+
+
+def minute(when):
+    """As the dashboard writes a time."""
+    there = when.astimezone(ZONE)
+    return f"{there.day} {there:%b %Y %H:%M}"
+
+
+class Staff(Window):
+    def __init__(self, name, *window):
+        super().__init__(*window)
+        self.name = name
+        self.reasons = []
+        """Each one that this person typed, for the audit to bear out."""
+
+    def take_up(self, link):
+        self.page.goto(link)
+        if self.field("Name").is_editable():
+            self.field("Name").fill(self.name)
+        self.field("New password").fill(PASSWORD)
+        self.field("The same again").fill(PASSWORD)
+        self.press("Save and sign in")
+
+    def open(self, *links):
+        """From the first page. A session does not outlast the months."""
+        self.page.goto(self.url)
+        if self.page.url.endswith("/login"):
+            self.field("Name").fill(self.name)
+            self.field("Password").fill(PASSWORD)
+            self.press("Sign in")
+        self.follow(*links)
+
+    def fleet(self):
+        """Each machine's state by its name, in the page's order."""
+        self.open()
+        return dict(zip(self.texts(".fleet h2"), self.texts(".fleet .state"), strict=True))
+
+    def open_alarms(self):
+        self.open("Alarms")
+        return sorted(self.texts(".alarms h2"))
+
+    def exported(self, what):
+        self.open("Export")
+        return self.download(what)
+
+    def table(self, what):
+        return read_csv(self.exported(what))
+
+    def edit_box(self, id_):
+        self.open("Admin")
+        self.page.get_by_label("Machine list").get_by_role("link", name="Boxes").click()
+        self.follow(f"Edit {id_}" if id_ else "Add a box")
+
+    def hand_settings_to(self, box):
+        """From the page that lists the boxes. Gives the box's key, which no other stick may hold."""
+        card = self.page.locator("section", has=self.page.get_by_role("heading", name=box.id))
+        with self.page.expect_download() as started:
+            card.get_by_role("button", name="Download the stick folder").click()
+        with zipfile.ZipFile(started.value.path()) as folder:
+            folder.extractall(stick := self._folder / "settings-stick")
+        same(box.with_stick(stick, "Import"), ("Imported 1", "Safe to remove"))
+        key = re.search("[0-9a-f]{64}", next(stick.rglob("*.toml")).read_text())[0]
+        shutil.rmtree(stick)
+        return key
+
+    def import_stick(self, stick, box):
+        self.open("Boxes")
+        self.field("File from the stick").set_input_files(
+            next(stick.glob(f"faster/boxes/{box.id}/*for-dashboard.txt"))
+        )
+        self.press("Import")
+        return self.text(".notice")
+
+    def log_replacement(self, machine, when):
+        self.open(machine.name)
+        self.page.get_by_text("Log work").click()
+        self.field("Work").select_option(label="Wear parts replaced")
+        self.field("If parts were replaced").select_option(label="Yes")
+        self.field("When").fill(f"{when.astimezone(ZONE):%Y-%m-%dT%H:%M}")
+        self.press("Add to the log")
+
+    def open_reading(self, visit):
+        self.open(visit.machine.name, "All readings", minute(visit.at))
+
+    def correct(self, button, reason):
+        form = self.page.locator("form", has=self.page.get_by_role("button", name=button))
+        form.get_by_label("Reason").fill(reason)
+        self.press(button)
+        self.reasons.append(reason)
+        shows(self.text(), reason, self.name)
+
+    def acknowledge(self, alarm, comment):
+        self.open("Alarms", alarm)
+        self.field("Comment").fill(comment)
+        self.press("Acknowledge")
+        self.reasons.append(comment)
+        same(self.text("#stage"), "Acknowledged")
+
+    def resolve(self, alarm, found, done, details):
+        self.open("Alarms", alarm)
+        self.field(found).check()
+        self.field(done).check()
+        self.field("Details").fill(details)
+        self.press("Resolve")
+        self.reasons.append(details)
+        same(self.text("#stage"), "Resolved")

@@ -1,0 +1,102 @@
+"""Ten weeks in which the mills wear out once, and people make mistakes."""
+
+from datetime import timedelta
+
+from at_the_box import NEW_BASELINE, REPEAT
+from at_the_dashboard import minute
+from checks import check, same, shows
+from truth import HEADLINES, moment
+
+LAST_DAY = 71
+
+
+def wrong_machine(plant):
+    """A wrong-machine press is moved or undone on the box"""
+    box, staff = plant.box_1, plant.technician
+    picked, heard = plant.truth.on("Fans")[:2]
+    box.go_to(picked)
+    visit = box.measure(picked, standing_at=heard)
+    same((visit.headline, box.press("ok")[0]), ("Unfamiliar", REPEAT))
+    box.choose("Last reading", "Move it")
+    same(box.pick_from_machines(heard)[0], HEADLINES[1])
+    visit.machine, visit.headline = heard, HEADLINES[1]
+    staff.open(heard.name)
+    shows(" ".join(staff.rows("#readings")[0]), minute(visit.at), HEADLINES[1])
+
+    box.wait(timedelta(minutes=10))
+    box.go_to(picked)
+    box.measure(picked, standing_at=plant.truth.on("Mills")[0]).counts = False
+    shows(box.choose("Last reading", "Undo it", "Undo reading?"), "Undone")
+    staff.open(picked.name)
+    shows(staff.text("#state"), plant.truth.visits_to(picked)[-1].headline)
+    shows(staff.rows("#readings")[0][1], "Unfamiliar", "Void")
+    staff.photograph("undone-reading")
+
+    box.log(picked, "Parts replaced", "Today", "Not sure")
+    shows(box.choose("This machine", "Last new parts", "Undo it", "Undo new parts?"), "Undone")
+    staff.open(picked.name)
+    shows(staff.text("#service-log"), "Wear parts replaced Undone")
+    shows(staff.text("#age"), "No replacement is logged")
+
+
+def staff_corrections(plant):
+    """Staff void one reading and reassign another, with reasons"""
+    box, staff = plant.box_1, plant.technician
+    picked, heard = plant.truth.on("Mills")[:2]
+    plant.live_until(19)
+    box.go_to(picked)
+    voided = box.measure(picked, standing_at=plant.truth.on("Fans")[0])
+    box.wait(timedelta(minutes=10))
+    box.press("hold")
+    moved = box.measure(picked, standing_at=heard)
+
+    staff.open_reading(voided)
+    staff.correct("Void", "The microphone was at a fan")
+    voided.counts = False
+    staff.open_reading(moved)
+    staff.field("Machine").select_option(label=heard.name)
+    staff.correct("Reassign", "The operator stood at the next mill")
+    moved.machine = heard
+    staff.open(heard.name)
+    shows(" ".join(staff.rows("#readings")[0]), minute(moved.at), f"Moved from {picked.id}")
+
+
+def out_of_service(plant):
+    """Time out of service stays out of alarms, rounds and the age of the parts"""
+    box, staff = plant.box_1, plant.technician
+    mill, fan = plant.truth.on("Mills")[-1], plant.truth.on("Fans")[-1]
+    plant.live_until(20)
+    for machine in (mill, fan):
+        machine.outages.append((plant.now, moment(28, 12)))
+        box.log(machine, "Out of service", "Out of service?")
+
+    plant.live_until(24)
+    for machine in (mill, fan, fan, fan):
+        machine.sounds_like = 4  # A trial run with the casing off.
+        box.go_to(machine)
+        visit = box.measure(machine)
+        check(box.press("ok")[0] not in (REPEAT, NEW_BASELINE), "it made an offer")
+        machine.sounds_like = None
+    same(visit.headline, "Unfamiliar")
+
+    plant.live_until(27)
+    same(list(staff.fleet().items())[-2:], [(e.name, "Out of service") for e in (fan, mill)])
+    plant.check_alarms()
+    plant.live_until(28)
+    for machine in (mill, fan):
+        box.log(machine, "In service", "Back in service?")
+    plant.live_until(30)
+    staff.open(mill.name)
+    shows(staff.text("#age"), f"{int(mill.age_days(plant.now))} days")
+    staff.photograph("after-an-outage")
+
+
+def one_service_log(plant):
+    """Plate changes from the box and from the desk form one log"""
+    plant.live_until(LAST_DAY)
+    for mill in plant.truth.on("Mills"):
+        same(len(mill.replacements), 2)
+        plant.technician.open(mill.name)
+        since = minute(mill.replacements[-1]).rpartition(" ")[0]
+        shows(plant.technician.text("#age"), f"in service since {since}")
+        shows(plant.technician.text("#service-log"), "Wear parts replaced, found worn")

@@ -1,0 +1,129 @@
+"""Six simulated months in a power plant, through the buttons, the sticks and a browser.
+
+Recordings last 4 s, not 5 minutes. The sound is invented, so no figure here is field accuracy.
+"""
+
+import argparse
+import re
+import shutil
+import subprocess
+import sys
+import time
+import traceback
+from contextlib import ExitStack
+from datetime import UTC
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import alarming
+import checks
+import first_cycle
+import modelling
+import setting_up
+import upkeep
+from at_the_box import Box
+from at_the_dashboard import Staff
+from at_the_studio import Studio
+from playwright.sync_api import sync_playwright
+from routine import Plant
+from truth import Truth, moment
+
+from faster_device.dashboard.app import create_app
+from faster_device.dashboard.database import open_database
+from faster_device.dashboard.parts import Dashboard
+from faster_device.simulator.fake_time import FakeClock
+from faster_device.web.server import serving_in_background
+
+CHAPTERS = (
+    setting_up.machine_list,
+    setting_up.boxes,
+    setting_up.record_only,
+    setting_up.no_signal,
+    setting_up.baselines,
+    first_cycle.wrong_machine,
+    first_cycle.staff_corrections,
+    first_cycle.out_of_service,
+    first_cycle.one_service_log,
+    modelling.labels,
+    modelling.training,
+    modelling.deployment,
+    modelling.forecast,
+    alarming.worn_mills,
+    alarming.unattended,
+    alarming.overhaul,
+    alarming.false_alarm,
+    alarming.retraining,
+    alarming.analysing_again,
+    upkeep.new_microphone,
+    upkeep.dead_card,
+    upkeep.no_keys_on_the_stick,
+    upkeep.readings,
+    upkeep.audit,
+)
+
+
+def build_plant(truth, chromium, folder, stack):
+    """The dashboard runs in this process, because it must share the boxes' simulated clock."""
+    clock = FakeClock(moment(-1, 9).astimezone(UTC))
+    dashboard = Dashboard(stack.enter_context(open_database(folder / "dashboard", clock.utc)))
+    url = stack.enter_context(serving_in_background(create_app(dashboard)))
+    command = [sys.executable, "-m", "faster_device", "studio", "--port=0", "--no-browser"]
+    studio = subprocess.Popen([*command, "--data", folder / "studio"], stdout=subprocess.PIPE)
+    stack.enter_context(studio)
+    stack.callback(studio.terminate)
+    studio_url = re.search(r"http://[\d.:]+", studio.stdout.readline().decode())[0]
+    browser = stack.enter_context(sync_playwright()).chromium.launch(executable_path=chromium)
+    return Plant(
+        truth,
+        clock,
+        *(stack.enter_context(Box(id_, folder, clock, truth)) for id_ in ("box-1", "box-2")),
+        folder / "stick",
+        *(Staff(name, browser, url, folder) for name in ("engineer", "technician")),
+        Studio(browser, studio_url, folder),
+        f"{url}/password/{dashboard.accounts.first_admin_link()}",
+    )
+
+
+def tell(plant):
+    """True if every chapter passed. After a step that cannot be taken, the rest are left out."""
+    has_passed = True
+    for chapter in CHAPTERS:
+        remark, is_stuck = None, False
+        try:
+            remark = chapter(plant)
+            plant.check_alarms()
+        except Exception:
+            checks.faults.append(traceback.format_exc())
+            is_stuck = True
+        outcome, remark = "FAULT" if checks.faults else "ok", f" ({remark})" if remark else ""
+        print(f"{outcome:5} day {max(plant.day, 0):3}  {chapter.__doc__}{remark}", flush=True)
+        while checks.faults:
+            has_passed = False
+            print(f"      {checks.faults.pop(0)}", flush=True)
+        if is_stuck:
+            break
+    return has_passed
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="scripts/plant-story", description=__doc__)
+    parser.add_argument("--seed", type=int, default=1, help="chooses the lives and the sounds")
+    parser.add_argument("--small", action="store_true", help="3 mills, 4 fans and 2 pumps")
+    parser.add_argument("--keep", type=Path, metavar="DIR", help="a new folder for all it makes")
+    options = parser.parse_args()
+    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+        sys.exit("The story needs Chromium. On Debian: sudo apt install chromium")
+    if options.keep and options.keep.exists():
+        sys.exit(f"{options.keep} exists. Name a new folder.")
+    truth = Truth(abs(options.seed), *((3, 4, 2) if options.small else (8, 18, 12)))
+    started_s = time.monotonic()
+    with ExitStack() as stack:
+        folder = Path(options.keep or stack.enter_context(TemporaryDirectory())).resolve()
+        has_passed = tell(build_plant(truth, chromium, folder, stack))
+    outcome = "passed" if has_passed else "FAILED"
+    print(f"Seed {options.seed} {outcome} in {time.monotonic() - started_s:.0f} s.")
+    sys.exit(not has_passed)
+
+
+if __name__ == "__main__":
+    main()

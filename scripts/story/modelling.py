@@ -1,0 +1,119 @@
+"""From the first cycle's recordings to models on both boxes."""
+
+import re
+from datetime import datetime
+
+from checks import check, same, shows
+from truth import DAY, FIRST_DAY, HEADLINES, ZONE, moment
+
+
+def studio_minute(when):
+    return f"{when.astimezone(ZONE):%Y-%m-%d %H:%M}"
+
+
+def bring_to_the_studio(plant):
+    studio, engineer = plant.studio, plant.engineer
+    shows(plant.box_1.with_stick(plant.stick, "Export"), "Exported", "Safe to remove")
+    studio.open_stick(plant.stick)
+    same(studio.texts("[role=alert]"), [])
+    studio.upload("Import the service log", engineer.exported("Service log"))
+    same(studio.texts("[role=alert]"), [])
+    return studio.upload("Import the findings", engineer.exported("Recordings to review"))
+
+
+def accept_proposals(plant, mill):
+    """Only this mill's ordinary sound may be given a state, and only the true one."""
+    studio = plant.studio
+    studio.open(mill.name, "Service log")
+    table = "table[aria-label='Proposed states']"
+    ticks = [box.is_checked() for box in studio.page.locator(f"{table} tbody input").all()]
+    proposed = [row for row, is_ticked in zip(studio.rows(table), ticks, strict=True) if is_ticked]
+    usual = {studio_minute(v.at): v for v in plant.truth.visits_to(mill) if v.is_usual}
+    for *_, when, _, state, _ in proposed:
+        check(when in usual, f"{mill.id}'s recording of {when} would be learnt as {state}")
+        if when in usual:
+            same(state, HEADLINES[round(mill.wear(usual[when].at))])
+    same({row[-2] for row in proposed}, set(HEADLINES.values()))
+    studio.photograph("proposed-states")
+    studio.press("Accept the ticked states")
+
+
+def labels(plant):
+    """The studio labels the mills' recordings from the service log"""
+    studio, engineer, truth = plant.studio, plant.engineer, plant.truth
+    engineer.open("Admin")
+    machine_list = engineer.download("Export")
+    studio.open("From the dashboard", "import the dashboard's machine list")
+    studio.field("Excel").set_input_files(machine_list)
+    studio.press("Show what would change")
+    studio.press("Apply")
+    bring_to_the_studio(plant)
+
+    studio.open()
+    studio.photograph("workspaces")
+    counts = {row[0]: int(row[1]) for row in studio.rows("table")}
+    same(list(counts), [each.name for each in truth.machines.values()])
+    for machine in truth.machines.values():
+        if machine.id not in ("mill-a", "mill-b"):  # Staff corrected theirs.
+            same((machine.id, counts[machine.name]), (machine.id, len(truth.visits_to(machine))))
+    for mill in truth.on("Mills"):
+        accept_proposals(plant, mill)
+
+
+def training(plant):
+    """Each mill gets a model that is fit for use"""
+    for mill in plant.truth.on("Mills"):
+        plant.studio.train(mill)
+        same(plant.studio.text("dt:text-is('States heard') + dd"), "1, 2, 3, 4")
+        same(plant.studio.texts("[aria-label=Result] .notice.error"), [])
+        plant.studio.photograph("model")
+        plant.model_ids[mill.id].append(plant.studio.write_to(plant.stick))
+
+
+def deploy(plant, mills):
+    for box in (plant.box_1, plant.box_2):
+        same(box.with_stick(plant.stick, "Import"), (f"Imported {len(mills)}", "Safe to remove"))
+        for mill in mills:
+            box.go_to(mill)
+            box.choose("Status")
+            same(box.find("Model")[1], plant.model_ids[mill.id][-1])
+            mill.model = "trained"
+
+
+def deployment(plant):
+    """One stick takes the models to both boxes, which feed one history"""
+    mills = plant.truth.on("Mills")
+    deploy(plant, mills)
+    plant.stand_in_days = {plant.day + 3, plant.day + 4}
+    plant.live_until(plant.day + 6)
+    plant.technician.open(mills[0].name)
+    rows = plant.technician.rows("#readings")[:3]
+    same([row[-1] for row in rows], ["box-1", "box-2", "box-1"])
+    same({row[-2] for row in rows}, set(plant.model_ids[mills[0].id]))
+
+
+def forecast(plant):
+    """Past the middle of a life, the dashboard says when state 4 will come"""
+    mills, staff, covered = plant.truth.on("Mills"), plant.technician, {}
+    plant.live_until(plant.day + 4)
+    while len(covered) < len(mills):
+        plant.live_until(plant.day + 2)
+        for mill in mills:
+            if mill.id in covered or mill.share_of_life(plant.now) < 0.6:
+                continue
+            staff.open(mill.name)
+            staff.photograph("forecast")
+            due, true = staff.text("#due"), mill.state_4_at(plant.now)
+            days = [_day(text) for text in re.findall(r"\b\d+ [A-Z][a-z]{2}\b", due)]
+            check(len(days) == 3, f"{mill.id} has no forecast: {due}")
+            earliest, latest, likely = days if len(days) == 3 else [moment(0, 0)] * 3
+            covered[mill.id] = earliest <= true <= latest + DAY
+            off_days = abs(likely - true) / DAY
+            check(off_days < mill.life_days(plant.now) / 4, f"{mill.id}: {due}, but {true:%d %b}")
+    # The range claims four in five, so chance alone leaves out a few.
+    check(sum(covered.values()) >= len(mills) / 2, f"the true day was in range for {covered}")
+    return f"{sum(covered.values())} of {len(mills)} ranges held the true day"
+
+
+def _day(text):
+    return datetime.strptime(f"{text} {FIRST_DAY.year}", "%d %b %Y").replace(tzinfo=ZONE)  # noqa: DTZ007

@@ -1,0 +1,117 @@
+"""Parts of the box fail, and an auditor calls."""
+
+import shutil
+from collections import Counter
+from datetime import datetime, timedelta
+
+from at_the_dashboard import minute
+from checks import check, same, shows
+from truth import FIRST_DAY, HEADLINES, ZONE
+
+_MICROPHONE = "Samson Go Mic"
+
+
+def new_microphone(plant):
+    """A new microphone is picked, logged and checked against a known machine"""
+    box, fan = plant.box_1, plant.truth.on("Fans")[0]
+    plant.live_until(159)
+    box.go_to(fan)
+    box.microphone = f"{_MICROPHONE}: USB Audio"
+    box.listen_to(fan)
+    same(box.choose("This box", "New microphone", _MICROPHONE), ("Mic is in use", "Now check it"))
+    box.press("ok")
+    same(box.pick_from_machines(fan), ("Mic check passed", HEADLINES[1]))
+    plant.technician.open(fan.name)
+    shows(plant.technician.text("#service-log"), "New microphone", _MICROPHONE, "Mic check passed")
+    plant.technician.photograph("new-microphone")
+
+
+def dead_card(plant):
+    """A dead card is restored from a stick, in one step"""
+    box = plant.box_1
+    plant.live_until(163)
+    same(box.with_stick(plant.stick, "Back up"), ("Backed up", "Safe to remove"))
+    box.choose("Last results")
+    results = box.screens()
+    plant.live_until(165)
+
+    box.cut_power()
+    shutil.rmtree(box.card)
+    same(box.boot()[1], "> Record only")
+    shows(box.with_stick(plant.stick, "Restore", "Restore backup?"), "Restored", "Safe to remove")
+    box.choose("Last results")
+    same(box.screens(), results)
+    for mill in plant.truth.on("Mills"):
+        box.go_to(mill)
+        box.choose("Status")
+        same(box.find("Model")[1], plant.model_ids[mill.id][-1])
+    plant.live_until(182)  # Each reading must be sent, with the old key and the new microphone.
+
+
+def no_keys_on_the_stick(plant):
+    """After all that, the stick holds no key"""
+    same(len(set(plant.keys)), 2)
+    for path in plant.stick.rglob("*"):
+        if path.is_file() and path.suffix != ".wav":
+            check(not any(key.encode() in path.read_bytes() for key in plant.keys), path)
+
+
+def readings(plant):
+    """The dashboard has each reading once, and the verdicts follow the true wear"""
+    rows = [row for row in plant.engineer.table("Readings") if row["standing"] == "stands"]
+    for machine in plant.truth.machines.values():
+        own = [row for row in rows if row["machine"] == machine.id]
+        held = sorted((datetime.fromisoformat(row["recorded_at"]), row["device"]) for row in own)
+        made = sorted((visit.at, visit.box) for visit in plant.truth.visits_to(machine))
+        same((machine.id, len(held)), (machine.id, len(made)))
+        for (held_at, held_box), (made_at, made_box) in zip(held, made, strict=False):
+            is_same = held_box == made_box and abs(held_at - made_at) < timedelta(minutes=15)
+            check(is_same, f"{machine.id}: {made_box} at {made_at} is {held_box} at {held_at}")
+
+    shares = {}
+    for model, least in (("baseline", 0.95), ("trained", 0.75)):
+        visits = [each for each in plant.truth.visits if each.model == model and each.is_usual]
+        right = 0
+        for visit in visits:
+            wear, digit = visit.machine.wear(visit.at), visit.headline[0]
+            right += visit.headline == HEADLINES[round(wear)]
+            check(not digit.isdigit() or abs(int(digit) - wear) < 1.5, f"{digit} at wear {wear}")
+        check(right >= least * len(visits), f"{model}: {right} of {len(visits)} right")
+        shares[model] = f"{right} of {len(visits)}"
+    return f"{len(rows)} readings; right: {shares['baseline']} by baselines, {shares['trained']} by trained models"  # noqa: E501
+
+
+def audit(plant):
+    """The audit log and a machine's report account for the six months"""
+    engineer, technician = plant.engineer, plant.technician
+    titles = {machine.id: machine.name for machine in plant.truth.machines.values()}
+    kinds = {"service_now": "Service now", "unfamiliar": "Unfamiliar sound"}
+    raised = Counter(
+        f"{kinds.get(row['kind'], row['kind'])}: {titles.get(row['subject'], row['subject'])}"
+        for row in engineer.table("Alarms")
+    )
+    same((raised - Counter(plant.alarms), Counter(plant.alarms) - raised), (Counter(), Counter()))
+    lines = engineer.table("Audit log")
+    for reason in technician.reasons:
+        found = [line["who"] for line in lines if line["why"].endswith(reason)]
+        check(set(found) == {technician.name}, f"{reason!r} is credited to {found}")
+    check(any("box-1" in line["who"] for line in lines), "nothing that box-1 did is there")
+    engineer.open("Admin", "Audit")
+    engineer.photograph("audit")
+
+    mill = plant.misheard[0].machine
+    engineer.open(mill.name, "Report")
+    engineer.field("From").fill(f"{FIRST_DAY}")
+    engineer.press("Show")
+    engineer.page.emulate_media(media="print")
+    engineer.photograph("report")
+    visits = [each for each in plant.truth.visits_to(mill) if not mill.is_out(each.at)]
+    days = {each.at.astimezone(ZONE).date() for each in visits}
+    done, due = map(int, engineer.text("#rounds").split()[:3:2])
+    # In the first week it was measured daily, which is within half its interval.
+    check(done == due and len(days) - 3 <= done <= len(days), f"{done} of {due}, {len(days)} days")
+    shows(engineer.text("article"), mill.asset_tag, "False alarm", *plant.model_ids[mill.id])
+    shows(engineer.text("article"), *(minute(each)[:-6] for each in mill.replacements[1:]))
+    same(engineer.text("dt:text-is('Alarms') + dd"), str(raised[f"Service now: {mill.name}"]))
+    check(engineer.page.pdf().startswith(b"%PDF"), "the report does not print")
+    engineer.page.emulate_media(media="screen")
