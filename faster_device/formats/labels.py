@@ -1,6 +1,5 @@
 """The label table: which recording shows which state."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -102,26 +101,28 @@ def write_labels(table: Path, rows: Iterable[LabelRow]) -> None:
 def update_labels(table: Path, rows: Iterable[LabelRow]) -> None:
     """Add a box's rows to a table. What a person typed stands, and rows without a file go."""
     merged: dict[Path, LabelRow] = {}
-    headings = [_BOX_STATE]
-    extras: dict[Path, dict[str, str]] = defaultdict(dict)
+    headings: list[str] = []
+    typed_rows: dict[Path, Row] = {}
     if table.exists():
         guess = NamedFiles(table.parent).guess
-        headings += read_table(table, _COLUMNS | {_BOX_STATE: ()}, ["file"]).other_headings
-        typed = read_table(table, _COLUMNS | dict.fromkeys(headings, ()), ["file"])
+        typed = read_table(table, _COLUMNS | {_BOX_STATE: ()}, ["file"])
+        headings = typed.other_headings
         merged = {row.path: row for row in _parse(typed, UTC, guess, guess) if row.path.is_file()}
-        extras |= {guess(row.cells["file"]): row.cells for row in typed.rows}
+        typed_rows = {guess(row.cells["file"]): row for row in typed.rows}
+    box_states = {path: row.cells[_BOX_STATE] for path, row in typed_rows.items()}
+    extras = {path: row.other_cells for path, row in typed_rows.items()}
     for new in rows:
         old = merged.get(new.path, new)
-        is_edited = str(old.state or "") != extras[new.path].get(_BOX_STATE, "")
+        is_edited = str(old.state or "") != box_states.get(new.path, "")
         kept = {name: value for name, value in vars(old).items() if value}
         kept["state"] = old.state if is_edited else new.state
         merged[new.path] = replace(new, **kept)
-        extras[new.path][_BOX_STATE] = str(new.state or "")
+        box_states[new.path] = str(new.state or "")
     lines = (
-        [*_cells(row, table.parent), *(extras[path].get(heading) for heading in headings)]
+        [*_cells(row, table.parent), box_states.get(path), *extras.get(path, [""] * len(headings))]
         for path, row in merged.items()
     )
-    write_atomically(table, to_csv([*_COLUMNS, *headings], lines))
+    write_atomically(table, to_csv([*_COLUMNS, _BOX_STATE, *headings], lines))
 
 
 def _cells(row: LabelRow, folder: Path) -> list[object]:

@@ -53,11 +53,21 @@ def read_service_log(source: Source, machine: str = "", zone: tzinfo = UTC) -> l
     `machine` is for rows that name none, and `zone` for times that name no offset. Without a
     `work` column each row is a replacement of parts, and a bare list of dates needs no header.
     """
+    entries = _entries(_table(source), machine, zone)
+    return list({entry.id: entry for entry in entries}.values())
+
+
+def _table(source: Source) -> Table:
     try:
-        table = read_table(source, _COLUMNS, ["date"])
+        return read_table(source, _COLUMNS, ["date"])
     except NoHeaderError:
         if not (table := _bare_list(source)).rows:
             raise
+        return table
+
+
+def _entries(table: Table, machine: str, zone: tzinfo) -> list[ServiceEntry]:
+    """One for each row."""
     for row in table.rows:
         if is_unknown(row.cells["date"]):
             row.cells["date"] = ""
@@ -65,7 +75,7 @@ def read_service_log(source: Source, machine: str = "", zone: tzinfo = UTC) -> l
             if not read_id(row.cells["id"]):
                 table.faults.append((row.number, "the date is empty"))
     times = table.times("date", zone)
-    entries = {}
+    entries = []
     for row in table.rows:
         work, found_worn = Work.PARTS_REPLACED, None
         with table.checking(row):
@@ -81,28 +91,13 @@ def read_service_log(source: Source, machine: str = "", zone: tzinfo = UTC) -> l
             device=row.cells["device"] or None,
             note=row.cells["note"] or None,
         )
-        entry = entry if entry.id else _with_id(entry)
-        entries[entry.id] = entry
+        entries.append(entry if entry.id else _with_id(entry))
     table.raise_faults()
-    return list(entries.values())
+    return entries
 
 
 def service_log_to_csv(entries: Iterable[ServiceEntry]) -> bytes:
-    return to_csv(
-        list(_COLUMNS),
-        (
-            [
-                e.machine,
-                e.happened_at,
-                e.work.replace("_", " "),
-                e.found_worn,
-                e.note,
-                e.device,
-                e.id,
-            ]
-            for e in entries
-        ),
-    )
+    return to_csv(list(_COLUMNS), map(_cells, entries))
 
 
 def update_service_log(
@@ -113,13 +108,30 @@ def update_service_log(
     zone: tzinfo = UTC,
 ) -> None:
     """Add to a log on a stick, keeping what other boxes and people put there."""
-    known = read_service_log(path, machine, zone) if path.exists() else []
-    merged = {entry.id: entry for entry in known}
+    merged: dict[str, ServiceEntry] = {}
+    headings: list[str] = []
+    extras: dict[str, list[str]] = {}
+    if path.exists():
+        table = _table(path)
+        headings = table.other_headings
+        for entry, row in zip(_entries(table, machine, zone), table.rows, strict=True):
+            merged[entry.id] = entry
+            if any(row.other_cells):
+                extras[entry.id] = row.other_cells
     for entry in entries:
         if entry.id not in merged or merged[entry.id].happened_at is None:
             merged[entry.id] = entry
-    kept = (entry for entry in merged.values() if entry.id not in undone_ids)
-    write_atomically(path, service_log_to_csv(kept))
+    lines = (
+        [*_cells(entry), *extras.get(id_, [""] * len(headings))]
+        for id_, entry in merged.items()
+        if id_ not in undone_ids
+    )
+    write_atomically(path, to_csv([*_COLUMNS, *headings], lines))
+
+
+def _cells(entry: ServiceEntry) -> list[object]:
+    what = [entry.work.replace("_", " "), entry.found_worn, entry.note]
+    return [entry.machine, entry.happened_at, *what, entry.device, entry.id]
 
 
 def _bare_list(source: Source) -> Table:

@@ -6,7 +6,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime, tzinfo
 from itertools import chain, islice
 from pathlib import Path
@@ -78,6 +78,8 @@ class Row:
     number: int
     cells: dict[str, str]
     """Every column that was asked for; empty where the table lacks it."""
+    other_cells: list[str] = field(default_factory=list)
+    """One for each of the table's `other_headings`, so that rewriting it loses none."""
 
 
 class Table:
@@ -257,7 +259,8 @@ def _named_rows(source: Source, found: _Header, names: dict[str, str]) -> Table:
         if places.setdefault(name, place) != place:
             raise TableError(f"{source} has two columns named {name}", "Remove or rename one.")
     table = Table(source, places)
-    table.other_headings = [text.strip() for text in headings if _heading(text) not in {"", *names}]
+    others = [at for at, text in enumerate(headings) if text.strip() and at not in places.values()]
+    table.other_headings = [headings[at].strip() for at in others]
     empty = dict.fromkeys(names.values(), "")
     header = {name: headings[place].strip() for name, place in places.items()}
     filled = ((number, cells) for number, cells in numbered if any(cells))
@@ -268,5 +271,6 @@ def _named_rows(source: Source, found: _Header, names: dict[str, str]) -> Table:
             table.faults.append((number, fault))
         elif any(named.values()) and named != header:
             text = {name: _GUARD.sub("", cell) for name, cell in named.items() if "'" in cell}
-            table.rows.append(Row(number, empty | named | text))
+            rest = [_GUARD.sub("", cells[at].strip()) if at < len(cells) else "" for at in others]
+            table.rows.append(Row(number, empty | named | text, rest))
     return table

@@ -1,13 +1,21 @@
 """Strict records, and their faults in plain words."""
 
+import re
 from difflib import get_close_matches
 from typing import Annotated, Any, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
 from faster_device.reading import SLUG_PATTERN, SLUG_RULE
 
-Slug = Annotated[str, Field(pattern=SLUG_PATTERN)]
+
+def _folder_name(id_: str) -> str:
+    if re.fullmatch(r"aux|con|nul|prn|(com|lpt)\d", id_):
+        raise ValueError(f"cannot be {id_}, which Windows does not allow as a folder's name")
+    return id_
+
+
+Slug = Annotated[str, Field(pattern=SLUG_PATTERN), AfterValidator(_folder_name)]
 
 
 class Record(BaseModel):

@@ -9,6 +9,8 @@ import json
 import subprocess
 import sys
 import zipfile
+from collections import defaultdict
+from xml.etree import ElementTree
 
 _ZIP = b"PK\x03\x04"
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
@@ -18,8 +20,11 @@ _TIME_LIMIT_S = 60
 _MOST_CELLS = 3_000_000
 _MOST_CHARACTERS = 30_000_000
 _TOO_LARGE = "it is too large, or has a stray cell far below or beside the table"
+_ODS_TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 
 Sheet = list[list[str]]
+_Merge = tuple[tuple[int, int], tuple[int, int]]
+"""The row and column of its first cell, and of its last."""
 
 
 def is_workbook(content: bytes) -> bool:
@@ -53,16 +58,16 @@ def _unpacked_mb(content: bytes) -> float:
 def _sheets_or_reason(content: bytes) -> list[Sheet] | str:
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
-    knows_merges = b"opendocument" not in content[:100]
+    ods_merges = _ods_merges(content) if b"opendocument" in content[:100] else None
     sheets, cells = [], 0
     try:
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
         for each in workbook.sheets_metadata:
             if each.visible != SheetVisibleEnum.Visible:
                 continue
-            sheet = workbook.get_sheet_by_name(each.name, load_merged_cells=knows_merges)
+            sheet = workbook.get_sheet_by_name(each.name, load_merged_cells=ods_merges is None)
             bottom, right = sheet.end or (0, 0)
-            merges = sheet.merged_cell_ranges if knows_merges else []
+            merges = sheet.merged_cell_ranges if ods_merges is None else ods_merges[each.name]
             cells += (bottom + 1) * (right + 1)
             cells += sum(abs(last - first) for (first, _), (last, _) in merges)
             if cells > _MOST_CELLS:
@@ -78,6 +83,33 @@ def _sheets_or_reason(content: bytes) -> list[Sheet] | str:
         return _TOO_LARGE if is_too_large else f"it is damaged, too large or locked ({error})"
     characters = sum(len(cell) for rows in sheets for row in rows for cell in row)
     return sheets if characters <= _MOST_CHARACTERS else _TOO_LARGE
+
+
+def _ods_merges(content: bytes) -> dict[str, list[_Merge]]:
+    """By sheet, the cells merged downwards. Calamine finds them only in Excel's formats."""
+    merges: dict[str, list[_Merge]] = defaultdict(list)
+    sheet, row, column = "", 0, 0
+    with zipfile.ZipFile(io.BytesIO(content)).open("content.xml") as xml:
+        for event, element in ElementTree.iterparse(xml, ["start", "end"]):
+            match event, element.tag.removeprefix(_ODS_TABLE):
+                case "start", "table":
+                    sheet, row = element.get(f"{_ODS_TABLE}name", ""), 0
+                case "end", "table-cell" | "covered-table-cell":
+                    repeats, rows = (
+                        _count(element, "columns-repeated"),
+                        _count(element, "rows-spanned"),
+                    )
+                    for at in range(column, column + repeats if rows > 1 else column):
+                        merges[sheet].append(((row, at), (row + rows - 1, at)))
+                    column += repeats
+                case "end", "table-row":
+                    row, column = row + _count(element, "rows-repeated"), 0
+                    element.clear()
+    return merges
+
+
+def _count(element: ElementTree.Element, what: str) -> int:
+    return int(element.get(f"{_ODS_TABLE}number-{what}", 1))
 
 
 def _cell_text(cell: object) -> str:

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from faster_device.errors import FasterError, SettingsError
 from faster_device.formats.intervals import interval_words, read_interval_h
-from faster_device.formats.plant import Box, Machine, Plant, Route, changes, read_plant
+from faster_device.formats.plant import Box, Machine, Plant, Route, changes, make, read_plant
 from faster_device.formats.plant_sheet import plant_to_csv, with_sheet
 from faster_device.formats.plant_stick import box_settings
 from faster_device.formats.settings import load_settings, merge_settings, write_settings
@@ -145,3 +145,11 @@ def test_a_new_stick_ends_a_schedule_and_leaves_the_wiring_and_the_key(tmp_path)
 def test_a_stored_list_is_checked_on_opening(stored, cause):
     with pytest.raises(SettingsError, match=cause):
         read_plant(stored)
+
+
+def test_an_id_that_windows_reserves_is_refused_because_it_names_a_folder():
+    with pytest.raises(TableError, match="row 2: id cannot be aux, which Windows"):
+        imported("name\nAUX\n")
+    with pytest.raises(SettingsError, match="Id cannot be com1"):
+        make(Box, {"id": "com1"})
+    assert imported("name\nAux 1\n").machine("aux-1")

@@ -32,7 +32,10 @@ def received(query):
     return protocol.read_message(request, NOON) if request.is_signed_with(KEY) else None
 
 
-IDS, SLUGS = (st.from_regex(each, fullmatch=True) for each in (r"[0-9a-f]{24}", SLUG_PATTERN))
+IDS = st.from_regex(r"[0-9a-f]{24}", fullmatch=True)
+SLUGS = st.from_regex(SLUG_PATTERN, fullmatch=True).filter(
+    lambda id_: id_[:3] not in ("aux", "con", "nul", "prn", "com", "lpt")
+)
 COUNTS = st.integers(0, 2**31 - 1)
 TIMES = st.none() | st.integers(0, 4_000_000_000).map(lambda s: datetime.fromtimestamp(s, UTC))
 WORDS = st.none() | st.text("aZ &=+%č/", min_size=1, max_size=3)

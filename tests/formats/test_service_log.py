@@ -129,3 +129,15 @@ def test_time_out_of_service_does_not_age_a_machine():
 @given(st.lists(st.builds(Finding, IDS, MACHINES, TIMES, st.none() | st.from_type(State), NOTES)))
 def test_exported_findings_read_back(findings):
     assert read_findings(Upload("findings", findings_to_csv(findings))) == findings
+
+
+def test_a_later_export_keeps_the_columns_that_a_person_added(tmp_path):
+    path = tmp_path / "log.csv"
+    path.write_text("Crew;Date;Note;Comment;€\nNight;2026-03-01;Plates;Order 7;0450\n", "utf-8")
+    for number in (2, 3):
+        update_service_log(path, [entry(number)], machine="mill-a")
+    header, typed_row, *added = path.read_text("utf-8-sig").splitlines()
+    assert header.endswith(",id,Crew,Comment,€")
+    assert typed_row.endswith(",Night,Order 7,'0450")
+    assert [row.count(",") for row in added] == [header.count(",")] * 2
+    assert [each.note for each in read_service_log(path)] == ["Plates", None, None]

@@ -133,3 +133,33 @@ def test_a_file_that_is_wrong_throughout_is_not_checked_to_its_end():
     table = read_table(Upload("table", b"key\n" + b"soon\n" * 5000), COLUMNS, ["key"])
     with pytest.raises(TableError, match="Checking stopped at row 1001"):
         table.times("key", UTC)
+
+
+def test_a_cell_merged_downwards_in_an_ods_file_applies_to_each_row():
+    def cell(text, rows=1):
+        attributes = f'office:value-type="string" table:number-rows-spanned="{rows}"'
+        return f"<table:table-cell {attributes}><text:p>{text}</text:p></table:table-cell>"
+
+    gap = '<table:table-cell table:number-columns-repeated="2"/>'
+    rows = [
+        [cell("key"), gap, cell("text")],
+        [cell("a"), gap, cell("merged", rows=2)],
+        [cell("b"), gap, "<table:covered-table-cell/>"],
+        [cell("c"), gap, "<table:table-cell/>"],
+    ]
+    body = f'<table:table-row table:number-rows-repeated="3">{gap}</table:table-row>'
+    body += "".join(f"<table:table-row>{''.join(row)}</table:table-row>" for row in rows)
+    spaces = " ".join(
+        f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"'
+        for name in ("office", "table", "text")
+    )
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as ods:
+        ods.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        ods.writestr("META-INF/manifest.xml", "<manifest/>")
+        ods.writestr(
+            "content.xml",
+            f"<office:document-content {spaces}><office:body><office:spreadsheet>"
+            f'<table:table table:name="Log">{body}</table:table>'
+            "</office:spreadsheet></office:body></office:document-content>",
+        )
+    assert texts(file.getvalue()) == ["merged", "merged", ""]
