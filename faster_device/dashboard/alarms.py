@@ -14,10 +14,9 @@ from faster_device.dashboard.boxes import FAULT_WORDS
 from faster_device.dashboard.episodes import MACHINE_KINDS, Ending, Kind
 from faster_device.dashboard.tables import alarms
 from faster_device.errors import FasterError
-from faster_device.formats.findings import Finding as RecordingToReview
 from faster_device.formats.messages import Fault, ServiceEntry, Work
 from faster_device.formats.rows import read_time, write_time
-from faster_device.reading import State, new_id
+from faster_device.reading import new_id
 
 IS_LIVE = alarms.c.ended_at_s.is_(None)
 IS_OPEN = alarms.c.resolved_at_s.is_(None)
@@ -202,22 +201,6 @@ def resolve(
         }
         entry = replace(entry, work=Work.PARTS_REPLACED, found_worn=worn.get(finding))
         service_log.add(connection, entry, by)
-
-
-def to_review(connection: Connection) -> list[RecordingToReview]:
-    """The recordings behind alarms that staff found to be wrong."""
-    was_wrong = alarms.c.finding.in_([Finding.DIFFERENT, Finding.FALSE_ALARM])
-    return [
-        RecordingToReview(
-            alarm.recording_id,
-            alarm.subject,
-            alarm.since,
-            State.SERVICE_NOW if alarm.kind is Kind.SERVICE_NOW else None,
-            f"{FINDING_WORDS[alarm.finding]}: {alarm.note}".removesuffix(": "),
-        )
-        for alarm in fetch(connection, was_wrong)
-        if alarm.recording_id and alarm.finding
-    ]
 
 
 def _record(connection: Connection, alarm: Alarm, by: Actor, verb: str, why: str = "") -> None:

@@ -9,6 +9,7 @@ from flask import Blueprint, Response, render_template, stream_with_context
 
 from faster_device.dashboard import alarms, audit, history, service_log
 from faster_device.dashboard.accounts import Role
+from faster_device.dashboard.to_review import recordings_to_review
 from faster_device.dashboard.views import facts
 from faster_device.dashboard.views.common import asked_machine, connection, listing
 from faster_device.dashboard.views.facts import Facts
@@ -74,7 +75,7 @@ def services() -> Response:
 @routes.get("/findings.csv")
 @needs(Role.VIEWER)
 def findings() -> Response:
-    return _download("findings", findings_to_csv(alarms.to_review(connection())))
+    return _download("findings", findings_to_csv(recordings_to_review(connection())))
 
 
 @routes.get("/audit.csv")
