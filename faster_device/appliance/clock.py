@@ -30,9 +30,10 @@ GROUP BY tables.name HAVING count(*) = 3
 class TimeSource(IntEnum):
     """A source never overrides one ranked above it."""
 
-    MODEM = 1
-    DASHBOARD = 2
-    NTP = 3
+    HAND = 1
+    MODEM = 2
+    DASHBOARD = 3
+    NTP = 4
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,11 @@ class BoxClock:
         known = self._known(self.boot_id)
         return known[1] if known else None
 
+    @property
+    def is_doubtful(self) -> bool:
+        """A person may slip, and an operator's network may be wrong."""
+        return self.source in (TimeSource.HAND, TimeSource.MODEM)
+
     def utc_now(self) -> datetime | None:
         return self.date(self.boot_id, self.monotonic())
 
@@ -79,22 +85,28 @@ class BoxClock:
             return None
         return datetime.fromtimestamp(int(known[0] + monotonic_s), UTC)
 
+    def last_known(self) -> datetime | None:
+        """When the last dated recording was made, in whichever boot."""
+        sql = "SELECT recorded_at_s FROM recordings WHERE recorded_at_s ORDER BY counter DESC"
+        rows = self._database.query(f"{sql} LIMIT 1")
+        return datetime.fromtimestamp(rows[0]["recorded_at_s"], UTC) if rows else None
+
     def consult_host(self) -> None:
         if (time_s := self._host.synchronised_time_s()) is not None:
             self.learn(time_s, TimeSource.NTP)
 
     def learn(self, time_s: float, source: TimeSource) -> None:
-        """Take the time, and date what this boot recorded without it or on the network's word."""
+        """Take the time, and date what this boot recorded without it or on a doubtful word."""
         offset_s = time_s - self.monotonic()
         if known := self._known(self.boot_id):
             is_news = source > known[1] or abs(offset_s - known[0]) > _SAME_OFFSET_S
             if source < known[1] or not is_news:
                 return
+        was_doubtful = self.is_doubtful
         with self._database.transaction() as connection:
             connection.execute(
                 "INSERT OR REPLACE INTO boots VALUES (?, ?, ?)", (self.boot_id, offset_s, source)
             )
-            was_doubtful = known is not None and known[1] is TimeSource.MODEM
             for [table] in connection.execute(_DATED_TABLES).fetchall():
                 connection.execute(
                     f"UPDATE {table} SET recorded_at_s = CAST(started_s + ? AS INTEGER) "

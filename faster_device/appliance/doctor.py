@@ -24,7 +24,12 @@ _PARTS = {
     Fault.STORE_SET_ASIDE: ("Store", "Was damaged", "Back the box up and replace its card."),
     Fault.MODEL: ("Models", "One is unusable", "Import it again from a stick."),
 }
-_SOURCES = {TimeSource.MODEM: "modem", TimeSource.DASHBOARD: "dashboard", TimeSource.NTP: "NTP"}
+_SOURCES = {
+    TimeSource.HAND: "hand",
+    TimeSource.MODEM: "modem",
+    TimeSource.DASHBOARD: "dashboard",
+    TimeSource.NTP: "NTP",
+}
 _SEE_LOG = "The log has the cause and remedy: journalctl -u faster"
 
 
@@ -83,6 +88,6 @@ def _sending(settings: Settings, status: LinkStatus) -> Check:
 
 def _clock(status: LinkStatus) -> Check:
     if status.time_source is None:
-        remedy = "Let the box reach a network before it is switched off, or readings stay undated."
+        remedy = "Before switching off, reach a network or choose This box, Set the clock."
         return Check("Clock", False, "Time unknown", remedy)
     return Check("Clock", True, f"Set by {_SOURCES[status.time_source]}")

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from faster_device.analysis.baseline import FEWEST_RECORDINGS
-from faster_device.appliance import pages
+from faster_device.appliance import clock_setting, pages
 from faster_device.appliance.baselines import Baselines
 from faster_device.appliance.box import Box
 from faster_device.appliance.doctor import checks_in_service
@@ -34,6 +34,7 @@ from faster_device.appliance.signals import (
     Purpose,
     Refreshed,
     Restore,
+    SetClock,
     TakeModel,
     Target,
     UndoWork,
@@ -104,6 +105,10 @@ class Jobs:
                 self.rounds.pick(machine)
             case WalkRoute(route):
                 self.rounds.walk(route)
+                if route and box.clock.source is None:
+                    return clock_setting.OFFER
+            case SetClock():
+                return clock_setting.step(action, box.clock, box.settings.running.zone)
             case Analyse(recording):
                 return Finished(self.measurer.analyse(recording))
             case Label(recording_id, state):
@@ -194,6 +199,8 @@ class Jobs:
             and not self.box.logbook.is_out_of_service(machine)
         ):
             return pages.repeat(machine)
+        if self.box.clock.source is None:
+            return clock_setting.OFFER
         return pages.ROUTE_DONE if is_route_done else Place.HOME
 
     def _correct(self, result: Result, moved_to: str | None) -> Ending:

@@ -10,7 +10,7 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from faster_device.appliance.clock import BoxClock, TimeSource
+from faster_device.appliance.clock import BoxClock
 from faster_device.appliance.database import Database
 from faster_device.appliance.destinations import Dashboard, Sms, destinations_in
 from faster_device.appliance.episodes import closes_episode, opens_episode
@@ -227,7 +227,7 @@ class Outbox:
             row["destination"],
             message,
             age_s=self._clock.monotonic() - row["started_s"] if is_this_boot else None,
-            is_age_surer=is_this_boot and self._clock.source is TimeSource.MODEM,
+            is_age_surer=is_this_boot and self._clock.is_doubtful,
             stamp=read_time(row["stamp_s"]),
             strikes=row["strikes"],
             unanswered=row["unanswered"],

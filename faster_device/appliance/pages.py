@@ -31,6 +31,7 @@ from faster_device.appliance.signals import (
     Place,
     Purpose,
     Restore,
+    SetClock,
     Status,
     Target,
     UndoWork,
@@ -265,6 +266,7 @@ def _this_box(status: Status) -> Options:
     yield "Check the box", Command.CHECK_BOX
     yield "Send a test", Command.SEND_TEST
     yield "New microphone", Command.LIST_MICROPHONES
+    yield "Set the clock", SetClock()
     if status.is_schedule_paused:
         yield "Start schedule", Command.RESUME_SCHEDULE
     elif status.scheduled_machine:

@@ -74,6 +74,13 @@ class UseMicrophone:
 
 
 @dataclass(frozen=True)
+class SetClock:
+    chosen: tuple[int, ...] = ()
+    """As many of the year, month, day, hour and minute as have been picked."""
+    is_confirmed: bool = False
+
+
+@dataclass(frozen=True)
 class Import:
     device: str | None = None
     """Which box this is, if it is new and the stick is for several."""
@@ -134,6 +141,7 @@ Action = (
     | LogWork
     | UndoWork
     | UseMicrophone
+    | SetClock
     | Import
     | Restore
     | TakeModel
