@@ -6,8 +6,12 @@ from datetime import timedelta
 from at_the_box import NEW_BASELINE
 from at_the_dashboard import minute
 from checks import check, same, shows
-from modelling import accept_proposals, bring_to_the_studio, deploy, studio_minute
+from modelling import accept_proposals, bring_to_the_studio, deploy, review
 from truth import HEADLINES, ZONE, Visit
+
+_BROKEN_BLADE = 8
+"""As a wear: far more imbalance than a worn machine has."""
+_PERIOD = timedelta(minutes=120)
 
 
 def worn_mills(plant):
@@ -16,7 +20,8 @@ def worn_mills(plant):
     for mill in plant.truth.on("Mills"):
         same((len(mill.replacements), plant.alarms.count(f"Service now: {mill.name}")), (3, 1))
         plant.technician.open(mill.name)
-        same(plant.technician.text("#service-log").count("Wear parts replaced"), 3 + (mill.id == "mill-c"))  # fmt: skip
+        entries = 4 if mill.id == "mill-c" else 3  # One of its changes was logged twice.
+        same(plant.technician.text("#service-log").count("Wear parts replaced"), entries)
         shows(plant.technician.text(), "As reported. Done: wear parts replaced.")
     plant.technician.photograph("after-an-alarm")
 
@@ -35,18 +40,18 @@ def unattended(plant):
     shows(box.with_stick(plant.stick, "Import"), "Imported 1")
     box.press("hold")
 
-    for sounds_like, expected in ((None, [HEADLINES[1]]), (4, ["Unfamiliar"] * 2)):
-        fan.sounds_like = sounds_like  # A bearing fails.
+    started_at, expected = plant.now, []
+    for sounds_like, headlines in ((None, [HEADLINES[1]]), (_BROKEN_BLADE, ["Unfamiliar"] * 2)):
+        fan.sounds_like, due_at = sounds_like, started_at + bool(expected) * _PERIOD
         box.listen_to(fan)
-        started_at = plant.now
-        box.wait(timedelta(minutes=110), step=timedelta(minutes=1))
-        engineer.open(fan.name)
-        rows = [row for row in engineer.rows("#readings") if row[-1] == box.id][: len(expected)]
-        for row, headline in zip(rows, expected, strict=True):
-            shows(row[1], headline)
-        plant.truth.visits += [
-            Visit(fan, started_at, box.id, headline, fan.model, False) for headline in expected
-        ]
+        box.wait(_PERIOD * 0.75, step=timedelta(minutes=1))
+        expected += [Visit(fan, due_at, box.id, each, fan.model, False) for each in headlines]
+    plant.truth.visits += expected
+    engineer.open(fan.name)
+    engineer.photograph("unattended")
+    seen = [row[1] for row in engineer.rows("#readings") if row[-1] == box.id]
+    for verdict, visit in zip(reversed(seen), expected, strict=True):
+        shows(verdict, visit.headline)
     plant.expect_alarm(f"Unfamiliar sound: {fan.name}", "It rumbles. Overhaul tomorrow")
 
     engineer.edit_box(box.id)
@@ -64,7 +69,7 @@ def overhaul(plant):
     box.log(fan, "Parts replaced", "Today", "Worn out")
     same(box.press("ok")[0], NEW_BASELINE)
     same(box.press("ok"), ("First measure it", "5 more times"))
-    plant.resolve(f"Unfamiliar sound: {fan.name}", "As reported", "Wear parts", "New bearings")
+    plant.resolve(f"Unfamiliar sound: {fan.name}", "As reported", "Wear parts", "New impeller")
     for _ in range(5):
         box.wait(timedelta(minutes=30))
         box.go_to(fan)
@@ -81,7 +86,6 @@ def overhaul(plant):
 def false_alarm(plant):
     """A false alarm comes back to the studio as recordings to review"""
     plant.live_until(141)
-    studio = plant.studio
     mill = min(plant.truth.on("Mills"), key=lambda each: each.share_of_life(plant.now))
     mill.sounds_like = 4  # With its feeder blocked it crunches no coal, like a worn one.
     plant.live_until(142)
@@ -95,17 +99,7 @@ def false_alarm(plant):
 
     plant.live_until(151)
     shows(bring_to_the_studio(plant), f"{mill.name}: 2 recordings to review")
-    for visit in misheard:
-        studio.open(mill.name, "Review")
-        same(studio.rows("table")[0][3], studio_minute(visit.at))
-        with studio.page.expect_navigation():
-            studio.page.locator("td.name a").first.click()
-        shows(studio.text(), "state 4", "False alarm: The feeder was blocked")
-        studio.photograph("review")
-        studio.field("Leave it out of training").check()
-        studio.press("Save")
-    studio.open(mill.name)
-    same(studio.texts(".notice.warning"), [])
+    review(plant, mill, misheard, ["False alarm: The feeder was blocked"] * 2)
 
 
 def retraining(plant):

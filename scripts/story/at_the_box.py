@@ -4,7 +4,7 @@ from dataclasses import replace
 from datetime import timedelta
 
 from checks import check, same, shows
-from truth import HEADLINES, Visit
+from truth import HEADLINES, ZONE, Visit
 
 from faster_device.cli.driven_box import DrivenBox
 
@@ -15,7 +15,7 @@ class Box(DrivenBox):
     """It starts with a blank card. Its id is only written on its lid."""
 
     def __init__(self, id_, folder, clock, truth):
-        super().__init__(folder / f"{id_}-card", clock)
+        super().__init__(folder / f"{id_}-card", clock, has_ntp=False)
         self.id, self._folder, self._truth = id_, folder, truth
         self.has_signal = False
         self.microphone = self.bench.sound.microphone
@@ -56,19 +56,26 @@ class Box(DrivenBox):
 
     def measure(self, machine, standing_at=None):
         """One press, on Measure or on the offer of a repeat."""
+        self.clock.sleep((10 - self.clock.utc().second) % 60)  # No doubt about its minute.
         heard, at = standing_at or machine, self.clock.utc()
         self.listen_to(heard)
         top, bottom = self.press("ok")
         shows(bottom, "Sent" if self.has_signal else "Unsent")
         check((top == "Saved, no model") == (machine.model is None), f"{machine.id} read {top}")
         is_usual = heard is machine and not machine.sounds_like
-        self._truth.visits.append(visit := Visit(machine, at, self.id, top, machine.model, is_usual))
+        self._truth.visits.append(
+            visit := Visit(machine, at, self.id, top, machine.model, is_usual)
+        )
         return visit
 
     def walk(self, route):
         """Measure each machine in service, and take up what the box offers."""
         machines = self._truth.on(route)
-        self.choose("Walk a route", f"> {route}")
+        self.boot()
+        asked = self.choose("Walk a route", f"> {route}")[0]
+        same(asked == "Set the clock?", not self.has_signal)
+        if not self.has_signal:
+            self.set_clock()
         for stop, machine in enumerate(machines, start=1):
             top, bottom = self.press("hold")
             same(top.split(), [machine.id, f"{stop}/{len(machines)}"])
@@ -84,7 +91,15 @@ class Box(DrivenBox):
                 self.measure(machine)
             elif offer == NEW_BASELINE and not machine.is_mill:
                 self.learn_baseline(machine)
-            self.wait(timedelta(minutes=3), step=timedelta(minutes=3))
+            self.wait(timedelta(minutes=2), step=timedelta(minutes=2))
+
+    def set_clock(self):
+        """From the offer to."""
+        now = self.clock.utc().astimezone(ZONE)
+        self.press("ok")
+        parts = (*f"{now:%Y %b %d %H}".split(), f"{now.minute // 5 * 5:02}")
+        self.pick(*(f"> {part}" for part in parts))
+        same(self.press("ok")[0], "Clock is set")
 
     def learn_baseline(self, machine):
         """From the offer of one."""

@@ -10,6 +10,8 @@ from truth import ZONE
 
 PASSWORD = "correct horse battery"
 
+_TABS = ("Alarms", "Boxes", "Export", "Admin")
+
 
 def minute(when):
     """As the dashboard writes a time."""
@@ -18,8 +20,8 @@ def minute(when):
 
 
 class Staff(Window):
-    def __init__(self, name, *window):
-        super().__init__(*window)
+    def __init__(self, name, *window, **options):
+        super().__init__(*window, **options)
         self.name = name
         self.reasons = []
         """Each one that this person typed, for the audit to bear out."""
@@ -33,13 +35,14 @@ class Staff(Window):
         self.press("Save and sign in")
 
     def open(self, *links):
-        """From the first page. A session does not outlast the months."""
-        self.page.goto(self.url)
+        """From any page's top bar. A session does not outlast the months."""
+        tab = links[0] if links and links[0] in _TABS else "Machines"
+        self.follow(tab)
         if self.page.url.endswith("/login"):
             self.field("Name").fill(self.name)
             self.field("Password").fill(PASSWORD)
             self.press("Sign in")
-        self.follow(*links)
+        self.follow(*(link for link in links if link != tab))
 
     def fleet(self):
         """Each machine's state by its name, in the page's order."""
@@ -63,7 +66,7 @@ class Staff(Window):
         self.follow(f"Edit {id_}" if id_ else "Add a box")
 
     def hand_settings_to(self, box):
-        """From the page that lists the boxes. Gives the box's key, which no other stick may hold."""
+        """From the page that lists the boxes. Gives the key, which no other stick may hold."""
         card = self.page.locator("section", has=self.page.get_by_role("heading", name=box.id))
         with self.page.expect_download() as started:
             card.get_by_role("button", name="Download the stick folder").click()

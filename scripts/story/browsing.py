@@ -5,14 +5,16 @@ import io
 import re
 
 from checks import check
+from truth import ZONE
 
-_PATIENCE_MS = 120_000
+_PATIENCE_MS = 30_000
 
 
 class Window:
-    def __init__(self, browser, url, folder):
+    def __init__(self, browser, url, folder, *, runs_scripts=True):
         self.url, self._folder = url, folder
-        self.page = browser.new_context(timezone_id="Europe/Podgorica").new_page()
+        context = browser.new_context(timezone_id=ZONE.key, java_script_enabled=runs_scripts)
+        self.page = context.new_page()
         self.page.set_default_timeout(_PATIENCE_MS)
         self.page.on("pageerror", lambda error: check(False, f"a script failed: {error}"))
         self.page.on("response", lambda r: check(r.status < 400, f"{r.url} gave {r.status}"))

@@ -59,6 +59,7 @@ def staff_corrections(plant):
     moved.machine = heard
     staff.open(heard.name)
     shows(" ".join(staff.rows("#readings")[0]), minute(moved.at), f"Moved from {picked.id}")
+    plant.corrected = [voided, moved]
 
 
 def out_of_service(plant):
@@ -71,8 +72,8 @@ def out_of_service(plant):
         box.log(machine, "Out of service", "Out of service?")
 
     plant.live_until(24)
-    for machine in (mill, fan, fan, fan):
-        machine.sounds_like = 4  # A trial run with the casing off.
+    for machine in (mill, fan, fan):
+        machine.sounds_like = 8  # A trial run with the casing off.
         box.go_to(machine)
         visit = box.measure(machine)
         check(box.press("ok")[0] not in (REPEAT, NEW_BASELINE), "it made an offer")

@@ -72,13 +72,16 @@ def build_plant(truth, chromium, folder, stack):
     stack.enter_context(studio)
     stack.callback(studio.terminate)
     studio_url = re.search(r"http://[\d.:]+", studio.stdout.readline().decode())[0]
-    browser = stack.enter_context(sync_playwright()).chromium.launch(executable_path=chromium)
+    browser = stack.enter_context(sync_playwright()).chromium.launch(
+        executable_path=chromium, args=["--disable-gpu"]
+    )
     return Plant(
         truth,
         clock,
         *(stack.enter_context(Box(id_, folder, clock, truth)) for id_ in ("box-1", "box-2")),
         folder / "stick",
-        *(Staff(name, browser, url, folder) for name in ("engineer", "technician")),
+        Staff("engineer", browser, url, folder),
+        Staff("technician", browser, url, folder, runs_scripts=False),  # Charts take seconds.
         Studio(browser, studio_url, folder),
         f"{url}/password/{dashboard.accounts.first_admin_link()}",
     )

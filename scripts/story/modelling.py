@@ -4,7 +4,7 @@ import re
 from datetime import datetime
 
 from checks import check, same, shows
-from truth import DAY, FIRST_DAY, HEADLINES, ZONE, moment
+from truth import CLOCK_ERROR, DAY, FIRST_DAY, HEADLINES, ZONE, moment
 
 
 def studio_minute(when):
@@ -21,6 +21,22 @@ def bring_to_the_studio(plant):
     return studio.upload("Import the findings", engineer.exported("Recordings to review"))
 
 
+def review(plant, machine, visits, findings):
+    """The engineer leaves out each recording on which staff have a finding."""
+    studio = plant.studio
+    for visit, finding in zip(visits, findings, strict=True):
+        studio.open(machine.name, "Review")
+        row = studio.page.locator("tbody tr").first
+        shows(row.inner_text(), studio_minute(visit.at), finding)
+        with studio.page.expect_navigation():
+            row.get_by_role("link").click()
+        studio.photograph("review")
+        studio.field("Leave it out of training").check()
+        studio.press("Save")
+    studio.open(machine.name)
+    same(studio.texts(".notice.warning"), [])
+
+
 def accept_proposals(plant, mill):
     """Only this mill's ordinary sound may be given a state, and only the true one."""
     studio = plant.studio
@@ -28,11 +44,12 @@ def accept_proposals(plant, mill):
     table = "table[aria-label='Proposed states']"
     ticks = [box.is_checked() for box in studio.page.locator(f"{table} tbody input").all()]
     proposed = [row for row, is_ticked in zip(studio.rows(table), ticks, strict=True) if is_ticked]
-    usual = {studio_minute(v.at): v for v in plant.truth.visits_to(mill) if v.is_usual}
+    usual = [visit.at for visit in plant.truth.visits_to(mill) if visit.is_usual]
     for *_, when, _, state, _ in proposed:
-        check(when in usual, f"{mill.id}'s recording of {when} would be learnt as {state}")
-        if when in usual:
-            same(state, HEADLINES[round(mill.wear(usual[when].at))])
+        at = datetime.fromisoformat(when).replace(tzinfo=ZONE)
+        is_usual = any(abs(each - at) < CLOCK_ERROR for each in usual)
+        check(is_usual, f"{mill.id}'s recording of {when} would be learnt as {state}")
+        same(state, HEADLINES[round(mill.wear(at))])
     same({row[-2] for row in proposed}, set(HEADLINES.values()))
     studio.photograph("proposed-states")
     studio.press("Accept the ticked states")
@@ -47,15 +64,17 @@ def labels(plant):
     studio.field("Excel").set_input_files(machine_list)
     studio.press("Show what would change")
     studio.press("Apply")
-    bring_to_the_studio(plant)
+    shows(bring_to_the_studio(plant), "Mill A: 2 recordings to review")
+    findings = ["Voided: The microphone was at a fan", "Reassigned to mill-b"]
+    review(plant, truth.machines["mill-a"], plant.corrected, findings)
 
     studio.open()
     studio.photograph("workspaces")
     counts = {row[0]: int(row[1]) for row in studio.rows("table")}
     same(list(counts), [each.name for each in truth.machines.values()])
     for machine in truth.machines.values():
-        if machine.id not in ("mill-a", "mill-b"):  # Staff corrected theirs.
-            same((machine.id, counts[machine.name]), (machine.id, len(truth.visits_to(machine))))
+        own = [each for each in truth.visits_to(machine) if each not in plant.corrected]
+        same((machine.id, counts[machine.name]), (machine.id, len(own)))
     for mill in truth.on("Mills"):
         accept_proposals(plant, mill)
 
@@ -116,4 +135,4 @@ def forecast(plant):
 
 
 def _day(text):
-    return datetime.strptime(f"{text} {FIRST_DAY.year}", "%d %b %Y").replace(tzinfo=ZONE)  # noqa: DTZ007
+    return datetime.strptime(f"{text} {FIRST_DAY.year}", "%d %b %Y").replace(tzinfo=ZONE)

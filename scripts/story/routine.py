@@ -36,6 +36,8 @@ class Plant:
     alarms: list = field(default_factory=list)
     """The title of every alarm that there was cause for."""
     open_alarms: set = field(default_factory=set)
+    corrected: list = field(default_factory=list)
+    """The visits that staff voided or reassigned."""
     misheard: list = field(default_factory=list)
     """The visits behind the false alarm."""
     stand_in_days: set = field(default_factory=set)

@@ -14,6 +14,8 @@ ZONE = ZoneInfo("Europe/Podgorica")
 FIRST_DAY = date(2027, 1, 4)
 RECORDING_S = 4
 DAY = timedelta(days=1)
+CLOCK_ERROR = timedelta(minutes=7)
+"""A clock set by hand goes in steps of five minutes."""
 INTERVAL_DAYS = {"Mills": 2, "Fans": 14, "Pumps": 14}
 HEADLINES = {1: "1 Healthy", 2: "2 Early wear", 3: "3 Worn", 4: "4 Service now"}
 
@@ -64,7 +66,9 @@ class Machine:
         return self.age_days(now) / self.life_days(now)
 
     def wear(self, now):
-        return float(np.interp(self.share_of_life(now), _LIFE_SHARES, _WEARS)) if self.is_mill else 1
+        return (
+            float(np.interp(self.share_of_life(now), _LIFE_SHARES, _WEARS)) if self.is_mill else 1
+        )
 
     def state_4_at(self, now):
         return now + (_LIFE_SHARES[3] - self.share_of_life(now)) * self.life_days(now) * DAY

@@ -2,11 +2,11 @@
 
 import shutil
 from collections import Counter
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from at_the_dashboard import minute
 from checks import check, same, shows
-from truth import FIRST_DAY, HEADLINES, ZONE
+from truth import CLOCK_ERROR, FIRST_DAY, HEADLINES, ZONE
 
 _MICROPHONE = "Samson Go Mic"
 
@@ -65,10 +65,10 @@ def readings(plant):
         made = sorted((visit.at, visit.box) for visit in plant.truth.visits_to(machine))
         same((machine.id, len(held)), (machine.id, len(made)))
         for (held_at, held_box), (made_at, made_box) in zip(held, made, strict=False):
-            is_same = held_box == made_box and abs(held_at - made_at) < timedelta(minutes=15)
+            is_same = held_box == made_box and abs(held_at - made_at) < CLOCK_ERROR
             check(is_same, f"{machine.id}: {made_box} at {made_at} is {held_box} at {held_at}")
 
-    shares = {}
+    shares = []
     for model, least in (("baseline", 0.95), ("trained", 0.75)):
         visits = [each for each in plant.truth.visits if each.model == model and each.is_usual]
         right = 0
@@ -77,8 +77,8 @@ def readings(plant):
             right += visit.headline == HEADLINES[round(wear)]
             check(not digit.isdigit() or abs(int(digit) - wear) < 1.5, f"{digit} at wear {wear}")
         check(right >= least * len(visits), f"{model}: {right} of {len(visits)} right")
-        shares[model] = f"{right} of {len(visits)}"
-    return f"{len(rows)} readings; right: {shares['baseline']} by baselines, {shares['trained']} by trained models"  # noqa: E501
+        shares.append(f"{model} {right} of {len(visits)} right")
+    return ", ".join([f"{len(rows)} readings", *shares])
 
 
 def audit(plant):
