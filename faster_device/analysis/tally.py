@@ -42,9 +42,8 @@ def _by_kind(outputs: Floats, kinds: Sequence[Kind]) -> Answer:
     states = np.array([state for state, _ in kinds])
     of_state = of_kind @ (states[:, None] == list(State))
     support = np.median(of_state, axis=0) + 1e-3 * of_state.mean(axis=0)
-    # A false "healthy" costs most, so it needs more than to be the likeliest.
-    dissent = np.mean(of_state.argmax(axis=1) > 0)
-    if dissent > _MOST_DISSENT_FROM_HEALTHY or of_state[:, 0].mean() < 0.5:
+    # A false "healthy" costs most, so it needs a clear majority.
+    if np.mean(of_state.argmax(axis=1) > 0) > _MOST_DISSENT_FROM_HEALTHY:
         support[0] = -1
     state = State(int(support.argmax()) + 1)
     _, condition = kinds[int(np.where(states == state, of_kind.mean(axis=0), -1).argmax())]

@@ -19,9 +19,9 @@ from faster_device.analysis.model import Model, stored_layers
 from faster_device.analysis.network import forward
 from faster_device.analysis.tally import tally
 from faster_device.analysis.verdicts import decide
+from faster_device.training.auto_recipe import Candidate
 from faster_device.training.choice import Choice
 from faster_device.training.dataset import Dataset
-from faster_device.training.linear_recipe import Linear
 from faster_device.training.results import Curve, HeldOut
 
 FOLDS = 4
@@ -70,14 +70,14 @@ def accuracy_of(dataset: Dataset, held_out: Sequence[HeldOut]) -> Accuracy | Non
     return Accuracy(**scores.model_dump(), held_out_by=by, groups=groups)
 
 
-def learning_curve(linear: Linear, splits: Sequence[Split], rng: np.random.Generator) -> Curve:
+def learning_curve(usual: Candidate, splits: Sequence[Split], rng: np.random.Generator) -> Curve:
     """Whether more recordings would help. It chooses nothing, so it may use the outer folds."""
     counts, rights = np.zeros((2, _CURVE_POINTS))
     for learning, held_out in splits:
         quarters = [quarter for _, quarter in folds(learning, _CURVE_POINTS, rng)]
         for index in range(_CURVE_POINTS):
             part = [example for quarter in quarters[: index + 1] for example in quarter]
-            network, kinds = linear.fit(part, rng).network, kinds_of(part)
+            network, kinds = usual.fit(part, rng).network, kinds_of(part)
             counts[index] += len(part) / len(splits)
             rights[index] += sum(
                 tally(forward(network, each.inputs), kinds).state is each.state for each in held_out

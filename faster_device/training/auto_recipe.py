@@ -31,15 +31,18 @@ _CHANCE_OF_A_FALSE_GAIN = 0.05
 _SHARPNESSES = 2.0 ** np.arange(-8, 1.5, 0.5)
 
 
-def candidates(spectrum: SpectrumSettings, paper: Paper, *, tune: bool) -> list[Candidate]:
-    """The fixed choice first."""
+def candidates(
+    spectrum: SpectrumSettings, paper: Paper, *, tune: bool, has_conditions: bool
+) -> list[Candidate]:
+    """The fixed choice first. Named conditions are separate faults, less like steps of wear."""
     spectra, papers, shrinkages_db2 = [spectrum], [paper], [2.0, 10.0]
     if tune:
         changes = [{"bands_per_octave": 8}, {"bands_per_octave": 32}]
         spectra += [spectrum.model_copy(update=change) for change in changes]
         papers += [Paper(deeper, (8, 8)) for deeper in _deeper(paper.settings)]
         shrinkages_db2.append(0.4)
-    weights = [{}, {"wear_weight": 0.0}, {"kind_weight": 0.03}]
+    first = {"kind_weight": 1.0} if has_conditions else {}
+    weights = [first, {"wear_weight": 0.0}, {"kind_weight": 0.03}]
     linears = [
         Linear(settings, shrinkage_db2, **weight)
         for settings in spectra

@@ -17,12 +17,12 @@ from faster_device.analysis.spectrum import SpectrumSettings
 from faster_device.analysis.survey import read_header
 from faster_device.errors import TrainingError
 from faster_device.formats.labels import Label, machines_in
+from faster_device.formats.stick import RecordingName
 from faster_device.reading import SLUG_PATTERN, SLUG_RULE, State
 from faster_device.training import assessment, auto_recipe, genetic, wording
 from faster_device.training.cache import Cache
 from faster_device.training.choice import Choice, Recipe
 from faster_device.training.dataset import Dataset, as_labels, load_dataset, read_each
-from faster_device.training.linear_recipe import Linear
 from faster_device.training.options import Options, checked_options
 from faster_device.training.paper_recipe import Paper
 from faster_device.training.progress import Progress, no_progress, work_through
@@ -68,8 +68,10 @@ def train(
     rows = as_labels(labels, notes)
     machine = _machine_of(rows, machine, mix_machines)
     spectrum, paper = options.settle(read_each("Opening recordings", read_header, rows, progress))
+    is_auto = options.chosen_recipe == "auto"
+    conditions = {row.condition for row in rows if row.state is not State.HEALTHY} - {None}
     candidates = auto_recipe.candidates(
-        spectrum, paper, tune=tune and options.chosen_recipe == "auto"
+        spectrum, paper, tune=tune and is_auto, has_conditions=len(conditions) > 1
     )
     cache = Cache(Path(cache_dir) if cache_dir else None)
     dataset = load_dataset(rows, [each.settings for each in candidates], cache, progress)
@@ -83,20 +85,21 @@ def train(
         method: Recipe = partial(auto_recipe.choose, dataset, candidates)
         if is_baseline:
             method = partial(_no_network, spectrum)
-        elif options.chosen_recipe == "paper":
+        elif not is_auto:
             method = _paper_recipe(dataset, paper, options, len(splits) + 1, progress)
         choice, model, held_out = _fit_and_measure(dataset, method, splits, options, progress)
         curves = choice.curves
-        if splits and options.chosen_recipe == "auto":
+        if splits and is_auto:
             rng = np.random.default_rng([seed, 1])
-            curves = [*curves, assessment.learning_curve(Linear(spectrum), splits, rng)]
+            curves = [*curves, assessment.learning_curve(candidates[0], splits, rng)]
 
     times = [label.recorded_at for label in dataset.labels.values()]
+    box_names = (RecordingName.read(label.path.name) for label in dataset.labels.values())
     model = model.model_copy(
         update={
             "recipe": "auto" if is_baseline else options.chosen_recipe,
             "machine": machine,
-            "simulated": simulated,
+            "simulated": simulated or any(name and name.is_simulated for name in box_names),
             "provisional": is_baseline and baseline.is_provisional(times),
             "accuracy": assessment.accuracy_of(dataset, held_out),
             "heard": tuple(dataset.labels),

@@ -7,6 +7,8 @@ import soundfile
 from faster_device import classify, evaluate, train
 from faster_device.errors import LabelError, TrainingError
 from faster_device.formats.labels import read_labels
+from faster_device.formats.stick import RecordingName
+from faster_device.reading import new_id
 from tests.support.sound import rows_of, write_table
 
 SHORT = {"window_s": 4, "shift_s": 2}
@@ -55,6 +57,11 @@ def test_one_cycle_is_called_untested_and_two_are_held_out_whole(rows, train_on)
 
 def test_a_score_on_training_recordings_is_called_flattering(model, mill_table):
     assert "trained on 24 of these 24" in evaluate(model, mill_table).notes[0]
+
+
+def test_a_simulated_boxs_recording_marks_the_model(rows, train_on, tmp_path):
+    named = shutil.copy(rows[0][0], tmp_path / RecordingName(new_id(), None, True).file_name(1))
+    assert train_on([(named, 1), *rows[1:]]).model.simulated
 
 
 def test_progress_can_cancel_training(rows, train_on):
