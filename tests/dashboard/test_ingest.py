@@ -7,6 +7,7 @@ from sqlalchemy import event, select
 from sqlalchemy.exc import OperationalError
 
 from faster_device.dashboard import tables
+from faster_device.dashboard.views.box_pages import MOST_LINES
 from faster_device.formats import protocol
 from faster_device.formats.messages import Correction
 from faster_device.reading import Outcome, State, Verdict, new_id
@@ -133,3 +134,8 @@ def test_the_wrong_file_is_refused_with_the_name_of_the_right_one(works):
     response = upload(works, bytes(range(256)) * 20)
     assert response.status_code == 422
     assert "Nothing was imported" in text_of(response)
+
+
+def test_a_stick_past_the_limit_is_refused_whole(works):
+    response = upload(works, works.line(a_reading()).encode() + b"\n" * (MOST_LINES + 1))
+    assert (response.status_code, works.readings("mill-a")) == (422, [])

@@ -1,5 +1,8 @@
 """The boxes' health and keys, and importing a box's stick."""
 
+from io import StringIO
+from itertools import chain, islice
+
 from flask import Blueprint, abort, flash, render_template, request
 
 from faster_device.dashboard import alarms, boxes, tables
@@ -37,7 +40,8 @@ def index() -> str:
 @form_on(index)
 def import_stick() -> str:
     files = request.files.getlist("requests")
-    lines = [line for file in files for line in decode_text(file.read()).splitlines()]
+    texts = (StringIO(decode_text(file.read()), newline=None) for file in files)
+    lines = list(islice(chain.from_iterable(texts), MOST_LINES + 1))
     if len(lines) > MOST_LINES:
         raise FasterError(f"That is over {MOST_LINES:,} lines", "Import one part at a time.")
     tally = dashboard().inbox.import_lines(lines, actor())
