@@ -107,7 +107,8 @@ def line_chart(curve: Curve) -> Figure:
         for index, (name, values) in enumerate(curve.lines.items())
     ]
     y = {"title": {"text": curve.y_label}, "type": "log" if curve.is_logarithmic else "linear"}
-    return figure(traces, {"title": {"text": curve.x_label}}, y | {"minorloglabels": "complete"})
+    ticks = {"minorloglabels": "complete", "exponentformat": "e"}
+    return figure(traces, {"title": {"text": curve.x_label}}, y | ticks)
 
 
 def by_window(windows: Sequence[tuple[float, Verdict]]) -> Figure:
