@@ -1,10 +1,10 @@
 """Everything that analysis keeps of a recording. Verdicts and models are made from this alone."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Annotated
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import Field
 
 from faster_device.analysis.features import Floats
@@ -23,7 +23,7 @@ class Hearing:
     duration_s: float
     has_treble: bool
     """Whether the recording's rate left room for sound well above the analysed rate."""
-    faults: NDArray[np.str_]
+    faults: Sequence[str]
     """The outcome of each window that could not be judged: silent or clipped."""
     ticks_db: Floats
     """The level through the recording; see `Envelope`."""

@@ -69,7 +69,7 @@ class Listener:
         return self.so_far()
 
     def so_far(self) -> Hearing:
-        duration_s, faults = self._input_frames / self._rate_hz, np.array(self._faults, np.str_)
+        duration_s, faults = self._input_frames / self._rate_hz, tuple(self._faults)
         ticks = np.array(self._ticks, np.float64).reshape(-1, TICK_COLUMNS)
         has_treble = self._rate_hz >= 2 * self._settings.rate_hz
         if not (judged := self.window_count - len(faults)):

@@ -65,7 +65,7 @@ def unusable(hearing: Hearing, window_s: float) -> Verdict | None:
     """The verdict for a recording without a majority of sound windows, else None."""
     if len(hearing.starts_s) > len(hearing.faults):
         return None
-    if not len(hearing.faults):
+    if not hearing.faults:
         return Verdict(
             Outcome.TOO_SHORT,
             message=f"The recording lasts {int(hearing.duration_s * 10) / 10:g} s and one window "

@@ -1,13 +1,13 @@
 """What was heard in each recording, kept on disk so that training again decodes no audio."""
 
 import hashlib
-import io
+import json
+import math
 import os
 import time
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from zipfile import BadZipFile
 
 import numpy as np
 from platformdirs import user_cache_path
@@ -47,31 +47,40 @@ class Cache:
         return [found[settings] for settings in all_settings]
 
     def forget_unused(self) -> None:
-        for entry in self._folder.glob("*.heard.npz"):
+        for entry in self._folder.glob("*.heard"):
             with suppress(OSError):
                 if entry.stat().st_mtime < time.time() - _KEPT_UNUSED_S:
                     entry.unlink()
 
     def _entry(self, key: object) -> Path:
-        return self._folder / f"{hashlib.sha256(ascii(key).encode()).hexdigest()[:32]}.heard.npz"
+        return self._folder / f"{hashlib.sha256(ascii(key).encode()).hexdigest()[:32]}.heard"
 
 
 def _load(entry: Path) -> Study | None:
+    """A line of JSON, then the arrays' bytes. `np.load` is slower, and not safe in threads."""
     try:
-        with entry.open("rb") as file, np.load(file) as stored:
-            arrays = dict(stored)
-        fields = {name: array if array.ndim else array.item() for name, array in arrays.items()}
+        line, _, numbers = entry.read_bytes().partition(b"\n")
+        head, rest = json.loads(line), np.frombuffer(numbers, np.float64)
+        fields = head["plain"]
+        for name, shape in head["shapes"].items():
+            array, rest = np.split(rest, [math.prod(shape)])
+            fields[name] = array.reshape(shape)
         entry.touch()
-        return Study(fields.pop("fingerprint"), fields.pop("is_cut_off"), Hearing(**fields))
-    except (OSError, ValueError, KeyError, TypeError, EOFError, BadZipFile):
+        return Study(head["fingerprint"], head["is_cut_off"], Hearing(**fields))
+    except (OSError, ValueError, KeyError, TypeError):
         return None
 
 
 def _save(entry: Path, heard: Study) -> None:
-    content = io.BytesIO()
-    np.savez(
-        content, fingerprint=heard.fingerprint, is_cut_off=heard.is_cut_off, **vars(heard.hearing)
-    )
+    fields = vars(heard.hearing)
+    arrays = {name: value for name, value in fields.items() if isinstance(value, np.ndarray)}
+    head = {
+        "fingerprint": heard.fingerprint,
+        "is_cut_off": heard.is_cut_off,
+        "plain": {name: value for name, value in fields.items() if name not in arrays},
+        "shapes": {name: array.shape for name, array in arrays.items()},
+    }
+    numbers = b"".join(array.tobytes() for array in arrays.values())
     with suppress(StorageError):
         make_directory(entry.parent, mode=0o700)
-        write_atomically(entry, content.getvalue())
+        write_atomically(entry, json.dumps(head).encode() + b"\n" + numbers)
