@@ -25,8 +25,7 @@ def tone_of(model: Model) -> str:
     """The colour of the summary's first sentence."""
     if Mark.UNTRUSTED_MODEL in model.marks:
         return "error"
-    needs_care = model.provisional or "with care" in wording.summary(model)[0]
-    return "warning" if needs_care else "good"
+    return "warning" if wording.needs_care(model) else "good"
 
 
 TEMPLATE_GLOBALS = {"charts": charts, "states": list(State), "tone_of": tone_of}

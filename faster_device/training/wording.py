@@ -24,12 +24,18 @@ def summary(model: Model) -> list[str]:
         ]
     if Mark.UNTRUSTED_MODEL in model.marks:
         verdict = "Do not use this model: it cannot be shown to do better than chance."
-    elif accuracy.false_healthy or accuracy.right < _GOOD_ACCURACY * accuracy.recordings:
+    elif needs_care(model):
         verdict = "Use this model with care: it beats chance, but it makes mistakes that matter."
     else:
         verdict = "This model is fit for use."
     unit = accuracy.held_out_by
     return [verdict, *figures(accuracy, f", held out by {unit} ({accuracy.groups} {unit}s)")]
+
+
+def needs_care(model: Model) -> bool:
+    if not (scores := model.accuracy):
+        return model.provisional
+    return bool(scores.false_healthy) or scores.right < _GOOD_ACCURACY * scores.recordings
 
 
 def figures(scores: Scores, how: str = "") -> list[str]:
