@@ -8,13 +8,13 @@ import time
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from statistics import median
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
 import numpy as np
 import soundfile
 import soxr
+from timing import medians_s, ms
 
 from faster_device.analysis import study
 from faster_device.analysis.batch import in_parallel
@@ -70,13 +70,11 @@ class Browser:
 
 
 def seconds(job):
-    started = time.perf_counter()
-    job()
-    return time.perf_counter() - started
+    return medians_s(job, repeats=1)[0]
 
 
 def typical_ms(job):
-    return f"{1000 * median(seconds(job) for _ in range(7)):.0f} ms"
+    return ms(*medians_s(job))
 
 
 @contextmanager
@@ -127,7 +125,3 @@ def time_studio(row, count=500):
             times_s.append(seconds(lambda: browser.get(f"{mill}/")))
             time.sleep(0.5)
         row("Studio: recordings page during training, slowest", f"{1000 * max(times_s):.0f} ms")
-
-
-if __name__ == "__main__":
-    time_studio(lambda job, taken: print(f"| {job} | {taken} |", flush=True))
