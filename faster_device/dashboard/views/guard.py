@@ -52,7 +52,8 @@ def sign_in(name: str) -> ResponseReturnValue:
 
 def catch_up() -> None:
     machine = (request.view_args or {}).get("machine")
-    g.machines_waiting = common.dashboard().watch.catch_up(_CATCH_UP_BUDGET_S, machine)
+    budget_s = _CATCH_UP_BUDGET_S / 10 if machine else _CATCH_UP_BUDGET_S  # Its own comes first.
+    g.machines_waiting = common.dashboard().watch.catch_up(budget_s, machine)
 
 
 def _admit() -> ResponseReturnValue | None:
