@@ -14,7 +14,6 @@ import threading
 import time
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
-from itertools import pairwise
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -48,7 +47,6 @@ LAST_BLOCK_BYTES = 9_600
 KEY = "5a" * 32
 PRESSES = 20
 IDLE_S = 30
-BETWEEN_FRAMES_S = 0.04
 
 
 class Box:
@@ -150,24 +148,18 @@ def timed(job, repeats=5):
     return medians_s(job, repeats=repeats)[0]
 
 
-def end_of_first_frame(delays_s):
-    return next((a for a, b in pairwise(delays_s) if b - a > BETWEEN_FRAMES_S), delays_s[-1])
-
-
 def press_row(during, presses):
+    """Each press is the delays of the characters that it changed, of which the first counts."""
     first_s = [delays[0] for delays in presses]
-    whole_s = median(map(end_of_first_frame, presses))
-    return (
-        f"Press to LCD, {during}",
-        f"{ms(median(first_s))}, worst {ms(max(first_s))}; whole screen {ms(whole_s)}",
-        "limit 100 ms",
-        "",
-    )
+    ours = f"{ms(median(first_s))}, worst {ms(max(first_s))}"
+    return f"Press to LCD, {during}", ours, "limit 100 ms", ""
 
 
 def time_presses(folder, model, minute):
     with running_box(folder / "pressed", model, request_s=120) as box:
-        yield press_row("120 s modem wait", [box.press(NEXT) for _ in range(PRESSES)])
+        presses = [box.press(NEXT) for _ in range(PRESSES)]
+        yield press_row("120 s modem wait", presses)
+        yield press_row("120 s modem wait, to the last character", [each[-1:] for each in presses])
         box.pick("Measure")
         box.play(minute, speed=50)
         presses = []
