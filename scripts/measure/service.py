@@ -1,7 +1,6 @@
 """Times the service as its own process, with real PyAudio on ALSA's file plugin. For Linux.
 
 `rows(folder, model)` gives (job, ours, baseline, ratio) for benchmark.py.
-Run alone, this prints them.
 """
 
 import json
@@ -16,7 +15,6 @@ from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from statistics import median
-from tempfile import TemporaryDirectory
 from urllib.parse import urlsplit
 
 import numpy as np
@@ -24,7 +22,7 @@ import psutil
 import soundfile
 from timing import medians_s, ms, ratio
 
-from faster_device import classify, train
+from faster_device import classify
 from faster_device.analysis.analyser import Analyser
 from faster_device.analysis.audio import from_pcm16
 from faster_device.appliance.history import history_lines
@@ -39,7 +37,7 @@ from faster_device.simulator.fake_time import FakeClock
 from faster_device.simulator.mill import Mill
 from faster_device.simulator.modem import Modem, Surroundings
 from faster_device.simulator.modem_ports import on_pseudo_terminal
-from faster_device.simulator.samples import MACHINE, write_samples
+from faster_device.simulator.samples import MACHINE
 
 NEXT, OK = ButtonSettings().next_pin, ButtonSettings().ok_pin
 SECOND_BYTES = 96_000
@@ -285,11 +283,3 @@ def rows(folder, model):
     yield from time_measuring(folder, model, minute)
     yield from time_presses(folder, model, minute)
     yield from time_stored_readings(folder, model)
-
-
-if __name__ == "__main__":
-    with TemporaryDirectory() as name:
-        samples = write_samples(Path(name, "samples"))
-        trained = train(samples, simulated=True, cache_dir=Path(name)).model
-        for cells in rows(Path(name), trained):
-            print("|", " | ".join(cells), "|", flush=True)
