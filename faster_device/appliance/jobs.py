@@ -4,18 +4,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from faster_device.analysis.baseline import FEWEST_RECORDINGS
-from faster_device.appliance import clock_setting, pages
-from faster_device.appliance.baselines import Baselines
-from faster_device.appliance.box import Box
-from faster_device.appliance.doctor import checks_in_service
-from faster_device.appliance.measuring import Interruption, Measurer
-from faster_device.appliance.merging import salvage
-from faster_device.appliance.models import is_baseline
-from faster_device.appliance.monitor import Monitor, Post, log_fault
-from faster_device.appliance.records import Result, StoredRecording, deserves_repeat, is_judgement
-from faster_device.appliance.rounds import Rounds, Schedule
-from faster_device.appliance.sending import Sender
-from faster_device.appliance.signals import (
+from faster_device.appliance.health.doctor import checks_in_service
+from faster_device.appliance.health.monitor import Monitor, Post, log_fault
+from faster_device.appliance.measuring.baselines import Baselines
+from faster_device.appliance.measuring.measurer import Interruption, Measurer
+from faster_device.appliance.measuring.rounds import Rounds, Schedule
+from faster_device.appliance.panel import clock_setting, pages
+from faster_device.appliance.panel.signals import (
     Action,
     Analyse,
     Command,
@@ -41,7 +36,17 @@ from faster_device.appliance.signals import (
     UseMicrophone,
     WalkRoute,
 )
-from faster_device.appliance.stick_jobs import StickJobs
+from faster_device.appliance.sending.sender import Sender
+from faster_device.appliance.storage.box import Box
+from faster_device.appliance.storage.merging import salvage
+from faster_device.appliance.storage.models import is_baseline
+from faster_device.appliance.storage.records import (
+    Result,
+    StoredRecording,
+    deserves_repeat,
+    is_judgement,
+)
+from faster_device.appliance.transfer.stick_jobs import StickJobs
 from faster_device.files import remove_drafts
 from faster_device.formats.messages import Work
 from faster_device.reading import Mark, Outcome

@@ -6,10 +6,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-from faster_device.appliance import screens
 from faster_device.appliance.jobs import Jobs
+from faster_device.appliance.panel import screens
+from faster_device.appliance.panel.signals import Event
 from faster_device.appliance.service import Service
-from faster_device.appliance.signals import Event
 from faster_device.appliance.workers import (
     ButtonWorker,
     DisplayWorker,

@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from functools import partial
 
+from faster_device.appliance.health.monitor import Post
 from faster_device.appliance.jobs import Jobs
-from faster_device.appliance.measuring import Interruption, Reason
-from faster_device.appliance.menu import IDLE_AFTER_S, Busy, Menu, advance, render
-from faster_device.appliance.monitor import Post
-from faster_device.appliance.signals import (
+from faster_device.appliance.measuring.measurer import Interruption, Reason
+from faster_device.appliance.panel.menu import IDLE_AFTER_S, Busy, Menu, advance, render
+from faster_device.appliance.panel.signals import (
     Command,
     Copying,
     Event,

@@ -5,8 +5,8 @@ import time
 from collections import deque
 from collections.abc import Callable
 
-from faster_device.appliance.monitor import Post, log_fault
-from faster_device.appliance.sending import FIRST_RETRY_S, Sender
+from faster_device.appliance.health.monitor import Post, log_fault
+from faster_device.appliance.sending.sender import FIRST_RETRY_S, Sender
 from faster_device.appliance.service import Job
 from faster_device.errors import FasterError
 from faster_device.hardware.buttons import POLL_INTERVAL_S, Buttons

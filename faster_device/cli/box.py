@@ -9,15 +9,15 @@ from pathlib import Path
 
 import click
 
-from faster_device.appliance.backup import back_up, restore
-from faster_device.appliance.box import Box, open_box
-from faster_device.appliance.clock import Host
-from faster_device.appliance.exporting import export
-from faster_device.appliance.history import history_lines
-from faster_device.appliance.importing import import_from, take_model
-from faster_device.appliance.settings_file import SettingsFile
-from faster_device.appliance.signals import Copying, TakeModel
-from faster_device.appliance.transfer import Report
+from faster_device.appliance.panel.signals import Copying, TakeModel
+from faster_device.appliance.storage.box import Box, open_box
+from faster_device.appliance.storage.clock import Host
+from faster_device.appliance.storage.history import history_lines
+from faster_device.appliance.storage.settings_file import SettingsFile
+from faster_device.appliance.transfer.backup import back_up, restore
+from faster_device.appliance.transfer.common import Report
+from faster_device.appliance.transfer.exporting import export
+from faster_device.appliance.transfer.importing import import_from, take_model
 from faster_device.cli.box_options import config_option
 from faster_device.errors import HardwareError, OptionError, StorageError
 from faster_device.files import free_bytes, make_directory

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import click
 
-from faster_device.appliance.doctor import Check, checks_in_service, failed
-from faster_device.appliance.link_status import ReportFile
-from faster_device.appliance.probes import Probes, rivals_for
+from faster_device.appliance.health.doctor import Check, checks_in_service, failed
+from faster_device.appliance.health.link_status import ReportFile
+from faster_device.appliance.health.probes import Probes, rivals_for
 from faster_device.cli.box_options import config_option
 from faster_device.errors import FasterError, HardwareError
 from faster_device.formats.settings import Settings, load_settings

@@ -18,10 +18,10 @@ from functools import partial
 from pathlib import Path
 from typing import Self
 
-from faster_device.appliance.clock import Host
+from faster_device.appliance.panel.signals import Event
 from faster_device.appliance.service import Job, Service
-from faster_device.appliance.settings_file import SettingsFile
-from faster_device.appliance.signals import Event
+from faster_device.appliance.storage.clock import Host
+from faster_device.appliance.storage.settings_file import SettingsFile
 from faster_device.cli.simulated_box import platform_of, write_card
 from faster_device.cli.wiring import assembled
 from faster_device.errors import HardwareError

@@ -8,9 +8,9 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
-from faster_device.appliance.clock import Host
 from faster_device.appliance.loop import Loop
-from faster_device.appliance.settings_file import SettingsFile
+from faster_device.appliance.storage.clock import Host
+from faster_device.appliance.storage.settings_file import SettingsFile
 from faster_device.cli.wiring import Platform, assembled
 from faster_device.files import make_directory, write_atomically
 from faster_device.formats.settings import (

@@ -5,19 +5,19 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from faster_device.appliance.baselines import Baselines
-from faster_device.appliance.box import open_box
-from faster_device.appliance.card import Ballast
-from faster_device.appliance.clock import Host
-from faster_device.appliance.database import set_aside_if_damaged
+from faster_device.appliance.health.monitor import Monitor, Senses
 from faster_device.appliance.jobs import Jobs
 from faster_device.appliance.loop import Parts
-from faster_device.appliance.measuring import Measurer
-from faster_device.appliance.monitor import Monitor, Senses
-from faster_device.appliance.rounds import Rounds, Schedule
-from faster_device.appliance.settings_file import SettingsFile
-from faster_device.appliance.stick_jobs import StickJobs
-from faster_device.appliance.uplink import make_sender
+from faster_device.appliance.measuring.baselines import Baselines
+from faster_device.appliance.measuring.measurer import Measurer
+from faster_device.appliance.measuring.rounds import Rounds, Schedule
+from faster_device.appliance.sending.uplink import make_sender
+from faster_device.appliance.storage.box import open_box
+from faster_device.appliance.storage.card import Ballast
+from faster_device.appliance.storage.clock import Host
+from faster_device.appliance.storage.database import set_aside_if_damaged
+from faster_device.appliance.storage.settings_file import SettingsFile
+from faster_device.appliance.transfer.stick_jobs import StickJobs
 from faster_device.files import make_directory
 from faster_device.formats.settings import DisplaySettings
 from faster_device.hardware.buttons import Buttons

@@ -3,12 +3,12 @@
 from datetime import UTC, datetime
 from pathlib import Path
 
-from faster_device.appliance import pages, screens
-from faster_device.appliance.menu import Menu, advance, render
-from faster_device.appliance.parcels import Delivery
-from faster_device.appliance.records import Result
-from faster_device.appliance.signals import Finished, Progress, Status
-from faster_device.appliance.transfer import Report
+from faster_device.appliance.panel import pages, screens
+from faster_device.appliance.panel.menu import Menu, advance, render
+from faster_device.appliance.panel.signals import Finished, Progress, Status
+from faster_device.appliance.sending.parcels import Delivery
+from faster_device.appliance.storage.records import Result
+from faster_device.appliance.transfer.common import Report
 from faster_device.hardware.buttons import Press
 from faster_device.hardware.display import COLUMNS
 from faster_device.reading import Outcome, Reading, State, Verdict

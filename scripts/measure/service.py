@@ -25,8 +25,8 @@ from timing import medians_s, ms, ratio
 from faster_device import classify
 from faster_device.analysis.analyser import Analyser
 from faster_device.analysis.audio import from_pcm16
-from faster_device.appliance.history import history_lines
-from faster_device.appliance.store import Analysis
+from faster_device.appliance.storage.history import history_lines
+from faster_device.appliance.storage.store import Analysis
 from faster_device.cli.driven_box import DrivenBox
 from faster_device.cli.simulated_box import write_card
 from faster_device.formats import protocol
@@ -255,7 +255,7 @@ def time_stored_readings(folder, model, counts=(2_000, 20_000)):
     short = settings(
         microphone={"duration_s": int(model.features.window_s) + 1}, modem={"apn": "internet"}
     )
-    logging.getLogger("faster_device.appliance.sending").setLevel(logging.ERROR)
+    logging.getLogger("faster_device.appliance.sending.sender").setLevel(logging.ERROR)
     box = DrivenBox(card, FakeClock(), short)
     box.bench.modem.surroundings.has_coverage = False
     box.bench.sound = Sound(wear=3, day=900)

@@ -12,10 +12,10 @@ from itertools import pairwise
 
 import pytest
 
-from faster_device.appliance.card import NEARLY_FULL_RECORDINGS, RESERVED_BYTES
-from faster_device.appliance.pruning import FEWEST_KEPT, next_to_prune
-from faster_device.appliance.records import StoredRecording
-from faster_device.appliance.store import EVIDENCE_PER_ALARM
+from faster_device.appliance.storage.card import NEARLY_FULL_RECORDINGS, RESERVED_BYTES
+from faster_device.appliance.storage.pruning import FEWEST_KEPT, next_to_prune
+from faster_device.appliance.storage.records import StoredRecording
+from faster_device.appliance.storage.store import EVIDENCE_PER_ALARM
 from faster_device.errors import StorageError
 from faster_device.formats.messages import Fault
 from faster_device.reading import State

@@ -2,8 +2,8 @@ from datetime import timedelta
 
 import pytest
 
-from faster_device.appliance import clock_setting
-from faster_device.appliance.signals import SetClock
+from faster_device.appliance.panel import clock_setting
+from faster_device.appliance.panel.signals import SetClock
 
 OFFER = ("Set the clock?", "NEXT:no   OK:yes")
 NOON_UTC = ("2027", "Mar", "> 01", "> 13", "> 00")

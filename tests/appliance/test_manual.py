@@ -1,8 +1,8 @@
 import re
 import runpy
 
-from faster_device.appliance import pages
-from faster_device.appliance.signals import Place, Status
+from faster_device.appliance.panel import pages
+from faster_device.appliance.panel.signals import Place, Status
 
 
 def test_the_operator_card_is_current(root):

@@ -8,12 +8,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from faster_device.appliance import pages, screens, signals
-from faster_device.appliance.doctor import Check
-from faster_device.appliance.menu import IDLE_AFTER_S, Busy, Menu, advance, render
-from faster_device.appliance.parcels import Delivery
-from faster_device.appliance.records import Result, StoredRecording
-from faster_device.appliance.signals import (
+from faster_device.appliance.health.doctor import Check
+from faster_device.appliance.panel import pages, screens, signals
+from faster_device.appliance.panel.menu import IDLE_AFTER_S, Busy, Menu, advance, render
+from faster_device.appliance.panel.signals import (
     Command,
     Copying,
     Finished,
@@ -24,7 +22,9 @@ from faster_device.appliance.signals import (
     Status,
     Tick,
 )
-from faster_device.appliance.transfer import Line, Report
+from faster_device.appliance.sending.parcels import Delivery
+from faster_device.appliance.storage.records import Result, StoredRecording
+from faster_device.appliance.transfer.common import Line, Report
 from faster_device.formats.messages import ServiceEntry, Work
 from faster_device.hardware.buttons import Press
 from faster_device.reading import Mark, Outcome, State, Verdict

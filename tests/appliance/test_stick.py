@@ -9,9 +9,9 @@ from datetime import timedelta
 import pytest
 
 from faster_device.analysis.model import load_model
-from faster_device.appliance import exporting
-from faster_device.appliance.card import RESERVED_BYTES
-from faster_device.appliance.settings_file import SettingsFile
+from faster_device.appliance.storage.card import RESERVED_BYTES
+from faster_device.appliance.storage.settings_file import SettingsFile
+from faster_device.appliance.transfer import exporting
 from faster_device.formats import protocol
 from faster_device.formats.labels import read_label_rows
 from faster_device.formats.service_log import read_service_log

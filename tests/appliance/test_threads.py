@@ -5,10 +5,10 @@ import time
 
 import pytest
 
-from faster_device.appliance.clock import Host
 from faster_device.appliance.loop import FEED_INTERVAL_S, Loop
 from faster_device.appliance.service import LONGEST_SILENT_JOB_S
-from faster_device.appliance.settings_file import SettingsFile
+from faster_device.appliance.storage.clock import Host
+from faster_device.appliance.storage.settings_file import SettingsFile
 from faster_device.cli.simulated_box import platform_of, simulated_box, write_card
 from faster_device.cli.wiring import assembled
 from faster_device.errors import HardwareError

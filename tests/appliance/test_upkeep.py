@@ -5,7 +5,7 @@ from datetime import timedelta
 
 import pytest
 
-from faster_device.appliance.monitor import WEAK_POWER_SHOWN_S
+from faster_device.appliance.health.monitor import WEAK_POWER_SHOWN_S
 from faster_device.formats.messages import Fault, Work
 from faster_device.formats.settings import load_settings
 from faster_device.hardware import board

@@ -4,8 +4,8 @@ from dataclasses import replace
 import pytest
 from click.testing import CliRunner
 
-from faster_device.appliance.doctor import checks_in_service
-from faster_device.appliance.link_status import Health, LinkStatus
+from faster_device.appliance.health.doctor import checks_in_service
+from faster_device.appliance.health.link_status import Health, LinkStatus
 from faster_device.formats.messages import Fault
 from faster_device.formats.settings import Settings, make_settings, write_settings
 from faster_device.simulator.bench import Bench
@@ -105,7 +105,7 @@ def test_every_fault_has_a_finding_that_fits_the_lcd():
 
 
 def test_the_serial_console_and_modemmanager_are_named(tmp_path):
-    from faster_device.appliance.probes import rivals_for
+    from faster_device.appliance.health.probes import rivals_for
 
     files = {"sys/class/tty/console/active": "ttyS0 tty1\n", "proc/7/comm": "ModemManager\n"}
     assert list(rivals_for("/dev/ttyS0", tmp_path)) == []

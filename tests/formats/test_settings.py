@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import BaseModel
 
-from faster_device.appliance.destinations import destinations_in
+from faster_device.appliance.sending.destinations import destinations_in
 from faster_device.errors import SettingsError
 from faster_device.formats.settings import (
     Settings,

@@ -1,6 +1,6 @@
 import pytest
 
-from faster_device.appliance.destinations import MOST_UNANSWERED_SMS
+from faster_device.appliance.sending.destinations import MOST_UNANSWERED_SMS
 from faster_device.formats.messages import Correction, ServiceEntry, Work
 from faster_device.reading import Mark, Outcome, State, Verdict, new_id
 from tests.support.fakes import NOON, a_reading

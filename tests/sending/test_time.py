@@ -2,7 +2,7 @@ from datetime import timedelta
 
 import pytest
 
-from faster_device.appliance.clock import TimeSource
+from faster_device.appliance.storage.clock import TimeSource
 from faster_device.formats.messages import ServiceEntry, Work, time_of
 from faster_device.formats.protocol import read_message, read_request
 from faster_device.reading import new_id

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import pytest
 
-from faster_device.appliance.link_status import Health
+from faster_device.appliance.health.link_status import Health
 from faster_device.errors import StorageError
 from faster_device.formats import protocol
 from faster_device.formats.messages import Correction, Fault, ServiceEntry, Work

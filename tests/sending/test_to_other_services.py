@@ -2,7 +2,7 @@ import logging
 
 import pytest
 
-from faster_device.appliance.destinations import MOST_THINGSPEAK_ZEROS
+from faster_device.appliance.sending.destinations import MOST_THINGSPEAK_ZEROS
 from faster_device.formats.messages import Correction, ServiceEntry, Work
 from faster_device.reading import Outcome, Verdict, new_id
 from tests.support.fakes import NOON, a_reading

@@ -5,8 +5,8 @@ import sys
 from pathlib import Path
 
 from faster_device.analysis.model import load_model
+from faster_device.appliance.panel.signals import Ending
 from faster_device.appliance.service import Service
-from faster_device.appliance.signals import Ending
 from tests.support.box import Box
 from tests.support.fakes import FakeClock
 from tests.support.far_ends import Ingest

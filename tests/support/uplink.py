@@ -1,10 +1,10 @@
 """The outbox, sender and modem driver on a simulated modem, without threads and on fake time."""
 
-from faster_device.appliance.clock import BoxClock, Host
-from faster_device.appliance.database import Database
-from faster_device.appliance.link_status import Health
-from faster_device.appliance.outbox import Outbox
-from faster_device.appliance.uplink import make_modem, make_sender
+from faster_device.appliance.health.link_status import Health
+from faster_device.appliance.sending.outbox import Outbox
+from faster_device.appliance.sending.uplink import make_modem, make_sender
+from faster_device.appliance.storage.clock import BoxClock, Host
+from faster_device.appliance.storage.database import Database
 from faster_device.formats.settings import make_settings
 from faster_device.hardware.modem.channel import ModemError
 from faster_device.reading import new_id

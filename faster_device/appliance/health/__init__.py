@@ -1,0 +1,1 @@
+"""How the box's own parts are doing."""

@@ -1,0 +1,63 @@
+"""How the box and its link are doing, for heartbeats, the LCD and `faster doctor`."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from pydantic import TypeAdapter
+
+from faster_device.appliance.sending.parcels import Delivery
+from faster_device.appliance.storage.clock import TimeSource
+from faster_device.errors import StorageError
+from faster_device.files import write_atomically
+from faster_device.formats.messages import Fault
+
+
+@dataclass(frozen=True)
+class Health:
+    """What the rest of the box tells the sender."""
+
+    free_mb: int
+    faults: frozenset[Fault] = frozenset()
+    schedule_s: int | None = None
+
+
+@dataclass(frozen=True)
+class LinkStatus:
+    """Each text fits a line of the LCD."""
+
+    unsent: int | None = None
+    """None if the box sends nowhere."""
+    refused: int = 0
+    signal_dbm: int | None = None
+    network: str = "No network"
+    address: str | None = None
+    """The Pi's own, on Wi-Fi or Ethernet."""
+    problem: str | None = None
+    modem_fault: str | None = None
+    time_source: TimeSource | None = None
+    test: Delivery | None = None
+    test_problem: str | None = None
+
+
+class ReportFile:
+    """Lets `faster doctor` see a running service's parts without touching them."""
+
+    _JSON = TypeAdapter(tuple[LinkStatus, Health])
+
+    def __init__(self, data_dir: Path) -> None:
+        self._path = data_dir / "health.json"
+        self._written: tuple[LinkStatus, Health] | None = None
+
+    def write(self, status: LinkStatus, health: Health) -> None:
+        """Only news is written, to spare the card. Signal and free space never stand still."""
+        gist = (replace(status, signal_dbm=None), replace(health, free_mb=0))
+        if gist != self._written:
+            with suppress(StorageError):  # A full card must not stop the sending.
+                write_atomically(self._path, self._JSON.dump_json((status, health)))
+                self._written = gist
+
+    def read(self) -> tuple[LinkStatus, Health] | None:
+        with suppress(OSError, ValueError):
+            return self._JSON.validate_json(self._path.read_bytes())
+        return None

@@ -1,0 +1,1 @@
+"""From sound to a reading, and which machine is next."""

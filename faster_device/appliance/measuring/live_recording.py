@@ -1,0 +1,75 @@
+"""Following a live recording: its level and provisional verdict for the operator."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from faster_device.analysis.analyser import Analyser
+from faster_device.analysis.audio import Samples, from_pcm16
+from faster_device.analysis.model import Model
+from faster_device.analysis.quality import FrameQuality, assess, fault_in
+from faster_device.analysis.verdicts import fault_verdict
+from faster_device.appliance.panel.signals import Progress
+from faster_device.formats.settings import MicrophoneSettings
+from faster_device.hardware.capture import RATE_HZ
+from faster_device.reading import Outcome, Verdict
+
+DEAD_AFTER_S = 4
+LEAST_WITHOUT_MODEL_S = 30
+"""With no window to go by, less sound than this is a scrap."""
+
+_REPORTS_PER_S = 2
+
+
+class LiveRecording:
+    def __init__(
+        self, model: Model | None, settings: MicrophoneSettings, report: Callable[[Progress], None]
+    ) -> None:
+        self._analyser = None if model is None else Analyser(model, RATE_HZ, settings.channels)
+        self._settings = settings
+        self._report = report
+        self._qualities: list[FrameQuality] = []
+        self._frames = self._reports = self._silent_reports = 0
+
+    @property
+    def is_whole(self) -> bool:
+        return self._frames >= self._settings.duration_s * RATE_HZ
+
+    @property
+    def is_dead(self) -> bool:
+        return self._silent_reports >= DEAD_AFTER_S * _REPORTS_PER_S
+
+    @property
+    def has_enough(self) -> bool:
+        if self._analyser:
+            return self._analyser.so_far() is not None
+        return self._frames >= LEAST_WITHOUT_MODEL_S * RATE_HZ
+
+    def hear(self, block: bytes) -> None:
+        samples = from_pcm16(np.frombuffer(block, np.int16).reshape(-1, self._settings.channels))
+        if self._analyser:
+            self._analyser.feed(samples)
+        self._frames += len(samples)
+        if (reports := self._frames * _REPORTS_PER_S // RATE_HZ) > self._reports:
+            self._reports = reports
+            # The last report would only keep the result waiting for the LCD.
+            if not self.is_whole:
+                self._note(samples)
+
+    def verdict(self) -> Verdict:
+        if self._analyser:
+            return self._analyser.finish()
+        # A box that only records must not collect weeks of silence unnoticed.
+        fault = fault_in(self._qualities)
+        return fault_verdict(fault) if fault else Verdict(Outcome.NO_MODEL)
+
+    def _note(self, samples: Samples) -> None:
+        if (quality := assess(samples)) is None:
+            return
+        self._qualities.append(quality)
+        fault = fault_in([quality])
+        self._silent_reports = self._silent_reports + 1 if fault is Outcome.SILENT else 0
+        so_far = self._analyser.so_far() if self._analyser else None
+        remaining_s = math.ceil(self._settings.duration_s - self._frames / RATE_HZ)
+        self._report(Progress(remaining_s, quality.level_dbfs, fault, so_far, self.has_enough))

@@ -1,0 +1,275 @@
+"""Turning sound into stored readings: a new recording, a stored one, or an interrupted one."""
+
+import logging
+import threading
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import closing, suppress
+from dataclasses import replace
+from enum import Enum, auto
+from itertools import chain
+
+from faster_device.analysis.analyser import classify
+from faster_device.analysis.audio import open_recording
+from faster_device.appliance.measuring.live_recording import (
+    DEAD_AFTER_S,
+    LEAST_WITHOUT_MODEL_S,
+    LiveRecording,
+)
+from faster_device.appliance.measuring.wav_writer import mend_header, writing_wav
+from faster_device.appliance.panel.signals import Progress
+from faster_device.appliance.storage.box import Box
+from faster_device.appliance.storage.models import LoadedModel
+from faster_device.appliance.storage.records import NOT_KEPT, Result, StoredRecording, is_judgement
+from faster_device.appliance.storage.store import Analysis
+from faster_device.errors import HardwareError, ModelError, RecordingError, StorageError
+from faster_device.formats.settings import MicrophoneSettings
+from faster_device.hardware.capture import RATE_HZ, SAMPLE_BYTES
+from faster_device.hardware.microphone import Capture, Flaw, Microphone
+from faster_device.reading import Mark, Outcome, Verdict
+
+log = logging.getLogger(__name__)
+
+
+class Reason(Enum):
+    CANCEL = auto()
+    FINISH_EARLY = auto()
+    SERVICE_STOPS = auto()
+
+
+class Interruption(threading.Event):
+    """Ends a job early. The first reason given stands."""
+
+    reason: Reason | None = None
+
+    def because(self, reason: Reason) -> None:
+        self.reason = self.reason or reason
+        self.set()
+
+
+def recording_bytes(settings: MicrophoneSettings) -> int:
+    return settings.duration_s * RATE_HZ * settings.channels * SAMPLE_BYTES
+
+
+class Measurer:
+    """Use it from one thread. Each result is in the store before it is returned."""
+
+    def __init__(self, box: Box, capture: Capture, marks: frozenset[Mark]) -> None:
+        self.microphone_problem: str | None = None
+        """What the last measurement found, in words for the LCD."""
+        self._store = box.store
+        self._card = box.card
+        self._models = box.models
+        self._settings = box.settings
+        self._capture = capture
+        self._marks = marks
+
+    @property
+    def microphone(self) -> Microphone:
+        return Microphone(self._settings.microphone, self._capture)
+
+    def measure(
+        self, machine: str, stop: Interruption, report: Callable[[Progress], None]
+    ) -> Result | None:
+        """Record and analyse at once. None if cancelled, or if the service is stopping."""
+        if (heard := self._record(machine, stop, report, is_trial=False)) is None:
+            return None
+        return self._add(*heard)
+
+    def try_out(
+        self, machine: str, stop: Interruption, report: Callable[[Progress], None]
+    ) -> Verdict | None:
+        """A verdict on the microphone, which must raise no alarm about the machine."""
+        if (heard := self._record(machine, stop, report, is_trial=True)) is None:
+            return None
+        self._set_aside(heard[0])
+        return heard[1].verdict
+
+    def probe_microphone(self) -> None:
+        """Listen for a moment, to bring `microphone_problem` up to date."""
+        settings = self._settings.microphone.model_copy(update={"duration_s": DEAD_AFTER_S + 1})
+        live = LiveRecording(None, settings, lambda _: None)
+        with (
+            suppress(HardwareError),
+            closing(Microphone(settings, self._capture).record(Interruption())) as heard,
+        ):
+            for _ in self._blocks(heard, Counter(), live):
+                pass
+
+    def note_stopped(self, machine: str) -> Result:
+        recording = self._store.begin_recording(machine, self._marks, None)
+        return self._add(recording, Analysis(Verdict(Outcome.STOPPED)))
+
+    def analyse(self, recording: StoredRecording) -> Result:
+        """A stored recording's new reading, which carries the time at which it was recorded."""
+        loaded = self._models.current(recording.machine)
+        if loaded.model is None:
+            raise ModelError("There is no usable model", "Import one.", brief=loaded.problem)
+        analysis = self._analysis(recording, loaded)
+        # A scrap, or a file that has gone bad, says nothing new about the machine.
+        if (verdict := analysis.verdict).outcome in (Outcome.ERROR, Outcome.TOO_SHORT):
+            brief = verdict.headline if verdict.outcome is Outcome.TOO_SHORT else None
+            raise RecordingError(verdict.message or "", "No reading was made.", brief=brief)
+        if path := self._card.path_of(recording):
+            with open_recording(path) as sound:
+                recording = _cut_short(recording) if sound.is_cut_off else recording
+        standing = self._store.result_of(recording.id)
+        if standing and standing.reading.model_id == loaded.model_id:
+            return standing
+        return self._add(recording, analysis)
+
+    def move(self, moved: Result, machine: str) -> Result:
+        """The old verdict came from the wrong machine's model, so the sound is judged afresh."""
+        recording = self._recording_of(moved)
+        loaded = self._models.current(machine)
+        if loaded.model and recording.file:
+            analysis = self._analysis(recording, loaded)
+        else:
+            verdict = moved.reading.verdict
+            analysis = Analysis(
+                Verdict(Outcome.NO_MODEL if is_judgement(verdict) else verdict.outcome)
+            )
+        result = self._store.move(recording, machine, replace(analysis, notes=moved.notes))
+        self._card.refile(recording.id)
+        return result
+
+    def undo(self, undone: Result) -> None:
+        self._store.undo(recording := self._recording_of(undone))
+        self._card.refile(recording.id)
+
+    def recover_one(self) -> bool:
+        """Close a recording that a cut or a stop interrupted. False if there is none."""
+        if (recording := self._store.oldest_open()) is None:
+            return False
+        duration_s = 0.0
+        if path := self._card.path_of(recording):
+            with suppress(OSError, RecordingError):
+                mend_header(path)
+                with open_recording(path) as sound:
+                    duration_s = sound.duration_s or 0.0
+        is_whole = duration_s >= (recording.planned_s or self._settings.microphone.duration_s)
+        recording = recording if is_whole else _cut_short(recording)
+        analysis = self._analysis(recording, self._models.current(recording.machine))
+        is_scrap = analysis.verdict.outcome in (Outcome.ERROR, Outcome.TOO_SHORT) or (
+            analysis.model_id is None and not is_whole and duration_s < LEAST_WITHOUT_MODEL_S
+        )
+        if is_scrap or recording.is_void:
+            self._set_aside(recording)
+        else:
+            self._add(recording, replace(analysis, notes=("Recovered",)))
+        return True
+
+    def _record(
+        self,
+        machine: str,
+        stop: Interruption,
+        report: Callable[[Progress], None],
+        *,
+        is_trial: bool,
+    ) -> tuple[StoredRecording, Analysis] | None:
+        settings, loaded = self._settings.microphone, self._models.current(machine)
+        has_room = self._card.make_room(recording_bytes(settings))
+        if not has_room and loaded.model is None:
+            raise StorageError(
+                "The card has no room for another recording",
+                "Export to a USB stick, after which the box makes room.",
+                brief="Card is full",
+            )
+        live, flaws = LiveRecording(loaded.model, settings, report), Counter[Flaw]()
+        with closing(self.microphone.record(stop)) as heard:
+            blocks = self._blocks(heard, flaws, live)
+            # A microphone that gives nothing leaves no recording behind.
+            if (first := next(blocks, None)) is None:
+                return None
+            recording = self._store.begin_recording(
+                machine, self._marks, settings.duration_s if has_room else None
+            )
+            if is_trial:
+                self._store.update(recording.id, is_void=True)
+            is_kept = self._keep(recording, chain([first], blocks), settings.channels)
+
+        verdict, problem = live.verdict(), self.microphone_problem
+        if not live.is_whole:
+            if stop.reason is Reason.CANCEL:
+                self._set_aside(recording)
+            if stop.reason in (Reason.CANCEL, Reason.SERVICE_STOPS):
+                return None  # After a stop it stays open, and is recovered at the next start.
+            recording = _cut_short(recording)
+        if problem and not is_judgement(verdict) and not (loaded.model is None and live.has_enough):
+            verdict = Verdict(Outcome.SILENT if live.is_dead else Outcome.ERROR, message=problem)
+        notes = [problem, *(flaw.value for flaw in flaws), None if is_kept else NOT_KEPT]
+        return recording, _by(loaded, verdict, tuple(filter(None, notes)))
+
+    def _blocks(
+        self, heard: Iterator[bytes | Flaw], flaws: Counter[Flaw], live: LiveRecording
+    ) -> Iterator[bytes]:
+        """Once sound has come, a fault ends the blocks and keeps what there is."""
+        has_begun = False
+        try:
+            for block in heard:
+                if isinstance(block, Flaw):
+                    flaws[block] += 1
+                    continue
+                has_begun, self.microphone_problem = True, None
+                live.hear(block)
+                yield block
+                if live.is_dead:
+                    raise HardwareError(
+                        "The microphone gives only silence",
+                        "Check its cable.",
+                        brief="No sound in mic",
+                    )
+        except HardwareError as fault:
+            self.microphone_problem = fault.brief
+            if not has_begun:
+                raise
+            log.error("%s", fault)
+
+    def _keep(self, recording: StoredRecording, blocks: Iterator[bytes], channels: int) -> bool:
+        """A failing card costs the sound, never the reading."""
+        if path := self._card.path_of(recording):
+            try:
+                with writing_wav(path, channels) as append:
+                    for block in blocks:
+                        append(block)
+                return True
+            except (OSError, StorageError) as error:
+                log.error("Cannot keep the sound in %s: %s", path, error)
+                with suppress(OSError, StorageError):
+                    self._card.ballast.drop_if_needed()
+                    self._card.remove(recording)
+        for _ in blocks:
+            pass
+        return False
+
+    def _analysis(self, recording: StoredRecording, loaded: LoadedModel) -> Analysis:
+        if (path := self._card.path_of(recording)) is None:
+            return Analysis(Verdict(Outcome.ERROR, message="Its sound is no longer on the card."))
+        verdict = classify(loaded.model, path) if loaded.model else Verdict(Outcome.NO_MODEL)
+        return _by(loaded, verdict)
+
+    def _recording_of(self, result: Result) -> StoredRecording:
+        recording = self._store.recording(result.reading.recording_id)
+        assert recording, "a reading refers to its recording"
+        return recording
+
+    def _set_aside(self, recording: StoredRecording) -> None:
+        self._store.update(recording.id, is_open=False, is_void=True)
+        self._card.refile(recording.id)
+
+    def _add(self, recording: StoredRecording, analysis: Analysis) -> Result:
+        analysis = replace(analysis, marks=analysis.marks | self._marks)
+        self._card.ballast.drop_if_needed()
+        result = self._store.add_reading(recording, analysis)
+        verdict = analysis.verdict
+        log.info("Reading %s of %s: %s", result.reading.id, recording.machine, verdict.headline)
+        return result
+
+
+def _by(loaded: LoadedModel, verdict: Verdict, notes: tuple[str, ...] = ()) -> Analysis:
+    marks = loaded.model.marks if loaded.model else frozenset()
+    return Analysis(verdict, loaded.model_id, marks, notes)
+
+
+def _cut_short(recording: StoredRecording) -> StoredRecording:
+    return replace(recording, marks=recording.marks | {Mark.CUT_SHORT})

@@ -1,0 +1,111 @@
+"""Which machine is next: by the operator's choice, along a route, or on the schedule.
+
+All of it is in the store or follows from the readings, so a cut loses no place.
+"""
+
+import math
+
+from faster_device.appliance.storage.box import Box
+from faster_device.appliance.storage.records import deserves_repeat, is_judgement, may_raise_alarm
+
+RETRY_AFTER_S = 300
+"""The pause after a scheduled measurement that failed or was cancelled."""
+
+_READINGS_SEARCHED = 10
+
+
+class Rounds:
+    def __init__(self, box: Box) -> None:
+        settings = box.settings.running
+        self._database = box.database
+        self._routes = {route.name: route.machines for route in settings.routes}
+        self._first = settings.schedule.machine if settings.schedule else settings.machines[0].id
+        self.machines = tuple(machine.id for machine in settings.machines)
+        self.routes = tuple(self._routes)
+
+    @property
+    def machine(self) -> str:
+        picked = self._database.recall("machine")
+        return picked if picked in self.machines else self._first
+
+    @property
+    def step(self) -> tuple[int, int] | None:
+        route, machine = self._route, self.machine
+        return (route.index(machine) + 1, len(route)) if machine in route else None
+
+    def pick(self, machine: str) -> None:
+        """A machine off the route ends it."""
+        route = self._database.recall("route") if machine in self._route else None
+        self._database.remember(machine=machine, route=route)
+
+    def walk(self, route: str | None) -> None:
+        machine = self._routes[route][0] if route else self.machine
+        self._database.remember(machine=machine, route=route)
+
+    def go_back_to(self, machine: str) -> None:
+        """Its reading was a mistake, so the route owes it another."""
+        if machine in self._route:
+            self.pick(machine)
+
+    def leave(self, machine: str) -> bool:
+        """Go on along the route, if that is where the box stands. True if it ends here."""
+        if machine != self.machine or (step := self.step) is None:
+            return False
+        if is_last := step[0] == step[1]:
+            self.walk(None)
+        else:
+            self.pick(self._route[step[0]])
+        return is_last
+
+    @property
+    def _route(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(self._routes.get(self._database.recall("route") or "", ())))
+
+
+class Schedule:
+    def __init__(self, box: Box) -> None:
+        settings = box.settings.running
+        self.machine = settings.schedule.machine if settings.schedule else None
+        self._interval_s = 60 * settings.schedule.every_min if settings.schedule else 0
+        self._database = box.database
+        self._store = box.store
+        self._logbook = box.logbook
+        self._clock = box.clock
+        self._held_until_s = -math.inf
+
+    @property
+    def is_paused(self) -> bool:
+        return self.machine is not None and self._database.recall("is_paused") is not None
+
+    @property
+    def interval_s(self) -> int | None:
+        """None unless the box is measuring by itself."""
+        return self._interval_s if self.machine and not self.is_paused else None
+
+    def pause(self, *, is_paused: bool) -> None:
+        self._database.remember(is_paused="yes" if is_paused else None)
+
+    def note_start(self) -> None:
+        self._held_until_s = math.inf
+
+    def note_end(self, *, has_failed: bool) -> None:
+        wait_s = min(self._interval_s, RETRY_AFTER_S) if has_failed else 0
+        self._held_until_s = self._clock.monotonic() + wait_s
+
+    def due_in_s(self) -> int | None:
+        held_s = self._held_until_s - self._clock.monotonic()
+        if self.machine is None or self.is_paused or held_s == math.inf:
+            return None
+        return math.ceil(max(0, held_s, self._wait_s(self.machine)))
+
+    def _wait_s(self, machine: str) -> float:
+        if not (latest := self._store.latest(machine, _READINGS_SEARCHED)):
+            return 0
+        newest, *earlier = (reading.verdict for reading in latest)
+        before = next(filter(is_judgement, earlier), None)
+        is_new_alarm = deserves_repeat(newest) and not (before and may_raise_alarm(before))
+        if is_new_alarm and not self._logbook.is_out_of_service(machine):
+            return 0
+        age_s = self._store.age_s(latest[0].recording_id)
+        # After a cut with no clock nobody knows how long it has been, and measuring is safe.
+        return 0 if age_s is None or age_s < 0 else self._interval_s - age_s

@@ -1,0 +1,156 @@
+"""The menu: a pure function from a state and an event to the next state and an action.
+
+NEXT moves, OK chooses, and holding NEXT goes home. Home opens on Measure, so measuring is one
+press away. pages.py says what each page offers.
+"""
+
+from dataclasses import dataclass, replace
+
+from faster_device.appliance.panel import pages, screens
+from faster_device.appliance.panel.signals import (
+    Action,
+    Choice,
+    Command,
+    Copying,
+    Event,
+    Finished,
+    Measure,
+    Page,
+    Place,
+    Progress,
+    Purpose,
+    Refreshed,
+    Status,
+    Target,
+    Tested,
+    Tick,
+)
+from faster_device.hardware.buttons import Press
+from faster_device.hardware.display import Frame
+
+IDLE_AFTER_S = 30.0
+TURN_S = 2.0
+"""How long each of the home screen's top lines shows."""
+
+
+@dataclass(frozen=True)
+class Busy:
+    """A job is under way, and its ending will replace this."""
+
+    action: Action
+    progress: Progress | Copying | None = None
+    asking: Command | None = None
+    presses: int = 0
+    """Even a job that cannot be cancelled shows that the box has felt a press."""
+
+
+@dataclass(frozen=True)
+class Menu:
+    status: Status
+    view: Place | Page | Finished | Busy = Place.HOME
+    cursor: int = 0
+    turn: int = 0
+    has_replaced_question: bool = False
+    """The next press may be an answer to that question, and must not dismiss what replaced it."""
+
+
+Step = tuple[Menu, Action | None]
+
+
+def advance(menu: Menu, event: Event) -> Step:
+    view = menu.view
+    match event:
+        case Press():
+            return _pressed(replace(menu, turn=0), event)
+        case Tick(idle_s):
+            return _ticked(replace(menu, turn=int(idle_s // TURN_S)), idle_s)
+        case Status():
+            menu = replace(menu, status=event)
+        case Progress() | Copying() if isinstance(view, Busy):
+            menu = replace(menu, view=replace(view, progress=event))
+        case Refreshed(result, then) if isinstance(view, Finished):
+            if view.result.reading.id == result.reading.id:
+                menu = replace(menu, view=replace(view, result=result, then=then or view.then))
+        case Tested(page) if view == pages.TESTING:
+            menu = Menu(menu.status, page)
+        case Place() | Page() | Finished() if isinstance(view, Busy):
+            # The status may be older than the job, and must not start the next one.
+            status = replace(menu.status, due_in_s=None)
+            menu = Menu(status, event, has_replaced_question=view.asking is not None)
+    return menu, None
+
+
+def render(menu: Menu) -> Frame:
+    view = menu.view
+    if not isinstance(view, Busy):
+        return _choice(menu, view).frame
+    if view.asking:
+        return screens.asking(view.asking, is_measuring=isinstance(view.action, Measure))
+    if isinstance(view.action, Measure):
+        progress = view.progress if isinstance(view.progress, Progress) else None
+        return screens.measuring(view.action.machine, progress)
+    if isinstance(view.progress, Copying):
+        return screens.copying(view.progress)
+    return (
+        screens.SHUTTING_DOWN if view.action is Command.POWER_OFF else screens.waiting(view.presses)
+    )
+
+
+def _choices(menu: Menu, view: Place | Page | Finished) -> tuple[Choice, ...]:
+    if isinstance(view, Finished):
+        frames = screens.result(view.result, menu.status.zone)
+        return tuple(Choice(frame, view.then) for frame in frames)
+    return (pages.at(view, menu.status, menu.turn) if isinstance(view, Place) else view).choices
+
+
+def _choice(menu: Menu, view: Place | Page | Finished) -> Choice:
+    choices = _choices(menu, view)
+    return choices[menu.cursor % len(choices)]
+
+
+def _pressed(menu: Menu, press: Press) -> Step:
+    view = menu.view
+    if isinstance(view, Busy):
+        return _pressed_while_busy(menu, view, press)
+    if press is Press.OK and menu.has_replaced_question:
+        return replace(menu, has_replaced_question=False), None
+    if press is Press.OK:
+        return _go(menu, _choice(menu, view).then)
+    if press is Press.HOLD_NEXT or (isinstance(view, Page) and view.is_question):
+        return Menu(menu.status), None
+    return Menu(menu.status, view, (menu.cursor + 1) % len(_choices(menu, view))), None
+
+
+def _pressed_while_busy(menu: Menu, busy: Busy, press: Press) -> Step:
+    """Cancelling takes both buttons, so that pressing one over and over discards nothing."""
+    can_cancel = isinstance(busy.action, Measure) or isinstance(busy.progress, Copying)
+    can_finish = isinstance(busy.progress, Progress) and busy.progress.can_finish
+    asking = None
+    if busy.asking and press is Press.OK:
+        return replace(menu, view=Busy(busy.asking)), busy.asking
+    if not busy.asking and press is Press.NEXT and can_cancel:
+        asking = Command.CANCEL
+    elif not busy.asking and press is Press.OK and can_finish:
+        asking = Command.FINISH_EARLY
+    return replace(menu, view=replace(busy, asking=asking, presses=busy.presses + 1)), None
+
+
+def _ticked(menu: Menu, idle_s: float) -> Step:
+    view, status = menu.view, menu.status
+    if idle_s < IDLE_AFTER_S:
+        return menu, None
+    if isinstance(view, Busy):
+        return replace(menu, view=replace(view, asking=None)), None
+    if status.scheduled_machine and status.due_in_s == 0:
+        return _go(menu, Measure(status.scheduled_machine, Purpose.SCHEDULE))
+    if isinstance(view, Place) or not view.stays:
+        return Menu(status, turn=menu.turn), None
+    return replace(menu, has_replaced_question=False), None
+
+
+def _go(menu: Menu, target: Target) -> Step:
+    if isinstance(target, Place | Page | Finished):
+        return Menu(menu.status, target), None
+    if target is Command.SEND_TEST:  # The modem may take minutes, so nothing waits for it.
+        return Menu(menu.status, pages.TESTING), target
+    return Menu(menu.status, Busy(target)), target

@@ -1,0 +1,315 @@
+"""What each page of the menu offers. Pure functions.
+
+Whatever changes a record, replaces a model or stops the box is asked about first.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from datetime import tzinfo
+from functools import partial
+from statistics import median
+
+from faster_device.appliance.health.doctor import Check
+from faster_device.appliance.panel import screens
+from faster_device.appliance.panel.screens import fit, spread, when, with_tags
+from faster_device.appliance.panel.signals import (
+    Analyse,
+    Choice,
+    Command,
+    Correct,
+    Finished,
+    Import,
+    Label,
+    LearnBaseline,
+    LogWork,
+    Measure,
+    OfferBaseline,
+    Page,
+    PickMachine,
+    Place,
+    Purpose,
+    Restore,
+    SetClock,
+    Status,
+    Target,
+    UndoWork,
+    UseMicrophone,
+    WalkRoute,
+)
+from faster_device.appliance.sending.parcels import Delivery
+from faster_device.appliance.storage.records import Result, StoredRecording
+from faster_device.appliance.transfer.common import Report
+from faster_device.formats.messages import ServiceEntry, Work
+from faster_device.hardware.display import COLUMNS, Frame
+from faster_device.reading import State, Verdict
+
+SAFE_TO_REMOVE = "Safe to remove"
+TESTING = Page((Choice(("Sending a test", "OK: leave it")),), stays=True)
+
+_BACK = Choice(("End of list", "> Back"))
+_MOST_IN_ONE_LIST = 10
+_GROUP_SIZE = 6
+_FURTHEST_BACK_DAYS = 30
+
+Options = Iterable[tuple[str, Target]]
+
+
+def notice(top: str, bottom: str = "Press OK", then: Target = Place.HOME) -> Page:
+    return report([(top, bottom)], then)
+
+
+def report(frames: Iterable[Frame], then: Target = Place.HOME) -> Page:
+    fitted = ((fit(top), fit(bottom)) for top, bottom in frames)
+    return Page(tuple(Choice(frame, then) for frame in fitted), stays=True)
+
+
+def question(text: str, yes: Target) -> Page:
+    return Page((Choice((text, screens.YES_OR_NO), yes),), is_question=True)
+
+
+ROUTE_DONE = notice("Route finished")
+NO_RESULTS = notice("No results yet")
+
+
+def at(place: Place, status: Status, turn: int = 0) -> Page:
+    machine = status.machine
+    match place:
+        case Place.HOME:
+            lines = screens.home_lines(status)
+            return Page(_choices(lines[turn % len(lines)], _home(status)))
+        case Place.MACHINES:
+            return _machines("Pick machine", status.machines, PickMachine)
+        case Place.ROUTES:
+            return _list("Walk a route", ((name, WalkRoute(name)) for name in status.routes))
+        case Place.THIS_MACHINE:
+            return _list(machine, _this_machine(status))
+        case Place.PARTS_REPLACED:
+            return _days(partial(_were_they_worn, machine))
+        case Place.STICK:
+            return _list("USB stick", _stick())
+        case Place.STATUS:
+            return Page(tuple(map(Choice, screens.status_frames(status))))
+        case Place.THIS_BOX:
+            return _list(status.device, _this_box(status))
+
+
+def last_reading(last: Result, machines: Sequence[str], *, has_sound: bool) -> Page:
+    reading = last.reading
+    others = [each for each in machines if last.is_void or each != reading.machine]
+    move = _machines("Move it to", others, lambda machine: Correct(reading.id, machine))
+    options: list[tuple[str, Target]] = [("Show it", Finished(last))]
+    if not last.is_void:
+        options.append(("Undo it", question("Undo reading?", Correct(reading.id))))
+    if others:
+        options.append(("Move it", move))
+    if has_sound and not last.is_void:
+        options.append(("Label it", _states(reading.recording_id)))
+    return _list(reading.machine, options)
+
+
+def last_parts(entry: ServiceEntry | None, zone: tzinfo | None) -> Page:
+    if entry is None:
+        return notice("None logged")
+    again = LogWork(entry.machine, entry.work, found_worn=entry.found_worn, replaces_id=entry.id)
+    return _list(
+        when(entry.happened_at, zone),
+        [
+            ("Change the day", _days(lambda days_ago: replace(again, days_ago=days_ago))),
+            ("Undo it", question("Undo new parts?", UndoWork(entry.id))),
+        ],
+    )
+
+
+def results(listed: Sequence[Result], zone: tzinfo | None) -> Page:
+    def choice(each: Result) -> Choice:
+        top = "Undone" if each.is_void else screens.headline(each)
+        time = each.reading.recorded_at
+        day = time.astimezone(zone).strftime("%d%b") if time else ""
+        return Choice(
+            (with_tags(top, each.reading.marks), spread(each.reading.machine, day)), Finished(each)
+        )
+
+    return Page((*map(choice, listed), _BACK)) if listed else NO_RESULTS
+
+
+def recordings(listed: Sequence[StoredRecording], zone: tzinfo | None, *, to_label: bool) -> Page:
+    def choice(each: StoredRecording) -> Choice:
+        label = f"={each.label.value}" if each.label else ""
+        top = spread(f"{'Label' if to_label else 'Analyse'} #{each.counter}", label)
+        frame = top, with_tags(when(each.recorded_at, zone), each.marks)
+        return Choice(frame, _states(each.id) if to_label else Analyse(each))
+
+    return Page((*map(choice, listed), _BACK)) if listed else notice("No recordings")
+
+
+def microphones(names: Sequence[str]) -> Page:
+    options = [(name[: COLUMNS - 2], UseMicrophone(name)) for name in names]
+    return _list("Use microphone", options) if names else notice("No microphone")
+
+
+def microphone_check(machines: Sequence[str]) -> Page:
+    """Given the machines that have a model."""
+    if not machines:
+        return notice("Mic is in use", "No model to try")
+    check = partial(Measure, purpose=Purpose.MICROPHONE_CHECK)
+    return notice("Mic is in use", "Now check it", _machines("Check mic on", machines, check))
+
+
+def microphone_checked(verdict: Verdict, before: Verdict | None) -> Page:
+    """It passes if the machine's model knows the sound, and gives it the state that it last had."""
+    has_passed = verdict.state is not None and (before is None or before.state is verdict.state)
+    frames = [("Mic check passed" if has_passed else "Mic check FAILED", verdict.headline)]
+    if before and before.band_levels_db and verdict.band_levels_db:
+        pairs = zip(before.band_levels_db, verdict.band_levels_db, strict=True)
+        frames.append(("Level changed by", f"{median(new - old for old, new in pairs):+.0f} dB"))
+    if not has_passed:
+        frames.append(("Check its spot,", "or retrain"))
+    return report(frames)
+
+
+def labelled(state: State | None) -> Page:
+    return notice("Labelled", f"{state.value} {state.words}") if state else notice("Label removed")
+
+
+def transferred(done: Report) -> Page:
+    """The first screen names a problem or a question, or else nobody would page on to it."""
+    problems, offers = done.problems, [line for line in done.lines if line.offer]
+    top = done.headline
+    if problems or offers:
+        top = f"NEXT: {len(problems)} failed" if problems else f"NEXT: {len(offers)} to pick"
+    first = sorted(done.lines, key=lambda line: (not line.is_problem, line.offer is None))
+    details = (
+        Choice((fit(line.frame[0]), fit(line.frame[1])), line.offer or Place.HOME) for line in first
+    )
+    return Page((Choice((fit(top), SAFE_TO_REMOVE)), *details), stays=True)
+
+
+def tested(delivery: Delivery | None, problem: str | None) -> Page:
+    if delivery is Delivery.SENT:
+        return notice("Test arrived")
+    return notice("Test failed", problem or "Nowhere to send")
+
+
+def checks(made: Sequence[Check]) -> Page:
+    failed = [check for check in made if not check.is_ok]
+    summary = f"{len(failed)} to fix" if failed else "All parts OK"
+    ordered = sorted(made, key=lambda check: check.is_ok)
+    frames = ((spread(each.part, "ok" if each.is_ok else "BAD"), each.brief) for each in ordered)
+    return report([(summary, "NEXT: details"), *frames])
+
+
+def which_box(devices: Sequence[str], choose: Callable[[str], Target]) -> Page:
+    return _list("This box is", ((device, choose(device)) for device in devices))
+
+
+def repeat(machine: str) -> Page:
+    return question("Repeat to check?", Measure(machine, Purpose.REPEAT))
+
+
+def baseline_offer(machine: str) -> Page:
+    return question("New baseline?", OfferBaseline(machine))
+
+
+def baseline_lacks(recordings: int) -> Page:
+    return notice("First measure it", f"{recordings} more time{'s' * (recordings > 1)}")
+
+
+def baseline_consent(machine: str, *, replaces_trained_model: bool) -> Page:
+    healthy = question("Machine healthy?", LearnBaseline(machine))
+    if not replaces_trained_model:
+        return healthy
+    return Page(_choices("Trained model:", [("Keep it", Place.HOME), ("Replace it", healthy)]))
+
+
+def _home(status: Status) -> Options:
+    yield "Measure" if status.model_id else "Record only", Measure(status.machine)
+    if status.route_step:
+        yield "Skip machine", Command.SKIP_MACHINE
+        yield "End route", WalkRoute(None)
+    elif status.routes:
+        yield "Walk a route", Place.ROUTES
+    if len(status.machines) > 1:
+        yield "Pick machine", Place.MACHINES
+    yield "Last reading", Command.OPEN_LAST_READING
+    yield "This machine", Place.THIS_MACHINE
+    yield "Last results", Command.LIST_RESULTS
+    yield "USB stick", Place.STICK
+    yield "Status", Place.STATUS
+    yield "This box", Place.THIS_BOX
+    yield "Shut down", question("Shut down?", Command.POWER_OFF)
+
+
+def _this_machine(status: Status) -> Options:
+    machine = status.machine
+    yield "Not running", question("Machine stopped?", Command.MACHINE_STOPPED)
+    yield "Parts replaced", Place.PARTS_REPLACED
+    yield "Last new parts", Command.OPEN_LAST_PARTS
+    if status.is_out_of_service:
+        yield "In service", question("Back in service?", LogWork(machine, Work.BACK_IN_SERVICE))
+    else:
+        yield "Out of service", question("Out of service?", LogWork(machine, Work.OUT_OF_SERVICE))
+    yield "Learn baseline", OfferBaseline(machine)
+    yield "Label stored", Command.LIST_TO_LABEL
+    no_model = notice(status.model_problem or "No model loaded")
+    yield "Analyse stored", Command.LIST_TO_ANALYSE if status.model_id else no_model
+    yield "Previous model", question("Use older model?", Command.PREVIOUS_MODEL)
+
+
+def _stick() -> Options:
+    yield "Export", Command.EXPORT
+    yield "Import", Import()
+    yield "Back up", Command.BACK_UP
+    yield "Restore", question("Restore backup?", Restore())
+
+
+def _this_box(status: Status) -> Options:
+    yield "Check the box", Command.CHECK_BOX
+    yield "Send a test", Command.SEND_TEST
+    yield "New microphone", Command.LIST_MICROPHONES
+    yield "Set the clock", SetClock()
+    if status.is_schedule_paused:
+        yield "Start schedule", Command.RESUME_SCHEDULE
+    elif status.scheduled_machine:
+        yield "Pause schedule", question("Pause schedule?", Command.PAUSE_SCHEDULE)
+
+
+def _days(choose: Callable[[int], Target]) -> Page:
+    names = ["Today", "Yesterday", *(f"{n} days ago" for n in range(2, _FURTHEST_BACK_DAYS + 1))]
+    return _list("Replaced when?", ((name, choose(days)) for days, name in enumerate(names)))
+
+
+def _were_they_worn(machine: str, days_ago: int) -> Page:
+    # "Not sure" comes first: an answer becomes a training label, and must be chosen on purpose.
+    answers = {"Not sure": None, "Worn out": True, "Not worn out": False}
+    work = partial(LogWork, machine, Work.PARTS_REPLACED, days_ago)
+    return _list("Old parts were", ((text, work(worn)) for text, worn in answers.items()))
+
+
+def _states(recording_id: str) -> Page:
+    options = [(f"{state.value} {state.words}", Label(recording_id, state)) for state in State]
+    return _list("Label it as", [*options, ("No label", Label(recording_id, None))])
+
+
+def _machines(title: str, machines: Sequence[str], choose: Callable[[str], Target]) -> Page:
+    """A long list comes in groups, so that none of 38 machines is over a dozen presses away."""
+    if len(machines) <= _MOST_IN_ONE_LIST:
+        return _list(title, ((machine, choose(machine)) for machine in machines))
+    groups = (machines[at : at + _GROUP_SIZE] for at in range(0, len(machines), _GROUP_SIZE))
+    choices = (
+        Choice(
+            (f"> {fit(group[0], COLUMNS - 2)}", f"to {fit(group[-1], COLUMNS - 3)}"),
+            _machines(title, group, choose),
+        )
+        for group in groups
+    )
+    return Page((*choices, _BACK))
+
+
+def _list(title: str, options: Options) -> Page:
+    return Page((*_choices(title, options), _BACK))
+
+
+def _choices(title: str, options: Options) -> tuple[Choice, ...]:
+    return tuple(
+        Choice((fit(title), f"> {fit(text, COLUMNS - 2)}"), then) for text, then in options
+    )

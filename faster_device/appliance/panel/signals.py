@@ -1,0 +1,269 @@
+"""What the menu hears (events), what it asks for (actions), and what it shows (pages)."""
+
+from dataclasses import dataclass
+from datetime import datetime, tzinfo
+from enum import Enum, auto
+from pathlib import Path
+
+from faster_device.appliance.storage.records import Result, StoredRecording
+from faster_device.formats.messages import Work
+from faster_device.hardware.buttons import Press
+from faster_device.hardware.display import Frame
+from faster_device.reading import Outcome, State, Verdict
+
+
+class Purpose(Enum):
+    ROUND = auto()
+    REPEAT = auto()
+    SCHEDULE = auto()
+    MICROPHONE_CHECK = auto()
+
+
+@dataclass(frozen=True)
+class Measure:
+    machine: str
+    purpose: Purpose = Purpose.ROUND
+
+
+@dataclass(frozen=True)
+class PickMachine:
+    machine: str
+
+
+@dataclass(frozen=True)
+class WalkRoute:
+    route: str | None
+    """None ends the route."""
+
+
+@dataclass(frozen=True)
+class Analyse:
+    recording: StoredRecording
+
+
+@dataclass(frozen=True)
+class Label:
+    recording_id: str
+    state: State | None
+
+
+@dataclass(frozen=True)
+class Correct:
+    reading_id: str
+    moved_to: str | None = None
+    """None undoes it."""
+
+
+@dataclass(frozen=True)
+class UndoWork:
+    entry_id: str
+
+
+@dataclass(frozen=True)
+class LogWork:
+    machine: str
+    work: Work
+    days_ago: int = 0
+    found_worn: bool | None = None
+    replaces_id: str | None = None
+
+
+@dataclass(frozen=True)
+class UseMicrophone:
+    name: str
+
+
+@dataclass(frozen=True)
+class SetClock:
+    chosen: tuple[int, ...] = ()
+    """As many of the year, month, day, hour and minute as have been picked."""
+    is_confirmed: bool = False
+
+
+@dataclass(frozen=True)
+class Import:
+    device: str | None = None
+    """Which box this is, if it is new and the stick is for several."""
+
+
+@dataclass(frozen=True)
+class Restore:
+    device: str | None = None
+
+
+@dataclass(frozen=True)
+class TakeModel:
+    machine: str
+    path: Path
+
+
+class Command(Enum):
+    """An action that needs no more than the current machine."""
+
+    CANCEL = auto()
+    FINISH_EARLY = auto()
+    SKIP_MACHINE = auto()
+    MACHINE_STOPPED = auto()
+    OPEN_LAST_READING = auto()
+    OPEN_LAST_PARTS = auto()
+    LIST_RESULTS = auto()
+    LIST_TO_ANALYSE = auto()
+    LIST_TO_LABEL = auto()
+    LIST_MICROPHONES = auto()
+    PREVIOUS_MODEL = auto()
+    EXPORT = auto()
+    BACK_UP = auto()
+    PAUSE_SCHEDULE = auto()
+    RESUME_SCHEDULE = auto()
+    SEND_TEST = auto()
+    CHECK_BOX = auto()
+    POWER_OFF = auto()
+
+
+@dataclass(frozen=True)
+class OfferBaseline:
+    machine: str
+
+
+@dataclass(frozen=True)
+class LearnBaseline:
+    machine: str
+
+
+Action = (
+    Command
+    | Measure
+    | PickMachine
+    | WalkRoute
+    | Analyse
+    | Label
+    | Correct
+    | LogWork
+    | UndoWork
+    | UseMicrophone
+    | SetClock
+    | Import
+    | Restore
+    | TakeModel
+    | OfferBaseline
+    | LearnBaseline
+)
+
+
+class Place(Enum):
+    """A page that follows the box's status."""
+
+    HOME = auto()
+    MACHINES = auto()
+    ROUTES = auto()
+    THIS_MACHINE = auto()
+    PARTS_REPLACED = auto()
+    STICK = auto()
+    STATUS = auto()
+    THIS_BOX = auto()
+
+
+@dataclass(frozen=True)
+class Choice:
+    frame: Frame
+    then: "Target" = Place.HOME
+    """Where OK leads."""
+
+
+@dataclass(frozen=True)
+class Page:
+    """Screens that NEXT goes round. A job that ends in a page has it shown."""
+
+    choices: tuple[Choice, ...]
+    is_question: bool = False
+    """NEXT means no, and goes home."""
+    stays: bool = False
+    """It waits to be read, however long that takes."""
+
+
+@dataclass(frozen=True)
+class Finished:
+    result: Result
+    then: "Target" = Place.HOME
+    stays: bool = True
+
+
+Target = Place | Page | Finished | Action
+
+
+@dataclass(frozen=True)
+class Status:
+    """The facts behind the home and status screens."""
+
+    device: str
+    version: str
+    machine: str
+    machines: tuple[str, ...]
+    routes: tuple[str, ...] = ()
+    route_step: tuple[int, int] | None = None
+    """While a route is walked: this machine's place on it, and its length."""
+    model_id: str | None = None
+    model_problem: str | None = None
+    is_out_of_service: bool = False
+    scheduled_machine: str | None = None
+    is_schedule_paused: bool = False
+    due_in_s: int | None = None
+    unsent: int | None = None
+    """None if no destination is set up."""
+    free_mb: int = 0
+    recordings_that_fit: int = 0
+    network: str = "No network"
+    signal_dbm: int | None = None
+    sending_problem: str | None = None
+    address: str | None = None
+    now: datetime | None = None
+    zone: tzinfo | None = None
+    """None for the system's."""
+    warnings: tuple[str, ...] = ()
+    needs_restart: bool = False
+
+
+@dataclass(frozen=True)
+class Progress:
+    """Of a measurement."""
+
+    remaining_s: int
+    level_dbfs: float
+    fault: Outcome | None = None
+    provisional: Verdict | None = None
+    can_finish: bool = False
+
+
+@dataclass(frozen=True)
+class Copying:
+    """Of an export or a backup."""
+
+    done: int
+    total: int
+
+
+@dataclass(frozen=True)
+class Refreshed:
+    """Newer news of a result, such as that it was sent, or what to offer after it."""
+
+    result: Result
+    then: Target | None = None
+
+
+@dataclass(frozen=True)
+class Tested:
+    """The end of a test message, for which the operator need not have waited."""
+
+    page: Page
+
+
+@dataclass(frozen=True)
+class Tick:
+    idle_s: float
+    """Since the last press, or the end of the last job."""
+
+
+Ending = Place | Page | Finished
+"""Every job ends in one."""
+
+Event = Press | Tick | Status | Progress | Copying | Refreshed | Tested | Ending

@@ -1,0 +1,45 @@
+"""Building the sender and the networks beneath it from the settings."""
+
+from collections.abc import Callable
+from functools import partial
+
+from faster_device.appliance.health.link_status import Health, ReportFile
+from faster_device.appliance.sending.outbox import Outbox
+from faster_device.appliance.sending.sender import Sender
+from faster_device.appliance.storage.clock import BoxClock
+from faster_device.formats.settings import Settings
+from faster_device.hardware.gpio import Gpio
+from faster_device.hardware.modem.channel import Port, open_serial
+from faster_device.hardware.modem.driver import CellularModem
+from faster_device.hardware.modem.line import Line
+from faster_device.hardware.modem.power_key import PowerKey
+from faster_device.hardware.modem.sim_card import SimCard
+from faster_device.hardware.system_network import SystemNetwork
+
+
+def make_sender(
+    settings: Settings,
+    outbox: Outbox,
+    clock: BoxClock,
+    gpio: Gpio,
+    read_health: Callable[[], Health],
+    open_port: Callable[[], Port] | None = None,
+) -> Sender:
+    """Touches no hardware until there is something to send."""
+    modem = make_modem(settings, gpio, clock.monotonic, clock.sleep, open_port)
+    network = SystemNetwork() if settings.network == "system" else modem
+    publish = ReportFile(settings.data_dir).write
+    return Sender(settings.device, outbox, modem, network, clock, read_health, publish)
+
+
+def make_modem(
+    settings: Settings,
+    gpio: Gpio | None,
+    monotonic: Callable[[], float],
+    sleep: Callable[[float], None],
+    open_port: Callable[[], Port] | None = None,
+) -> CellularModem:
+    wiring, pin = settings.modem, settings.modem.power_pin
+    power_key = PowerKey(gpio, pin, wiring) if gpio and pin else None
+    line = Line(open_port or partial(open_serial, wiring), monotonic, sleep, power_key)
+    return CellularModem(wiring, line, SimCard(wiring.sim_pin, settings.data_dir))

@@ -1,0 +1,142 @@
+"""The sound files on the card: where they lie, and the room for more."""
+
+import logging
+import re
+import sqlite3
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from faster_device.analysis.audio import SUFFIXES
+from faster_device.appliance.storage.database import Database, insert
+from faster_device.appliance.storage.pruning import next_to_prune
+from faster_device.appliance.storage.records import StoredRecording
+from faster_device.appliance.storage.store import RECORDINGS_FOLDER, VOID_FOLDER, Store, place_of
+from faster_device.errors import StorageError
+from faster_device.files import move, write_atomically
+from faster_device.formats import rows, stick
+from faster_device.reading import SLUG_PATTERN, Mark, new_id
+
+RESERVED_BYTES = 200_000_000
+"""Kept free of sound, for readings and for the operating system."""
+NEARLY_FULL_RECORDINGS = 100
+BALLAST_BYTES = 8_000_000
+
+log = logging.getLogger(__name__)
+
+
+class Ballast:
+    """A file given up when something else has filled the card, so that readings still fit."""
+
+    def __init__(self, folder: Path, free_bytes: Callable[[], int]) -> None:
+        self._path = folder / "ballast"
+        self._free_bytes = free_bytes
+
+    def take_on(self) -> None:
+        if not self._path.exists() and self._free_bytes() > 10 * BALLAST_BYTES:
+            with suppress(StorageError):
+                write_atomically(self._path, bytes(BALLAST_BYTES))
+
+    def drop_if_needed(self) -> None:
+        if self._free_bytes() < BALLAST_BYTES:
+            self._path.unlink(missing_ok=True)
+
+
+class Card:
+    def __init__(
+        self, folder: Path, database: Database, store: Store, free_bytes: Callable[[], int]
+    ) -> None:
+        self.free_bytes = free_bytes
+        self._folder = folder
+        self._database = database
+        self._store = store
+        self.ballast = Ballast(folder, free_bytes)
+
+    def path_of(self, recording: StoredRecording) -> Path | None:
+        return self._folder / recording.file if recording.file else None
+
+    def home_of(self, recording: StoredRecording, name: str) -> Path:
+        return self._folder / place_of(recording.machine, name, is_void=recording.is_void)
+
+    def room(self, recording_bytes: int) -> int:
+        """How many more fit before any sound is lost that no stick holds."""
+        fitting = max(0, self.free_bytes() - RESERVED_BYTES) // recording_bytes
+        return fitting + self._store.exported_count()
+
+    def has_room(self, size_bytes: int) -> bool:
+        return self.free_bytes() - size_bytes >= RESERVED_BYTES
+
+    def make_room(self, size_bytes: int) -> bool:
+        """Prune until that much more sound fits. False if too much has to be kept."""
+        self.ballast.drop_if_needed()
+        on_card = [] if self.has_room(size_bytes) else self._store.on_card()
+        while not self.has_room(size_bytes):
+            if (pruned := next_to_prune(on_card)) is None:
+                return False
+            self.remove(pruned)
+            on_card.remove(pruned)
+            log.info("Pruned %s to make room.", pruned.file)
+        return True
+
+    def remove(self, recording: StoredRecording) -> None:
+        """The file goes first, since the store may need its room."""
+        if path := self.path_of(recording):
+            path.unlink(missing_ok=True)
+        self._store.update(recording.id, file=None)
+
+    def refile(self, recording_id: str) -> None:
+        """Move a recording's file to its machine's folder, or among the unused."""
+        recording = self._store.recording(recording_id)
+        if recording and (path := self.path_of(recording)) and path.exists():
+            home = self.home_of(recording, path.name)
+            if home != path and not home.exists():
+                move(path, home)
+                self._store.update(recording.id, file=self._name_of(home))
+
+    def look_through(self) -> None:
+        """Bring the store and the folders into line after a cut, a restore or a copy by hand."""
+        files = {self._name_of(path): path for path in self._sound_files()}
+        known = self._database.query("SELECT * FROM recordings WHERE file IS NOT NULL")
+        gone = [row for row in known if files.pop(row["file"], None) is None]
+        # An open recording's file may be about to appear.
+        self._store.update(*(row["id"] for row in gone if not row["is_open"]), file=None)
+        with self._database.transaction() as connection:
+            for file in sorted(files, key=lambda file: files[file].name):
+                _adopt(connection, file)
+        for each in self._store.on_card():
+            if each.file and each.file != place_of(each.machine, each.file, is_void=each.is_void):
+                self.refile(each.id)
+
+    def _sound_files(self) -> list[Path]:
+        return [
+            path
+            for machine in stick.entries(self._folder / RECORDINGS_FOLDER)
+            if re.fullmatch(SLUG_PATTERN, machine.name)
+            for path in (*stick.entries(machine), *stick.entries(machine / VOID_FOLDER))
+            if path.suffix.lower() in SUFFIXES and path.name.isprintable()
+        ]
+
+    def _name_of(self, path: Path) -> str:
+        return path.relative_to(self._folder).as_posix()
+
+
+def _adopt(connection: sqlite3.Connection, file: str) -> None:
+    """A name of our own gives the id and time. A file's date is no evidence of either."""
+    _, machine, *in_void_folder, name = file.split("/")
+    own = stick.RecordingName.read(name)
+    if own and connection.execute("SELECT 1 FROM recordings WHERE id = ?", (own.id,)).fetchone():
+        sql = "UPDATE recordings SET file = ? WHERE id = ? AND file IS NULL"
+        connection.execute(sql, (file, own.id))
+        return
+    insert(
+        connection,
+        "recordings",
+        id=own.id if own else new_id(),
+        machine=machine,
+        file=file,
+        recorded_at_s=rows.write_time(own.recorded_at if own else None),
+        marks=rows.write_marks(frozenset([Mark.SIMULATED] if own and own.is_simulated else [])),
+        # Its reading was lost with a store, and perhaps never sent. Open, it gets one again.
+        is_open=bool(own and not in_void_folder),
+        is_void=bool(in_void_folder),
+    )

@@ -1,0 +1,178 @@
+"""Taking in another store's rows: from a backup, or from a damaged store that was set aside.
+
+Nothing already here is lost. What comes in is sent to the dashboard again, which knows by its id
+whether it has it.
+"""
+
+import logging
+import re
+import sqlite3
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import Any
+
+from faster_device.appliance.sending.outbox import Outbox
+from faster_device.appliance.storage.box import Box
+from faster_device.appliance.storage.database import (
+    DAMAGED_FOLDER,
+    SIGNS_OF_NONSENSE,
+    STORE_FILE,
+    Database,
+    open_read_only,
+)
+from faster_device.appliance.storage.logbook import read_entry
+from faster_device.appliance.storage.store import queue_reading
+from faster_device.formats.messages import Correction
+from faster_device.formats.rows import read_marks, read_time
+from faster_device.reading import ID_PATTERN, SLUG_PATTERN, State
+
+TABLES = ("recordings", "readings", "service_entries", "corrections")
+
+Row = tuple[str, dict[str, Any]]
+"""A table's name, and one of its rows."""
+
+_FILL_IN = """
+UPDATE recordings
+SET label = coalesce(label, :label), recorded_at_s = coalesce(recorded_at_s, :recorded_at_s)
+WHERE id = :id
+"""
+_REOPEN = "UPDATE recordings SET is_open = boot_id IS NOT NULL AND NOT is_void WHERE id = :id"
+_APPLY_CORRECTION = (
+    "UPDATE recordings SET is_void = :moved_to IS NULL, machine = coalesce(:moved_to, machine) "
+    "WHERE id = (SELECT recording_id FROM readings WHERE id = :target_id)",
+    "UPDATE service_entries SET is_void = TRUE WHERE id = :target_id",
+)
+_LOST_CORRECTIONS = """
+SELECT * FROM (
+    SELECT readings.id, iif(is_void, NULL, recordings.machine)
+    FROM readings JOIN recordings ON recordings.id = recording_id
+    WHERE is_void OR readings.machine != recordings.machine
+    UNION ALL SELECT id, NULL FROM service_entries WHERE is_void
+) WHERE id NOT IN (SELECT target_id FROM corrections)
+"""
+_MOST_UNREADABLE_IN_A_RUN = 10_000
+
+log = logging.getLogger(__name__)
+
+
+def every_row(database: Database) -> Iterator[Row]:
+    for table in TABLES:
+        for row in database.stream(f"SELECT * FROM {table} ORDER BY counter"):
+            yield table, dict(row)
+
+
+def merge(box: Box, incoming: Iterable[Row]) -> Counter[str]:
+    """Count the new rows by table, and under "unusable" those that make no sense.
+
+    The sound of a new recording counts as absent until the card is looked through.
+    """
+    counts: Counter[str] = Counter()
+    with box.database.transaction() as connection:
+        connection.execute("CREATE TEMP TABLE shared (id TEXT PRIMARY KEY)")
+        columns = {
+            table: [info["name"] for info in connection.execute(f"PRAGMA table_info({table})")]
+            for table in TABLES
+        }
+        for table, row in incoming:
+            connection.execute("SAVEPOINT one_row")
+            try:
+                counts[table] += _take(connection, box.outbox, table, columns[table], row)
+            except (*SIGNS_OF_NONSENSE, sqlite3.IntegrityError, sqlite3.ProgrammingError):
+                connection.execute("ROLLBACK TO one_row")
+                counts["unusable"] += 1
+            connection.execute("RELEASE one_row")
+        for table in TABLES:
+            if counts[table]:
+                _put_own_rows_last(connection, table)
+        connection.execute("DROP TABLE shared")
+        for target_id, moved_to in connection.execute(_LOST_CORRECTIONS).fetchall():
+            box.store.correct(connection, target_id, moved_to)
+    return counts
+
+
+def salvage(box: Box) -> None:
+    """Save what can be read of each store that was set aside, once."""
+    database, folder = box.database, box.settings.running.data_dir
+    for path in sorted(folder.glob(f"{DAMAGED_FOLDER}/*/{STORE_FILE}")):
+        if not database.recall(name := f"salvaged {path.parent.name}"):
+            counts = merge(box, _readable_rows(path))
+            database.remember(**{name: "yes"})
+            log.warning("Saved %d readings from %s.", counts["readings"], path)
+
+
+def _take(
+    connection: sqlite3.Connection,
+    outbox: Outbox,
+    table: str,
+    columns: list[str],
+    row: dict[str, Any],
+) -> bool:
+    _check(row)
+    connection.execute("INSERT OR IGNORE INTO shared VALUES (?)", (row["id"],))
+    values = [None if column == "file" else row[column] for column in columns]
+    stored = connection.execute(
+        f"INSERT INTO {table} VALUES ({', '.join('?' * len(values))}) "
+        "ON CONFLICT (id) DO NOTHING RETURNING *",
+        values,
+    ).fetchone()
+    if stored is None:
+        if table == "recordings":  # It may have been rebuilt from its file, which has no label.
+            connection.execute(_FILL_IN, row)
+        return False
+    if table == "recordings":  # Open until its reading follows, so that a lost one is made again.
+        connection.execute(_REOPEN, row)
+    elif table == "readings":
+        queue_reading(outbox, connection, row["id"], is_replayed=True)
+        connection.execute("UPDATE recordings SET is_open = FALSE WHERE id = :recording_id", row)
+    elif table == "corrections":
+        outbox.add(connection, Correction(**stored), is_replayed=True)
+        for statement in _APPLY_CORRECTION:
+            connection.execute(statement, row)
+    elif table == "service_entries":
+        entry = read_entry(stored)
+        if row["boot_id"]:
+            outbox.add(connection, entry, row["boot_id"], row["started_s"], is_replayed=True)
+    return True
+
+
+def _check(row: dict[str, Any]) -> None:
+    """Ids and machines become file names, and the rest must read back."""
+    patterns = {"id": ID_PATTERN, "machine": SLUG_PATTERN, "moved_to": SLUG_PATTERN}
+    for column, pattern in patterns.items():
+        if row.get(column) is not None and not re.fullmatch(pattern, row[column]):
+            raise ValueError(column)
+    if not isinstance(row["counter"], int) or not isinstance(row.get("notes", ""), str):
+        raise TypeError
+    read_marks(row.get("marks", ""))
+    read_time(row.get("recorded_at_s"))
+    if row.get("label") is not None:
+        State(row["label"])
+
+
+def _put_own_rows_last(connection: sqlite3.Connection, table: str) -> None:
+    """What only this store has was made after the other store ended."""
+    connection.execute(
+        f"UPDATE {table} SET counter = counter + ? WHERE id NOT IN shared",
+        connection.execute(f"SELECT max(counter) FROM {table} WHERE id IN shared").fetchone(),
+    )
+
+
+def _readable_rows(path: Path) -> Iterator[Row]:
+    """One row at a time, so that a bad page costs only the rows on it."""
+    with suppress(sqlite3.Error, UnicodeError), closing(open_read_only(path)) as connection:
+        # Otherwise SQLite refuses the whole of a file that is shorter than its header says.
+        connection.execute("PRAGMA writable_schema = ON")
+        for table in TABLES:
+            sql = f"SELECT rowid, * FROM {table} WHERE rowid > ? ORDER BY rowid LIMIT 1"
+            rowid = failures = 0
+            while failures < _MOST_UNREADABLE_IN_A_RUN:
+                try:
+                    if (row := connection.execute(sql, (rowid,)).fetchone()) is None:
+                        break
+                except sqlite3.Error:
+                    rowid, failures = rowid + 1, failures + 1
+                else:
+                    rowid, failures = max(row["rowid"], rowid + 1), 0
+                    yield table, dict(row)

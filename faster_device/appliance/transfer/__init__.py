@@ -1,0 +1,1 @@
+"""Export, import, backup and restore by USB stick."""

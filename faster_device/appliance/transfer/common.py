@@ -1,0 +1,122 @@
+"""What exports, imports, backups and restores have in common."""
+
+import errno
+import logging
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from faster_device.appliance.panel.signals import Copying, TakeModel
+from faster_device.errors import FasterError, SettingsError, StorageError
+from faster_device.files import make_directory, writing_atomically
+from faster_device.formats.source import read_bytes
+from faster_device.formats.stick import RecordingName, Stick, files_below
+from faster_device.hardware.display import Frame
+
+UNDONE_FOLDER = "undone"
+
+_LARGEST_SETTINGS_MB = 1
+
+OnCopy = Callable[[Copying], bool]
+"""Told before each recording is copied. False stops the copying."""
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Line:
+    """One thing that a transfer did or could not do, for the LCD and for a terminal."""
+
+    frame: Frame
+    text: str
+    is_problem: bool = False
+    offer: TakeModel | None = None
+
+
+@dataclass
+class Report:
+    headline: str = ""
+    lines: list[Line] = field(default_factory=list)
+    changes: int = 0
+
+    @property
+    def problems(self) -> list[Line]:
+        return [line for line in self.lines if line.is_problem]
+
+    def add(self, top: str, bottom: str, text: str, *, is_problem: bool = False) -> None:
+        self.lines.append(Line((top, bottom), text, is_problem))
+        log.log(logging.ERROR if is_problem else logging.INFO, "%s", text)
+
+    def changed(self, top: str, bottom: str, text: str) -> None:
+        self.changes += 1
+        self.add(top, bottom, text)
+
+    @contextmanager
+    def carrying_on(self, subject: str, brief: str | None = None) -> Iterator[None]:
+        """One bad file must not hold up the others. A failing stick or card ends the transfer."""
+        try:
+            yield
+        except StorageError:
+            raise
+        except FasterError as error:
+            self.add(subject, brief or error.brief, str(error), is_problem=True)
+
+
+class WhichBoxError(FasterError):
+    def __init__(self, devices: Iterable[str]) -> None:
+        self.devices = sorted(devices)
+        super().__init__(
+            f"This box is new, and the stick is for {', '.join(self.devices)}",
+            "Say which of them it is, with --as.",
+        )
+
+
+def chosen_box(offered: Mapping[str, Path], device: str | None) -> str | None:
+    """For a new box: the one that the operator named, or else the only one on offer."""
+    if device in offered:
+        return device
+    if len(offered) > 1 or (offered and device):
+        raise WhichBoxError(offered)
+    return next(iter(offered), None)
+
+
+@contextmanager
+def blaming_the_stick(stick: Stick) -> Iterator[None]:
+    try:
+        yield
+    except (StorageError, OSError) as error:
+        cause = error if isinstance(error, OSError) else error.__cause__
+        if not isinstance(cause, OSError):
+            raise
+        briefs = {errno.ENOSPC: "Stick is full", errno.EROFS: "Stick read-only"}
+        raise StorageError(
+            error.cause if isinstance(error, StorageError) else f"{stick.folder}: {error}",
+            "Use a writable stick with room, and leave it in until the copying ends.",
+            brief=briefs.get(cause.errno or 0, "Stick error"),
+        ) from error
+
+
+def read_settings_file(path: Path) -> bytes:
+    return read_bytes(path, "settings file", _LARGEST_SETTINGS_MB, SettingsError)
+
+
+def write_lines(path: Path, lines: Iterable[str]) -> None:
+    make_directory(path.parent)
+    with writing_atomically(path) as file:
+        file.writelines(line.encode() for line in lines)
+
+
+def recordings_on(stick: Stick) -> dict[str, Path]:
+    """By id, those that any box has exported."""
+    return {
+        name.id: path
+        for folder in (stick.folder / UNDONE_FOLDER, *stick.machine_folders().values())
+        for path in files_below(folder)
+        if (name := RecordingName.read(path.name))
+    }
+
+
+def lineage_of(model_path: Path) -> Path:
+    """Beside a model that a box offers: the ids of those that it has replaced there."""
+    return model_path.with_suffix(".replaces")

@@ -1,0 +1,168 @@
+"""Export to a stick. Each file is synced before it counts, and no key is among them."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from faster_device.appliance.panel.signals import Copying
+from faster_device.appliance.storage.box import Box
+from faster_device.appliance.storage.history import history_lines
+from faster_device.appliance.storage.records import StoredRecording, is_judgement
+from faster_device.appliance.transfer.common import (
+    UNDONE_FOLDER,
+    OnCopy,
+    Report,
+    blaming_the_stick,
+    lineage_of,
+    recordings_on,
+    write_lines,
+)
+from faster_device.errors import ProtocolError, RecordingError, StorageError
+from faster_device.files import copy_atomically, free_bytes, make_directory, move, remove_drafts
+from faster_device.formats import protocol
+from faster_device.formats.labels import LabelRow, update_labels
+from faster_device.formats.service_log import update_service_log
+from faster_device.formats.stick import RecordingName, Stick
+from faster_device.reading import Mark, Outcome
+
+_ROOM_FOR_TABLES_BYTES = 2_000_000
+_BROKEN_TABLE = "Table unreadable"
+
+
+def export(box: Box, stick: Stick, on_copy: OnCopy) -> Report:
+    """The small files go first, so that a stick too small for the sound still has the readings."""
+    report = Report()
+    box.card.look_through()
+    with blaming_the_stick(stick):
+        remove_drafts(stick.folder)
+        _write_readings(box, stick, report)
+        _write_models(box, stick)
+        _write_service_logs(box, stick, report)
+        there = recordings_on(stick)
+        report.headline = f"Exported {_copy_sound(box, stick, there, on_copy, report)}"
+        _write_labels(box, stick, there, report)
+    return report
+
+
+def _write_readings(box: Box, stick: Stick, report: Report) -> None:
+    write_lines(stick.history(box.device), history_lines(box))
+    if box.settings.running.device_key:
+        write_lines(stick.requests(box.device), _requests(box, stick.requests(box.device)))
+        text = f"Import {stick.requests(box.device)} into the dashboard, if the box has no signal."
+        report.add("Signed readings", "are on the stick", text)
+
+
+def _requests(box: Box, earlier: Path) -> Iterator[str]:
+    """An earlier card of this box may have left lines that no dashboard has read yet."""
+    if earlier.exists():
+        with earlier.open(encoding="utf-8-sig", errors="replace") as lines:
+            for line in map(str.strip, lines):
+                with suppress(ProtocolError):
+                    id_ = protocol.read_message(protocol.read_request(line), None).id
+                    if not box.outbox.knows(id_):
+                        yield f"{line}\n"
+    yield from (f"{line}\n" for line in box.outbox.signed_lines())
+
+
+def _write_models(box: Box, stick: Stick) -> None:
+    for machine in box.settings.running.machines:
+        if box.models.current(machine.id).model:
+            path = stick.box_model(box.device, machine.id)
+            make_directory(path.parent)
+            copy_atomically(box.models.path_of(machine.id), path)
+            write_lines(
+                lineage_of(path), (f"{id_}\n" for id_ in box.models.previous_ids(machine.id))
+            )
+
+
+def _write_service_logs(box: Box, stick: Stick, report: Report) -> None:
+    own, undone = box.logbook.own_entries(), box.logbook.undone_entries()
+    undone_ids, zone = {entry.id for entry in undone}, box.settings.running.zone
+    for machine in sorted({entry.machine for entry in (*own, *undone)}):
+        make_directory(stick.machine_folder(machine))
+        entries = [entry for entry in own if entry.machine == machine]
+        with report.carrying_on(machine, _BROKEN_TABLE):
+            update_service_log(stick.service_log(machine), entries, undone_ids, machine, zone)
+
+
+def _copy_sound(
+    box: Box, stick: Stick, there: dict[str, Path], on_copy: OnCopy, report: Report
+) -> int:
+    """Copy what the stick lacks, first what no stick has had. Add each to `there`."""
+    missing: list[tuple[StoredRecording, Path]] = []
+    present: list[tuple[StoredRecording, Path]] = []
+    for recording in box.store.on_card():
+        if not recording.is_void and (source := box.card.path_of(recording)):
+            copy = there.get(recording.id)
+            is_there = copy is not None and copy.stat().st_size == source.stat().st_size
+            (present if is_there else missing).append((recording, source))
+    box.store.update(*(each.id for each, _ in present if not each.is_exported), is_exported=True)
+    missing.sort(key=lambda pair: pair[0].is_exported)
+    copied = 0
+    for done, (recording, source) in enumerate(missing):
+        is_full = free_bytes(stick.folder) < source.stat().st_size + _ROOM_FOR_TABLES_BYTES
+        if is_full or not on_copy(Copying(done, len(missing))):
+            why, left = "Stick is full" if is_full else "Stopped", len(missing) - done
+            report.add(why, f"{left} not copied", f"{why}: {left} not copied.", is_problem=True)
+            break
+        name = RecordingName(recording.id, recording.recorded_at, Mark.SIMULATED in recording.marks)
+        path = stick.machine_folder(recording.machine) / name.file_name(recording.counter)
+        path = there.get(recording.id, path.with_suffix(source.suffix))
+        with report.carrying_on(f"Recording #{recording.counter}"):
+            _copy(source, path)
+            there[recording.id], copied = path, copied + 1
+            box.store.update(recording.id, is_exported=True)
+    return copied
+
+
+def _copy(source: Path, path: Path) -> None:
+    """A bad patch of the card costs one recording, and is not blamed on the stick."""
+    make_directory(path.parent)
+    try:
+        copy_atomically(source, path)
+    except StorageError:
+        try:
+            with source.open("rb") as file:
+                hashlib.file_digest(file, "sha256")
+        except OSError as error:
+            raise RecordingError(
+                f"Cannot read {source}: {error.strerror}", "Back the box up, and replace its card."
+            ) from error
+        raise
+
+
+def _write_labels(box: Box, stick: Stick, there: dict[str, Path], report: Report) -> None:
+    """Sound that was undone or moved since an earlier export leaves its machine's folder."""
+    tables: defaultdict[str, list[LabelRow]] = defaultdict(list)
+    folders = stick.machine_folders()
+    for id_, path in there.items():
+        if (recording := box.store.recording(id_)) is None:
+            continue
+        home = stick.machine_folder(recording.machine)
+        home = stick.folder / UNDONE_FOLDER if recording.is_void else home
+        if not path.is_relative_to(home):
+            for machine in (each for each in folders if path.is_relative_to(folders[each])):
+                tables.setdefault(machine, [])
+            move(path, path := home / path.name)
+        if not recording.is_void:
+            tables[recording.machine].append(_label_row(box, recording, path))
+    for machine, rows in tables.items():
+        with report.carrying_on(machine, _BROKEN_TABLE):
+            update_labels(stick.labels(machine), rows)
+
+
+def _label_row(box: Box, recording: StoredRecording, path: Path) -> LabelRow:
+    """A state only where a person gave it: a model must not learn from its own verdicts."""
+    result = box.store.result_of(recording.id)
+    verdict = result and result.reading.verdict
+    is_faulty = verdict and not is_judgement(verdict) and verdict.outcome is not Outcome.NO_MODEL
+    return LabelRow(
+        path,
+        recording.label,
+        machine=recording.machine,
+        recorded_at=recording.recorded_at,
+        recording_id=recording.id,
+        note=verdict.headline if verdict and is_faulty else None,
+    )

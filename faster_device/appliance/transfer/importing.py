@@ -1,0 +1,97 @@
+"""Import from a stick. Each file is validated before it replaces anything."""
+
+from pathlib import Path
+
+from faster_device.analysis.model import load_model
+from faster_device.appliance.panel.signals import TakeModel
+from faster_device.appliance.storage.box import Box
+from faster_device.appliance.transfer.common import (
+    Line,
+    Report,
+    blaming_the_stick,
+    chosen_box,
+    lineage_of,
+    read_settings_file,
+)
+from faster_device.formats.service_log import read_service_log
+from faster_device.formats.stick import Stick, child, entries
+
+
+def import_from(box: Box, stick: Stick, device: str | None = None) -> Report:
+    """Settings first, since they name the machines. Only a new box may become `device`."""
+    report = Report()
+    with blaming_the_stick(stick):
+        _take_settings(box, stick, device, report)
+        settings = box.settings.latest
+        machines = [machine.id for machine in settings.machines]
+        for path in entries(child(stick.folder, "models")):
+            if path.suffix.lower() == ".json":
+                with report.carrying_on(path.stem):
+                    _take_given_model(box, path, machines, report)
+        for other in stick.boxes():  # Its own too, which an earlier card may have exported.
+            for machine, path in stick.box_models(other).items():
+                if machine in machines:
+                    with report.carrying_on(machine):
+                        _take_offered_model(box, other, TakeModel(machine, path), report)
+        for machine in machines:
+            if (path := stick.service_log(machine)).exists():
+                with report.carrying_on(machine, "Log unreadable"):
+                    box.logbook.take_in(machine, read_service_log(path, machine, settings.zone))
+    report.headline = f"Imported {report.changes}" if report.changes else "Nothing new"
+    return report
+
+
+def take_model(box: Box, offer: TakeModel, report: Report) -> None:
+    model = box.models.checked(offer.path, offer.machine)
+    box.models.install(offer.machine, model)
+    report.changed(offer.machine, "has a new model", f"{offer.machine} now has model {model.id}.")
+
+
+def _take_settings(box: Box, stick: Stick, device: str | None, report: Report) -> None:
+    offered = stick.all_settings()
+    device = chosen_box(offered, device) if box.settings.is_new_box else box.device
+    if device in offered:
+        with report.carrying_on("Settings refused"):
+            if box.settings.merge(read_settings_file(offered[device]), str(offered[device])):
+                report.changed("New settings", f"for {device}", f"Took the settings of {device}.")
+    elif offered:
+        text = f"The settings on the stick are for {', '.join(offered)}, and this is {box.device}."
+        report.add("Settings are for", "another box", text)
+
+
+def _take_given_model(box: Box, path: Path, machines: list[str], report: Report) -> None:
+    """One that a person put on the stick. Its name says whose it is, or failing that it does."""
+    machine = path.stem.lower() if path.stem.lower() in machines else load_model(path).machine
+    if machine is None or machine not in machines:
+        text = f"{path} is for no machine of this box. Name it after one, as in {machines[0]}.json."
+        report.add(path.stem, "Not on this box", text)
+        return
+    model_id = box.models.checked(path, machine).id
+    if model_id == box.models.current(machine).model_id:
+        return
+    offer = TakeModel(machine, path)
+    # A stick left in a drawer must not bring back a model that has since been replaced.
+    if model_id in box.models.previous_ids(machine) and box.models.current(machine).model:
+        _ask(offer, "OK: older model", f"{machine} had {path} before its present model.", report)
+    else:
+        take_model(box, offer, report)
+
+
+def _take_offered_model(box: Box, other: str, offer: TakeModel, report: Report) -> None:
+    """Another box's, if this box has none or that box has replaced the one in use here."""
+    machine, lineage = offer.machine, lineage_of(offer.path)
+    model_id, own_id = (
+        box.models.checked(offer.path, machine).id,
+        box.models.current(machine).model_id,
+    )
+    if own_id and model_id in (own_id, *box.models.previous_ids(machine)):
+        return
+    if own_id is None or (lineage.exists() and own_id.encode() in lineage.read_bytes().split()):
+        take_model(box, offer, report)
+    else:
+        _ask(offer, f"OK: use {other}", f"{other} has another model for {machine}.", report)
+
+
+def _ask(offer: TakeModel, bottom: str, why: str, report: Report) -> None:
+    text = f"{why} To take it: faster box use-model {offer.machine} {offer.path}"
+    report.lines.append(Line((offer.machine, bottom), text, offer=offer))

@@ -1,0 +1,55 @@
+"""The menu's jobs with a USB stick."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from faster_device.appliance.health.monitor import Post
+from faster_device.appliance.measuring.measurer import Interruption
+from faster_device.appliance.panel import pages
+from faster_device.appliance.panel.signals import (
+    Action,
+    Command,
+    Copying,
+    Import,
+    Page,
+    Restore,
+    TakeModel,
+)
+from faster_device.appliance.storage.box import Box
+from faster_device.appliance.transfer.backup import back_up, restore
+from faster_device.appliance.transfer.common import Report, WhichBoxError
+from faster_device.appliance.transfer.exporting import export
+from faster_device.appliance.transfer.importing import import_from, take_model
+from faster_device.formats.stick import Stick
+
+
+@dataclass(frozen=True)
+class StickJobs:
+    box: Box
+    find_stick: Callable[[], Path | None]
+    serial_number: bytes | None
+
+    def perform(self, action: Action, stop: Interruption, post: Post) -> Page:
+        def on_copy(progress: Copying) -> bool:
+            post(progress)
+            return not stop.is_set()
+
+        if (root := self.find_stick()) is None:
+            return pages.notice("No USB stick", "Plug one in")
+        box, stick = self.box, Stick.at(root)
+        try:
+            match action:
+                case Import(device):
+                    report = import_from(box, stick, device)
+                case Restore(device):
+                    report = restore(box, stick, self.serial_number, on_copy, device)
+                case TakeModel():
+                    take_model(box, action, report := Report("Imported 1"))
+                case Command.BACK_UP:
+                    report = back_up(box, stick, self.serial_number, on_copy)
+                case _:
+                    report = export(box, stick, on_copy)
+        except WhichBoxError as error:
+            return pages.which_box(error.devices, Import if isinstance(action, Import) else Restore)
+        return pages.transferred(report)
