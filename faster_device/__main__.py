@@ -1,3 +1,22 @@
-from faster_device.cli import main
+import os
+import signal
+import sys
 
-main(prog_name="faster")
+
+def main() -> None:
+    # While code loads there is nothing to tidy, so Ctrl-C may simply end the process.
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+    # Our work is parallel by file or by fold. BLAS's threads would only cost memory and time.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    from faster_device import cli
+    from faster_device.cli.interrupts import ending_tidily
+
+    for name in sys.argv[1:2]:
+        cli.load_command(name)
+    with ending_tidily():
+        cli.main(prog_name="faster")
+
+
+if __name__ == "__main__":
+    main()

@@ -24,6 +24,10 @@ _SUMMARIES = {
 }
 
 
+def load_command(name: str) -> click.Command | None:
+    return import_module(f"{__name__}.{name}").command if name in _SUMMARIES else None
+
+
 class _WrongCall(click.ClickException):
     exit_code = 2
 
@@ -33,10 +37,7 @@ class _LazyGroup(click.Group):
         return list(_SUMMARIES)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in _SUMMARIES:
-            return None
-        command: click.Command = import_module(f"{__name__}.{cmd_name}").command
-        return command
+        return load_command(cmd_name)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
@@ -55,7 +56,10 @@ class _LazyGroup(click.Group):
 def main() -> None:
     """FASTER listens to a rotating machine and says how worn it is.
 
-    Start with `faster demo`.
+    Each command has its own --help. Start with:
+
+    \b
+    faster demo
     """
     # Redirected output on Windows cannot spell every file name.
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -48,7 +48,12 @@ def command() -> None:
 @_folder
 @config_option
 def export_command(folder: Path | None, config: Path) -> None:
-    """Copy out recordings, label tables, readings and models, but no keys."""
+    """Copy out recordings, label tables, readings and models, but no keys.
+
+    \b
+    sudo -u faster faster box export
+    sudo -u faster faster box export /tmp/for-studio
+    """
     _transfer(config, folder, lambda box, stick: export(box, stick, _show), is_written=True)
 
 
@@ -57,7 +62,12 @@ def export_command(folder: Path | None, config: Path) -> None:
 @_as_box
 @config_option
 def import_command(folder: Path | None, device: str | None, config: Path) -> None:
-    """Take in models, settings and service logs, keeping the previous ones."""
+    """Take in models, settings and service logs, keeping the previous ones.
+
+    \b
+    sudo -u faster faster box import
+    sudo -u faster faster box import /tmp/from-studio --as box-2
+    """
     _transfer(config, folder, partial(import_from, device=device))
 
 
@@ -65,7 +75,11 @@ def import_command(folder: Path | None, device: str | None, config: Path) -> Non
 @_folder
 @config_option
 def backup_command(folder: Path | None, config: Path) -> None:
-    """Export, and add all else that a new card needs."""
+    """Export, and add all else that a new card needs.
+
+    \b
+    sudo -u faster faster box backup
+    """
     work = partial(back_up, serial_number=board.serial_number(), on_copy=_show)
     _transfer(config, folder, work, is_written=True)
 
@@ -75,7 +89,12 @@ def backup_command(folder: Path | None, config: Path) -> None:
 @_as_box
 @config_option
 def restore_command(folder: Path | None, device: str | None, config: Path) -> None:
-    """Add a backup to this card. Nothing on the card is replaced."""
+    """Add a backup to this card. Nothing on the card is replaced.
+
+    \b
+    sudo -u faster faster box restore
+    sudo -u faster faster box restore /tmp/old-card --as box-2
+    """
     work = partial(restore, serial_number=board.serial_number(), on_copy=_show, device=device)
     _transfer(config, folder, work)
 
@@ -85,7 +104,11 @@ def restore_command(folder: Path | None, device: str | None, config: Path) -> No
 @click.argument("model", type=click.Path(path_type=Path))
 @config_option
 def use_model_command(machine: str, model: Path, config: Path) -> None:
-    """Check a model file and make it a machine's, keeping the previous one."""
+    """Check a model file and make it a machine's, keeping the previous one.
+
+    \b
+    sudo -u faster faster box use-model mill-a /tmp/mill-a.json
+    """
     with _opened(config) as box:
         _require_machine(box, machine)
         take_model(box, TakeModel(machine, model), report := Report("Imported 1"))
@@ -96,7 +119,11 @@ def use_model_command(machine: str, model: Path, config: Path) -> None:
 @click.option("--machine", help="Only this machine's readings.")
 @config_option
 def history_command(machine: str | None, config: Path) -> None:
-    """Print every reading as CSV."""
+    """Print every reading as CSV.
+
+    \b
+    sudo -u faster faster box history --machine mill-a > mill-a.csv
+    """
     with _opened(config) as box:
         if machine and not box.store.latest(machine, 1):
             _require_machine(box, machine)

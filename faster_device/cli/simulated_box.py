@@ -85,8 +85,8 @@ def simulated_box(
         platform = platform_of(bench, settings.data_dir, host, capture, open_port, power_off)
         thread = threading.Thread(target=serve, args=(platform,), daemon=True)
         thread.start()
-        has_started.wait()
         try:
+            has_started.wait()
             yield
         finally:
             is_ending.set()

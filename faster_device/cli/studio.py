@@ -1,5 +1,4 @@
 import logging
-import signal
 import sys
 import threading
 import webbrowser
@@ -32,7 +31,6 @@ def command(port: int, data: Path | None, no_browser: bool) -> None:
     faster studio --data plant-studio --port 8071
     """
     logging.basicConfig(format="%(levelname)s: %(message)s")
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     folder = data or Path.home() / "faster-studio"
     with open_studio(folder, SAMPLES) as app:
         server = listen(app, LOOPBACK, port)

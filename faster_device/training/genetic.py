@@ -1,8 +1,11 @@
 """The paper's genetic search over the wavelet levels and the two hidden layers' widths."""
 
+import signal
+import sys
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
+from multiprocessing import resource_tracker
 from statistics import mean
 
 import numpy as np
@@ -75,6 +78,7 @@ def tune(
     deepest = min(settings.deepest_level, DEEPEST_SEARCHED_LEVEL)
     levels = range(min(_SHALLOWEST_LEVEL, deepest), deepest + 1)
     trials = _Trials(dataset, settings, examples, rng)
+    _start_workers()
     generations = search([levels, WIDTHS, WIDTHS], trials.errors, trials.seed, on_generation)
     errors = [trials.errors(generation) for generation in generations]
     best = trials.best()
@@ -89,6 +93,20 @@ def tune(
     )
     method = f"{choice.method}, the best of {len(trials.known)} that the genetic search tried"
     return replace(choice, method=method, curves=[curve, *choice.curves])
+
+
+def _start_workers() -> None:
+    """Ctrl-C reaches a terminal's every process, and each worker would print a traceback.
+
+    Workers inherit a blocked signal, and joblib keeps them for later calls.
+    """
+    if sys.platform != "win32":
+        resource_tracker.ensure_running()  # Its first start would lift the block.
+        before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+        try:
+            Parallel(n_jobs=-1)([delayed(int)()])
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 class _Trials:
