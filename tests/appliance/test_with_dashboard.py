@@ -43,3 +43,5 @@ def test_box_and_dashboard_agree_after_moves_undos_and_a_wiped_store(box, dashbo
     (box.card / "store.sqlite3").unlink()
     box.boot()
     assert standing(dashboard) == expected
+    box.choose("Last reading", "Undo it", "reading?")
+    assert standing(dashboard) == expected | {"mill-b": []}

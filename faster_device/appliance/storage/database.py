@@ -200,9 +200,10 @@ class Database:
             ) from error
 
 
-def insert(connection: sqlite3.Connection, table: str, **columns: object) -> int:
-    """Add a row after all the others, and give its counter."""
-    [counter] = connection.execute(f"SELECT coalesce(max(counter), 0) + 1 FROM {table}").fetchone()
+def insert(connection: sqlite3.Connection, table: str, after: int = 0, /, **columns: object) -> int:
+    """Add a row with a counter above all the others and above `after`, and give that counter."""
+    [highest] = connection.execute(f"SELECT coalesce(max(counter), 0) FROM {table}").fetchone()
+    counter = max(highest, after) + 1
     connection.execute(
         f"INSERT INTO {table} (counter, {', '.join(columns)}) VALUES (?{', ?' * len(columns)})",
         (counter, *columns.values()),

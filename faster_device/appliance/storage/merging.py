@@ -84,7 +84,7 @@ def merge(box: Box, incoming: Iterable[Row]) -> Counter[str]:
                 counts["unusable"] += 1
             connection.execute("RELEASE one_row")
         for table in TABLES:
-            if counts[table]:
+            if counts[table] and table != "corrections":  # Theirs stay as they were sent.
                 _put_own_rows_last(connection, table)
         connection.execute("DROP TABLE shared")
         for target_id, moved_to in connection.execute(_LOST_CORRECTIONS).fetchall():
@@ -141,7 +141,9 @@ def _check(row: dict[str, Any]) -> None:
     """Ids and machines become file names, and the rest must read back."""
     patterns = {"id": ID_PATTERN, "machine": SLUG_PATTERN, "moved_to": SLUG_PATTERN}
     for column, pattern in patterns.items():
-        if row.get(column) is not None and not re.fullmatch(pattern, row[column]):
+        if (column == "id" or row.get(column) is not None) and not re.fullmatch(
+            pattern, row[column]
+        ):
             raise ValueError(column)
     if not isinstance(row["counter"], int) or not isinstance(row.get("notes", ""), str):
         raise TypeError

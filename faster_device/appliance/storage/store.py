@@ -6,6 +6,7 @@ Of a recording's readings the newest stands. None is ever changed or removed.
 import sqlite3
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from pathlib import PurePosixPath
 
 from faster_device.appliance.sending.outbox import Outbox
@@ -27,7 +28,8 @@ VOID_FOLDER = "unused"
 EVIDENCE_PER_ALARM = 10
 """Beyond these, a machine left in alarm would fill the card with sound that cannot be pruned."""
 
-SELECT_READINGS = """
+_COUNTING_FROM = datetime(2026, 1, 1, tzinfo=UTC)
+_SELECT_READINGS = """
 SELECT readings.*, recorded_at_s, boot_id, started_s, is_void, label, file, readings.counter = (
     SELECT max(counter) FROM readings AS others WHERE others.recording_id = recordings.id
 ) AS stands
@@ -141,8 +143,11 @@ class Store:
         return self.result(id_)
 
     def correct(self, connection: sqlite3.Connection, target_id: str, moved_to: str | None) -> None:
+        """Its counter keeps up with the clock, to outrank those that a lost store once sent."""
         columns = {"id": new_id(), "device": self._device, "target_id": target_id}
-        counter = insert(connection, "corrections", **columns, moved_to=moved_to)
+        since = (self._clock.utc_now() or _COUNTING_FROM) - _COUNTING_FROM
+        since_s = int(since.total_seconds())
+        counter = insert(connection, "corrections", since_s, **columns, moved_to=moved_to)
         self._outbox.add(connection, Correction(**columns, counter=counter, moved_to=moved_to))
 
     def result(self, reading_id: str) -> Result:
@@ -159,7 +164,7 @@ class Store:
         """Newest recording first, without the undone ones."""
         return self._database.parsed(
             _reading,
-            f"{SELECT_READINGS} WHERE recordings.machine = ? AND stands AND NOT is_void "
+            f"{_SELECT_READINGS} WHERE recordings.machine = ? AND stands AND NOT is_void "
             "ORDER BY recordings.counter DESC LIMIT ?",
             machine,
             count,
@@ -167,7 +172,7 @@ class Store:
 
     def every_reading(self) -> Iterator[sqlite3.Row]:
         return self._database.stream(
-            f"{SELECT_READINGS} ORDER BY recordings.counter, readings.counter"
+            f"{_SELECT_READINGS} ORDER BY recordings.counter, readings.counter"
         )
 
     def _add_reading(
@@ -206,7 +211,7 @@ class Store:
             self.correct(connection, id_, moved_to)
 
     def _results(self, where: str, *parameters: object) -> list[Result]:
-        return self._database.parsed(self._result, f"{SELECT_READINGS} WHERE {where}", *parameters)
+        return self._database.parsed(self._result, f"{_SELECT_READINGS} WHERE {where}", *parameters)
 
     def _result(self, row: sqlite3.Row) -> Result:
         delivery, problem = self._outbox.delivery_of(row["id"])
@@ -241,7 +246,7 @@ def _recording(row: sqlite3.Row) -> StoredRecording:
 def queue_reading(
     outbox: Outbox, connection: sqlite3.Connection, reading_id: str, *, is_replayed: bool
 ) -> None:
-    row = connection.execute(f"{SELECT_READINGS} WHERE readings.id = ?", (reading_id,)).fetchone()
+    row = connection.execute(f"{_SELECT_READINGS} WHERE readings.id = ?", (reading_id,)).fetchone()
     # A file of ours that the store did not know may have been sent before a store was lost.
     is_replayed |= row["boot_id"] is None and reading_id == row["recording_id"]
     reading = _reading(row)
