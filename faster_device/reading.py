@@ -48,6 +48,8 @@ class Mark(StrEnum):
 
     SIMULATED = "simulated"
     CUT_SHORT = "cut_short"
+    SOUND_GAPS = "sound_gaps"
+    """The microphone's buffer overflowed, so moments of the sound are missing."""
     UNTRUSTED_MODEL = "untrusted_model"
     """It did no better than chance on held-out recordings, or had too few to be tested."""
     PROVISIONAL_MODEL = "provisional_model"

@@ -31,6 +31,7 @@ FREE_TEXT = "g"
 _MARK_LETTERS = {
     Mark.SIMULATED: "s",
     Mark.CUT_SHORT: "c",
+    Mark.SOUND_GAPS: "g",
     Mark.UNTRUSTED_MODEL: "u",
     Mark.PROVISIONAL_MODEL: "p",
     Mark.UNHEARD_STATES: "h",

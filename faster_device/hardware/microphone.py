@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
-from enum import Enum
+from enum import Enum, auto
 from typing import IO
 
 from faster_device.errors import HardwareError
@@ -31,10 +31,10 @@ log = logging.getLogger(__name__)
 
 
 class Flaw(Enum):
-    """Something that leaves a recording usable, in its words for the LCD."""
+    """Something that leaves a recording usable."""
 
-    GAP = "Sound has gaps"
-    GAIN_NOT_SET = "Gain not fixed"
+    GAP = auto()
+    GAIN_NOT_SET = auto()
 
 
 def real_capture_command() -> list[str]:

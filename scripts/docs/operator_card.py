@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 from pathlib import Path
 
-from faster_device.appliance.panel import pages, screens
+from faster_device.appliance.panel import clock_setting, pages, screens
 from faster_device.appliance.panel.menu import Menu, advance, render
 from faster_device.appliance.panel.signals import Finished, Progress, Status
 from faster_device.appliance.sending.parcels import Delivery
@@ -99,6 +99,9 @@ Tags at the bottom right qualify a result, and NEXT spells them out.
 
 **New parts fitted?** `Not running` and `Out of service` are in the same list.
 {strip(after("This machine"), "OK", after(*parts), "OK", after(*parts, OK))}
+
+**Asked to set the clock?** Do it before you switch off, or today's results have no date.
+{strip(after(OK, clock_setting.OFFER))}
 
 **Copy to a USB stick** when the box says that its card is low.
 {strip(after("USB stick"), "OK", after(*export), "OK", exported)}

@@ -77,13 +77,15 @@ def test_an_absent_microphone_is_named_and_works_once_plugged_in(box):
 
 
 @pytest.mark.parametrize(
-    ("fault", "note"), [("overflow", "Sound has gaps"), ("no_mixer", "Gain not fixed")]
+    ("fault", "frame"),
+    [("overflow", ("GAP: the sound", "has gaps")), ("no_mixer", ("Note:", "Gain not fixed"))],
 )
-def test_a_flaw_in_the_sound_stays_with_its_reading(box, fault, note):
+def test_a_flaw_in_the_sound_stays_with_its_reading(box, fault, frame):
     box.measure(fault=fault, fault_at_s=2)
     box.boot()
     box.choose("Last reading", "Show it")
-    assert ("Note:", note) in box.screens()
+    assert frame in box.screens()
+    assert (Mark.SOUND_GAPS in box.readings[0].marks) == (fault == "overflow")
 
 
 def test_analysing_again_supersedes_and_keeps_the_time(new_box, model):

@@ -2,7 +2,6 @@
 
 import logging
 import threading
-from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from dataclasses import replace
@@ -93,7 +92,7 @@ class Measurer:
             suppress(HardwareError),
             closing(Microphone(settings, self._capture).record(Interruption())) as heard,
         ):
-            for _ in self._blocks(heard, Counter(), live):
+            for _ in self._blocks(heard, set(), live):
                 pass
 
     def note_stopped(self, machine: str) -> Result:
@@ -112,7 +111,7 @@ class Measurer:
             raise RecordingError(verdict.message or "", "No reading was made.", brief=brief)
         if path := self._card.path_of(recording):
             with open_recording(path) as sound:
-                recording = _cut_short(recording) if sound.is_cut_off else recording
+                recording = _marked(recording, Mark.CUT_SHORT) if sound.is_cut_off else recording
         standing = self._store.result_of(recording.id)
         if standing and standing.reading.model_id == loaded.model_id:
             return standing
@@ -148,7 +147,7 @@ class Measurer:
                 with open_recording(path) as sound:
                     duration_s = sound.duration_s or 0.0
         is_whole = duration_s >= (recording.planned_s or self._settings.microphone.duration_s)
-        recording = recording if is_whole else _cut_short(recording)
+        recording = recording if is_whole else _marked(recording, Mark.CUT_SHORT)
         analysis = self._analysis(recording, self._models.current(recording.machine))
         is_scrap = analysis.verdict.outcome in (Outcome.ERROR, Outcome.TOO_SHORT) or (
             analysis.model_id is None and not is_whole and duration_s < LEAST_WITHOUT_MODEL_S
@@ -175,7 +174,7 @@ class Measurer:
                 "Export to a USB stick, after which the box makes room.",
                 brief="Card is full",
             )
-        live, flaws = LiveRecording(loaded.model, settings, report), Counter[Flaw]()
+        live, flaws = LiveRecording(loaded.model, settings, report), set[Flaw]()
         with closing(self.microphone.record(stop)) as heard:
             blocks = self._blocks(heard, flaws, live)
             # A microphone that gives nothing leaves no recording behind.
@@ -194,21 +193,24 @@ class Measurer:
                 self._set_aside(recording)
             if stop.reason in (Reason.CANCEL, Reason.SERVICE_STOPS):
                 return None  # After a stop it stays open, and is recovered at the next start.
-            recording = _cut_short(recording)
+            recording = _marked(recording, Mark.CUT_SHORT)
+        if Flaw.GAP in flaws:
+            recording = _marked(recording, Mark.SOUND_GAPS)
         if problem and not is_judgement(verdict) and not (loaded.model is None and live.has_enough):
             verdict = Verdict(Outcome.SILENT if live.is_dead else Outcome.ERROR, message=problem)
-        notes = [problem, *(flaw.value for flaw in flaws), None if is_kept else NOT_KEPT]
+        gain_note = "Gain not fixed" if Flaw.GAIN_NOT_SET in flaws else None
+        notes = [problem, gain_note, None if is_kept else NOT_KEPT]
         return recording, _by(loaded, verdict, tuple(filter(None, notes)))
 
     def _blocks(
-        self, heard: Iterator[bytes | Flaw], flaws: Counter[Flaw], live: LiveRecording
+        self, heard: Iterator[bytes | Flaw], flaws: set[Flaw], live: LiveRecording
     ) -> Iterator[bytes]:
         """Once sound has come, a fault ends the blocks and keeps what there is."""
         has_begun = False
         try:
             for block in heard:
                 if isinstance(block, Flaw):
-                    flaws[block] += 1
+                    flaws.add(block)
                     continue
                 has_begun, self.microphone_problem = True, None
                 live.hear(block)
@@ -271,5 +273,5 @@ def _by(loaded: LoadedModel, verdict: Verdict, notes: tuple[str, ...] = ()) -> A
     return Analysis(verdict, loaded.model_id, marks, notes)
 
 
-def _cut_short(recording: StoredRecording) -> StoredRecording:
-    return replace(recording, marks=recording.marks | {Mark.CUT_SHORT})
+def _marked(recording: StoredRecording, mark: Mark) -> StoredRecording:
+    return replace(recording, marks=recording.marks | {mark})

@@ -16,6 +16,7 @@ STOPPED: Frame = ("FASTER stopped", "")
 MARKS: dict[Mark, tuple[str, Frame]] = {
     Mark.SIMULATED: ("SIM", ("SIM: simulated", "sound or model")),
     Mark.CUT_SHORT: ("CUT", ("CUT: recording", "was cut short")),
+    Mark.SOUND_GAPS: ("GAP", ("GAP: the sound", "has gaps")),
     Mark.UNTRUSTED_MODEL: ("UNP", ("UNP: the model", "is unproven")),
     Mark.PROVISIONAL_MODEL: ("NEW", ("NEW: baseline", "is provisional")),
     Mark.UNHEARD_STATES: ("FEW", ("FEW: model lacks", "some states")),
