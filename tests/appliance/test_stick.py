@@ -304,8 +304,12 @@ def test_a_new_card_cannot_overwrite_the_backup_and_keeps_its_own_readings(dead)
     ]
 
 
-def test_on_another_board_a_backup_brings_everything_but_the_keys(dead):
-    dead.bench.serial_number = b"another"
+@pytest.mark.parametrize("kept_bytes", [None, 100, 0], ids=["another board", "cut off", "empty"])
+def test_keys_that_do_not_open_leave_the_rest_of_a_backup_usable(dead, files, kept_bytes):
+    sealed = files.backup("box-1") / "settings.sealed"
+    sealed.write_bytes(sealed.read_bytes()[:kept_bytes])
+    if kept_bytes is None:
+        dead.bench.serial_number = b"another"
     dead.boot()
     assert restore(dead)[0] == "Restored 3"
     assert ("Keys not moved:", "import new ones") in dead.screens()
