@@ -91,8 +91,8 @@ class Jobs:
                 remove_drafts(box.settings.running.data_dir)
                 salvage(box)
                 box.card.look_through()
-                box.card.ballast.take_on()
                 return True
+            box.card.space.take_on_ballast()
             return self.measurer.recover_one()
         except Exception as error:
             log_fault(error)
@@ -101,6 +101,10 @@ class Jobs:
     def _perform(self, action: Action, stop: Interruption, post: Post) -> Ending | None:
         """None if there is nothing to show, or if it has been posted already."""
         box = self.box
+        if action is Command.POWER_OFF:  # First, so that a failing card cannot prevent it.
+            self.power_off()
+            return None
+        box.card.make_room_for_store()
         match action:
             case Measure(machine, Purpose.MICROPHONE_CHECK):
                 return self._check_microphone(machine, stop, post)
@@ -169,9 +173,6 @@ class Jobs:
             case Command.SEND_TEST:
                 self.sender.request_test()
                 self.monitor.is_testing = True
-                return None
-            case Command.POWER_OFF:
-                self.power_off()
                 return None
         return Place.HOME
 

@@ -13,10 +13,10 @@ from faster_device.appliance.measuring.measurer import Measurer
 from faster_device.appliance.measuring.rounds import Rounds, Schedule
 from faster_device.appliance.sending.uplink import make_sender
 from faster_device.appliance.storage.box import open_box
-from faster_device.appliance.storage.card import Ballast
 from faster_device.appliance.storage.clock import Host
 from faster_device.appliance.storage.database import set_aside_if_damaged
 from faster_device.appliance.storage.settings_file import SettingsFile
+from faster_device.appliance.storage.space import Space
 from faster_device.appliance.transfer.stick_jobs import StickJobs
 from faster_device.files import make_directory
 from faster_device.formats.settings import DisplaySettings
@@ -51,7 +51,7 @@ def assembled(file: SettingsFile, platform: Platform) -> Iterator[Parts]:
     """The caller must be the box's only service, because a damaged store is moved here."""
     settings = file.running
     make_directory(settings.data_dir)
-    Ballast(settings.data_dir, platform.free_bytes).drop_if_needed()
+    Space(settings.data_dir, platform.free_bytes).clear_to_open_store()
     was_damaged = set_aside_if_damaged(settings.data_dir)
     with open_box(file, platform.host, platform.free_bytes) as box:
         buttons = Buttons(platform.gpio, settings.buttons)

@@ -12,9 +12,10 @@ from itertools import pairwise
 
 import pytest
 
-from faster_device.appliance.storage.card import NEARLY_FULL_RECORDINGS, RESERVED_BYTES
+from faster_device.appliance.storage.card import NEARLY_FULL_RECORDINGS
 from faster_device.appliance.storage.pruning import FEWEST_KEPT, next_to_prune
 from faster_device.appliance.storage.records import StoredRecording
+from faster_device.appliance.storage.space import RESERVED_BYTES, STORE_NEEDS_BYTES
 from faster_device.appliance.storage.store import EVIDENCE_PER_ALARM
 from faster_device.errors import StorageError
 from faster_device.formats.messages import Fault
@@ -247,3 +248,33 @@ def test_a_restored_older_card_and_two_clones_lose_and_double_nothing(used, new_
     used.measure(wear=4)
     assert [each.counter for each in used.readings[-3:]] == [5, 5, 5]
     assert standing(used) == [1, 1, 1, 3, 3, 4]
+
+
+@pytest.fixture
+def crowded(box):
+    box.measure()
+    box.choose("Last reading", "Label it", "1 Healthy")
+    box.measure()
+    box.choose("Last reading", "Undo it", "reading?")
+    box.measure()
+    (box.card / "ballast").unlink()
+    return box
+
+
+@pytest.mark.parametrize("is_running", [False, True])
+def test_sound_makes_way_for_the_store_when_something_else_fills_the_card(crowded, is_running):
+    box, (labelled, _undone, newest) = crowded, crowded.files
+    box.bench.card_bytes = STORE_NEEDS_BYTES + 2 * RECORDING_BYTES
+    box.choose("Pick machine", "fan-1") if is_running else box.boot()
+    assert box.files == [box.card / each.file for each in box.store.on_card()] == [labelled, newest]
+    assert "Card low: export" in box.top_lines()
+    box.bench.card_bytes = None
+    box.press()
+    assert (box.card / "ballast").exists()
+
+
+def test_the_box_shuts_down_though_its_store_cannot_be_read(box):
+    with box.parts.jobs.box.database.transaction() as connection:
+        connection.execute("DROP TABLE memory")
+    box.choose("Shut down", "down?")
+    assert not box.is_on

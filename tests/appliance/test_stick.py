@@ -9,8 +9,8 @@ from datetime import timedelta
 import pytest
 
 from faster_device.analysis.model import load_model
-from faster_device.appliance.storage.card import RESERVED_BYTES
 from faster_device.appliance.storage.settings_file import SettingsFile
+from faster_device.appliance.storage.space import RESERVED_BYTES
 from faster_device.appliance.transfer import exporting
 from faster_device.formats import protocol
 from faster_device.formats.labels import read_label_rows

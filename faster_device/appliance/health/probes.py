@@ -20,8 +20,8 @@ from faster_device.appliance.health.doctor import (
 )
 from faster_device.appliance.sending.destinations import Sms, destinations_in
 from faster_device.appliance.sending.uplink import make_modem
-from faster_device.appliance.storage.card import RESERVED_BYTES
 from faster_device.appliance.storage.models import Models
+from faster_device.appliance.storage.space import RESERVED_BYTES
 from faster_device.errors import FasterError, HardwareError, StorageError
 from faster_device.files import free_bytes
 from faster_device.formats.settings import Settings

@@ -18,6 +18,7 @@ from faster_device.appliance.measuring.live_recording import (
 from faster_device.appliance.measuring.wav_writer import mend_header, writing_wav
 from faster_device.appliance.panel.signals import Progress
 from faster_device.appliance.storage.box import Box
+from faster_device.appliance.storage.database import CARD_IS_FULL
 from faster_device.appliance.storage.models import LoadedModel
 from faster_device.appliance.storage.records import NOT_KEPT, Result, StoredRecording, is_judgement
 from faster_device.appliance.storage.store import Analysis
@@ -172,7 +173,7 @@ class Measurer:
             raise StorageError(
                 "The card has no room for another recording",
                 "Export to a USB stick, after which the box makes room.",
-                brief="Card is full",
+                brief=CARD_IS_FULL,
             )
         live, flaws = LiveRecording(loaded.model, settings, report), set[Flaw]()
         with closing(self.microphone.record(stop)) as heard:
@@ -238,7 +239,6 @@ class Measurer:
             except (OSError, StorageError) as error:
                 log.error("Cannot keep the sound in %s: %s", path, error)
                 with suppress(OSError, StorageError):
-                    self._card.ballast.drop_if_needed()
                     self._card.remove(recording)
         for _ in blocks:
             pass
@@ -261,7 +261,7 @@ class Measurer:
 
     def _add(self, recording: StoredRecording, analysis: Analysis) -> Result:
         analysis = replace(analysis, marks=analysis.marks | self._marks)
-        self._card.ballast.drop_if_needed()
+        self._card.make_room_for_store()
         result = self._store.add_reading(recording, analysis)
         verdict = analysis.verdict
         log.info("Reading %s of %s: %s", result.reading.id, recording.machine, verdict.headline)

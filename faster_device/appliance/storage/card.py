@@ -1,45 +1,20 @@
 """The sound files on the card: where they lie, and the room for more."""
 
-import logging
 import re
 import sqlite3
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 
 from faster_device.analysis.audio import SUFFIXES
 from faster_device.appliance.storage.database import Database, insert
-from faster_device.appliance.storage.pruning import next_to_prune
 from faster_device.appliance.storage.records import StoredRecording
+from faster_device.appliance.storage.space import RESERVED_BYTES, STORE_NEEDS_BYTES, Space
 from faster_device.appliance.storage.store import RECORDINGS_FOLDER, VOID_FOLDER, Store, place_of
-from faster_device.errors import StorageError
-from faster_device.files import move, write_atomically
+from faster_device.files import move
 from faster_device.formats import rows, stick
 from faster_device.reading import SLUG_PATTERN, Mark, new_id
 
-RESERVED_BYTES = 200_000_000
-"""Kept free of sound, for readings and for the operating system."""
 NEARLY_FULL_RECORDINGS = 100
-BALLAST_BYTES = 8_000_000
-
-log = logging.getLogger(__name__)
-
-
-class Ballast:
-    """A file given up when something else has filled the card, so that readings still fit."""
-
-    def __init__(self, folder: Path, free_bytes: Callable[[], int]) -> None:
-        self._path = folder / "ballast"
-        self._free_bytes = free_bytes
-
-    def take_on(self) -> None:
-        if not self._path.exists() and self._free_bytes() > 10 * BALLAST_BYTES:
-            with suppress(StorageError):
-                write_atomically(self._path, bytes(BALLAST_BYTES))
-
-    def drop_if_needed(self) -> None:
-        if self._free_bytes() < BALLAST_BYTES:
-            self._path.unlink(missing_ok=True)
 
 
 class Card:
@@ -50,7 +25,7 @@ class Card:
         self._folder = folder
         self._database = database
         self._store = store
-        self.ballast = Ballast(folder, free_bytes)
+        self.space = Space(folder, free_bytes)
 
     def path_of(self, recording: StoredRecording) -> Path | None:
         return self._folder / recording.file if recording.file else None
@@ -68,20 +43,17 @@ class Card:
 
     def make_room(self, size_bytes: int) -> bool:
         """Prune until that much more sound fits. False if too much has to be kept."""
-        self.ballast.drop_if_needed()
-        on_card = [] if self.has_room(size_bytes) else self._store.on_card()
-        while not self.has_room(size_bytes):
-            if (pruned := next_to_prune(on_card)) is None:
-                return False
-            self.remove(pruned)
-            on_card.remove(pruned)
-            log.info("Pruned %s to make room.", pruned.file)
-        return True
+        self._clear(RESERVED_BYTES + size_bytes)
+        return self.has_room(size_bytes)
+
+    def make_room_for_store(self) -> None:
+        self._clear(STORE_NEEDS_BYTES)
 
     def remove(self, recording: StoredRecording) -> None:
         """The file goes first, since the store may need its room."""
         if path := self.path_of(recording):
             path.unlink(missing_ok=True)
+        self.make_room_for_store()
         self._store.update(recording.id, file=None)
 
     def refile(self, recording_id: str) -> None:
@@ -106,6 +78,10 @@ class Card:
         for each in self._store.on_card():
             if each.file and each.file != place_of(each.machine, each.file, is_void=each.is_void):
                 self.refile(each.id)
+
+    def _clear(self, size_bytes: int) -> None:
+        if pruned := self.space.clear(size_bytes, self._store.on_card):
+            self._store.update(*pruned, file=None)
 
     def _sound_files(self) -> list[Path]:
         return [

@@ -10,11 +10,12 @@ from pathlib import Path
 from typing import TypeVar
 
 from faster_device.errors import StorageError
-from faster_device.files import make_directory, move
+from faster_device.files import free_bytes, make_directory, move
 
 FORMAT_VERSION = 2
 STORE_FILE = "store.sqlite3"
 DAMAGED_FOLDER = "damaged"
+CARD_IS_FULL = "Card is full"
 SIGNS_OF_NONSENSE = (LookupError, TypeError, ValueError, ArithmeticError, AttributeError)
 
 Parsed = TypeVar("Parsed")
@@ -22,6 +23,7 @@ _Lock = AbstractContextManager[object]
 
 _DAMAGE_NOTE = f"{STORE_FILE}-is-damaged"
 _WAIT_FOR_OTHER_WRITER_S = 30
+_FULL_BYTES = 100_000
 _DAMAGE_CODES = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 # Counters order rows and are never keys: a restored card brings counters of its own.
@@ -197,6 +199,7 @@ class Database:
             raise StorageError(
                 f"The store {self._path} cannot be used: {error}",
                 "Check the card's free space and permissions.",
+                brief=None if free_bytes(self._path.parent) > _FULL_BYTES else CARD_IS_FULL,
             ) from error
 
 
@@ -237,6 +240,14 @@ def _is_sound(path: Path) -> bool:
         return not (_means_damage(error) or _code(error) == sqlite3.SQLITE_ERROR)
     except UnicodeError:
         return False
+
+
+def query_on_full_card(path: Path, sql: str) -> list[sqlite3.Row]:
+    """Held exclusively, SQLite indexes its log in memory, and so needs no free space."""
+    with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=rw", uri=True)) as connection:
+        connection.row_factory = sqlite3.Row
+        connection.execute("PRAGMA locking_mode = EXCLUSIVE")
+        return connection.execute(sql).fetchall()
 
 
 def open_read_only(path: Path) -> sqlite3.Connection:

@@ -141,9 +141,8 @@ def _check(row: dict[str, Any]) -> None:
     """Ids and machines become file names, and the rest must read back."""
     patterns = {"id": ID_PATTERN, "machine": SLUG_PATTERN, "moved_to": SLUG_PATTERN}
     for column, pattern in patterns.items():
-        if (column == "id" or row.get(column) is not None) and not re.fullmatch(
-            pattern, row[column]
-        ):
+        is_given = column == "id" or row.get(column) is not None
+        if is_given and not re.fullmatch(pattern, row[column]):
             raise ValueError(column)
     if not isinstance(row["counter"], int) or not isinstance(row.get("notes", ""), str):
         raise TypeError

@@ -27,6 +27,7 @@ RECORDINGS_FOLDER = "recordings"
 VOID_FOLDER = "unused"
 EVIDENCE_PER_ALARM = 10
 """Beyond these, a machine left in alarm would fill the card with sound that cannot be pruned."""
+SELECT_ON_CARD = "SELECT * FROM recordings WHERE file IS NOT NULL AND NOT is_open ORDER BY counter"
 
 _COUNTING_FROM = datetime(2026, 1, 1, tzinfo=UTC)
 _SELECT_READINGS = """
@@ -110,7 +111,7 @@ class Store:
 
     def on_card(self) -> list[StoredRecording]:
         """Oldest first."""
-        return self._recordings("file IS NOT NULL AND NOT is_open ORDER BY counter")
+        return self._database.parsed(read_recording, SELECT_ON_CARD)
 
     def exported_count(self) -> int:
         sql = "SELECT count(*) FROM recordings WHERE file IS NOT NULL AND is_exported"
@@ -220,14 +221,14 @@ class Store:
 
     def _recordings(self, where: str, *parameters: object) -> list[StoredRecording]:
         sql = f"SELECT * FROM recordings WHERE {where}"
-        return self._database.parsed(_recording, sql, *parameters)
+        return self._database.parsed(read_recording, sql, *parameters)
 
 
 def _reading(row: sqlite3.Row) -> Reading:
     return rows.read_reading(dict(row))
 
 
-def _recording(row: sqlite3.Row) -> StoredRecording:
+def read_recording(row: sqlite3.Row) -> StoredRecording:
     return StoredRecording(
         row["id"],
         row["machine"],

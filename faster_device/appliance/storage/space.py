@@ -1,0 +1,70 @@
+"""Keeping room on the card for sound and, whatever else fills it, for the store."""
+
+import logging
+import sqlite3
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from faster_device.appliance.storage.database import (
+    SIGNS_OF_NONSENSE,
+    STORE_FILE,
+    query_on_full_card,
+)
+from faster_device.appliance.storage.pruning import next_to_prune
+from faster_device.appliance.storage.records import StoredRecording
+from faster_device.appliance.storage.store import SELECT_ON_CARD, read_recording
+from faster_device.errors import StorageError
+from faster_device.files import write_atomically
+
+RESERVED_BYTES = 200_000_000
+"""Kept free of sound, for readings and for the operating system."""
+STORE_NEEDS_BYTES = 4_000_000
+"""What SQLite's log grows to."""
+
+_BALLAST_BYTES = 2 * STORE_NEEDS_BYTES
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Space:
+    """It writes nothing to the store, which may need the room first."""
+
+    folder: Path
+    free_bytes: Callable[[], int]
+
+    def take_on_ballast(self) -> None:
+        """A file to give up before any sound, when something else has filled the card."""
+        if not self._ballast.exists() and self.free_bytes() > 10 * _BALLAST_BYTES:
+            with suppress(StorageError):
+                write_atomically(self._ballast, bytes(_BALLAST_BYTES))
+
+    def clear(self, size_bytes: int, on_card: Callable[[], list[StoredRecording]]) -> list[str]:
+        """Prune until that much is free or the rest must be kept, and give the pruned ids."""
+        if self.free_bytes() < STORE_NEEDS_BYTES:
+            self._ballast.unlink(missing_ok=True)
+        left, ids = on_card() if self.free_bytes() < size_bytes else [], []
+        while self.free_bytes() < size_bytes and (pruned := next_to_prune(left)):
+            assert pruned.file, "it is on the card"
+            (self.folder / pruned.file).unlink(missing_ok=True)
+            left.remove(pruned)
+            ids.append(pruned.id)
+            log.info("Pruned %s to make room.", pruned.file)
+        return ids
+
+    def clear_to_open_store(self) -> None:
+        """The store learns what is gone when the card is next looked through."""
+
+        def on_card() -> list[StoredRecording]:
+            with suppress(sqlite3.Error, *SIGNS_OF_NONSENSE):
+                rows = query_on_full_card(self.folder / STORE_FILE, SELECT_ON_CARD)
+                return list(map(read_recording, rows))
+            return []
+
+        self.clear(STORE_NEEDS_BYTES, on_card)
+
+    @property
+    def _ballast(self) -> Path:
+        return self.folder / "ballast"
