@@ -174,3 +174,14 @@ def test_a_paused_schedule_stays_paused_and_says_so(unattended):
     box.choose("This box", "Start schedule")
     box.wait(MINUTE)
     assert len(box.readings) == 1
+
+
+def test_no_sms_is_sent_for_a_machine_until_it_is_back_in_service(new_box, model):
+    box = new_box(sms={"numbers": ["+15555550100"]})
+    box.load(model)
+    box.choose("This machine", "Out of service", "service?")
+    box.measure(wear=4)
+    assert box.world.texts == []
+    box.choose("This machine", "In service", "service?")
+    box.measure(wear=4)
+    assert len(box.world.texts) == 1

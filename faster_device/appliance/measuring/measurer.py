@@ -59,6 +59,7 @@ class Measurer:
         """What the last measurement found, in words for the LCD."""
         self._store = box.store
         self._card = box.card
+        self._logbook = box.logbook
         self._models = box.models
         self._settings = box.settings
         self._capture = capture
@@ -260,7 +261,8 @@ class Measurer:
         self._card.refile(recording.id)
 
     def _add(self, recording: StoredRecording, analysis: Analysis) -> Result:
-        analysis = replace(analysis, marks=analysis.marks | self._marks)
+        may_alarm = not self._logbook.is_out_of_service(recording.machine)
+        analysis = replace(analysis, marks=analysis.marks | self._marks, may_alarm=may_alarm)
         self._card.make_room_for_store()
         result = self._store.add_reading(recording, analysis)
         verdict = analysis.verdict

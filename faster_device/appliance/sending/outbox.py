@@ -94,6 +94,7 @@ class Outbox:
         started_s: float | None = None,
         *,
         is_replayed: bool = False,
+        may_alarm: bool = True,
     ) -> None:
         """Queue a message inside the caller's transaction. A known id changes nothing.
 
@@ -112,7 +113,7 @@ class Outbox:
         )
         if not added.rowcount:
             return
-        is_alarm = self._follow_episode(connection, message) and not is_replayed
+        is_alarm = self._follow_episode(connection, message, may_alarm) and not is_replayed
         connection.executemany(
             "INSERT INTO outbox_deliveries (number, destination, failures) VALUES (?, ?, ?)",
             [
@@ -241,11 +242,13 @@ class Outbox:
         )
         return int(count)
 
-    def _follow_episode(self, connection: sqlite3.Connection, message: Message) -> bool:
+    def _follow_episode(
+        self, connection: sqlite3.Connection, message: Message, may_open: bool
+    ) -> bool:
         """True if the message opens one."""
         if not isinstance(message, Reading | ServiceEntry):
             return False
-        if opens_episode(message):
+        if may_open and opens_episode(message):
             opening = "INSERT OR IGNORE INTO outbox_episodes VALUES (?, ?)"
             return connection.execute(opening, (message.machine, message.id)).rowcount > 0
         if closes_episode(message):
