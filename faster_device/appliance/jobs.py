@@ -114,6 +114,8 @@ class Jobs:
                 self.rounds.pick(machine)
             case WalkRoute(route):
                 self.rounds.walk(route)
+                if route:
+                    self.schedule.pause()
                 if route and box.clock.source is None:
                     return clock_setting.OFFER
             case SetClock():
@@ -179,7 +181,7 @@ class Jobs:
     def _measure(self, measure: Measure, stop: Interruption, post: Post) -> Ending | None:
         is_scheduled = measure.purpose is Purpose.SCHEDULE
         result = None
-        self.schedule.note_start()
+        self.schedule.note_start(measure.machine)
         try:
             result = self.measurer.measure(measure.machine, stop, post)
         finally:

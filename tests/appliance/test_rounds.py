@@ -185,3 +185,13 @@ def test_no_sms_is_sent_for_a_machine_until_it_is_back_in_service(new_box, model
     box.choose("This machine", "In service", "service?")
     box.measure(wear=4)
     assert len(box.world.texts) == 1
+
+
+@pytest.mark.parametrize("leaving", [("Walk a route", "All"), ("Pick machine", "fan-1", "Record")])
+def test_a_box_carried_to_other_machines_stops_measuring_the_scheduled_one(new_box, leaving):
+    routes = [{"name": "All", "machines": ["fan-1", "mill-b"]}]
+    box = new_box(schedule={"machine": "mill-a"}, routes=routes)
+    box.choose(*leaving)
+    box.wait(120 * MINUTE)
+    assert "mill-a" not in [each.machine for each in box.readings]
+    assert "Schedule paused" in box.top_lines()

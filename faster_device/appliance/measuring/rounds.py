@@ -82,10 +82,14 @@ class Schedule:
         """None unless the box is measuring by itself."""
         return self._interval_s if self.machine and not self.is_paused else None
 
-    def pause(self, *, is_paused: bool) -> None:
-        self._database.remember(is_paused="yes" if is_paused else None)
+    def pause(self, *, is_paused: bool = True) -> None:
+        if self.machine:
+            self._database.remember(is_paused="yes" if is_paused else None)
 
-    def note_start(self) -> None:
+    def note_start(self, machine: str) -> None:
+        """A microphone that has moved would file another machine's sound under this one."""
+        if machine != self.machine:
+            self.pause()
         self._held_until_s = math.inf
 
     def note_end(self, *, has_failed: bool) -> None:
