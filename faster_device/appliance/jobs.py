@@ -201,19 +201,22 @@ class Jobs:
         is_route_done = is_first and verdict.outcome in _ROUND_DONE and self.rounds.leave(machine)
         if self.baselines.is_worth_offering(result.reading):
             return pages.baseline_offer(machine)
-        if (
-            is_first
-            and deserves_repeat(verdict)
-            and not self.box.logbook.is_out_of_service(machine)
-        ):
-            return pages.repeat(machine)
+        if is_first and (repeat := self._repeat_of(result)):
+            return repeat
         if self.box.clock.source is None:
             return clock_setting.OFFER
         return pages.ROUTE_DONE if is_route_done else Place.HOME
 
+    def _repeat_of(self, result: Result) -> Page | None:
+        machine = result.reading.machine
+        is_due = deserves_repeat(result.reading.verdict)
+        is_out = self.box.logbook.is_out_of_service(machine)
+        return pages.repeat(machine) if is_due and not is_out else None
+
     def _correct(self, result: Result, moved_to: str | None) -> Ending:
         if moved_to:
-            ending: Ending = Finished(self.measurer.move(result, moved_to))
+            moved = self.measurer.move(result, moved_to)
+            ending: Ending = Finished(moved, self._repeat_of(moved) or Place.HOME)
         else:
             self.measurer.undo(result)
             ending = pages.notice("Undone")
@@ -243,7 +246,9 @@ class Jobs:
     def _use_microphone(self, name: str) -> Page:
         box = self.box
         box.settings.use_microphone(name)
-        box.logbook.add(LogWork(self.rounds.machine, Work.NEW_MICROPHONE), note=name)
+        for machine in self.rounds.machines:
+            if machine == self.rounds.machine or box.store.latest(machine, 1):
+                box.logbook.add(LogWork(machine, Work.NEW_MICROPHONE), note=name)
         known = [each for each in self.rounds.machines if box.models.path_of(each).exists()]
         return pages.microphone_check(known)
 

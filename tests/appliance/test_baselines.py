@@ -2,7 +2,9 @@
 
 from datetime import timedelta
 
+import numpy as np
 import pytest
+import soundfile
 
 from faster_device.analysis.model import load_model
 from faster_device.reading import Mark
@@ -86,3 +88,13 @@ def test_a_trained_model_is_not_replaced_by_pressing_ok_over_and_over(box):
     )
     box.choose("This machine", "Previous model", "older model?")
     assert box.model_path().read_bytes() == before
+
+
+def test_new_parts_that_a_trained_model_does_not_know_bring_the_offer_of_a_baseline(box, tmp_path):
+    hiss = tmp_path / "hiss.wav"
+    soundfile.write(hiss, np.random.default_rng(0).normal(0, 0.05, 6 * 48_000), 48_000)
+    box.choose("This machine", "Parts replaced", "Today", "> Worn out")
+    for _ in range(5):
+        assert box.measure(recording=hiss)[0] == "Unfamiliar"
+    assert box.press("ok")[0] == "New baseline?"
+    assert box.press("ok") == ("Trained model:", "> Keep it")

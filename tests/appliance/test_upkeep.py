@@ -102,6 +102,14 @@ def test_a_new_microphone_is_picked_logged_and_checked_without_a_reading(box, we
     assert len(box.readings) == 1
 
 
+def test_a_new_microphone_is_logged_for_every_machine_that_the_old_one_heard(box):
+    box.measure()
+    box.choose("Pick machine", "fan-1")
+    box.bench.sound = Sound(microphone="Go Mic: Audio")
+    box.choose("This box", "New microphone", "Go Mic")
+    assert [each.machine for each in box.entries] == ["mill-a", "fan-1"]
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_random_presses_and_faults_never_break_a_real_box(new_box, model, stick, seed, caplog):
     box, chance = (

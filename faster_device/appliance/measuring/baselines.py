@@ -49,7 +49,8 @@ class Baselines:
         """When a recording has just made enough for a first baseline, or for a settled one."""
         machine = newest.machine
         model = self._models.current(machine).model
-        if model and not is_baseline(model):
+        is_trained = model is not None and not is_baseline(model)
+        if is_trained and newest.verdict.outcome is not Outcome.UNFAMILIAR:
             return False
         found = self.candidates(machine)
         if not found or found[0].id != newest.recording_id:
