@@ -1,5 +1,4 @@
 import logging
-import signal
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -104,7 +103,6 @@ def command(
     if ctx.invoked_subcommand is not None:
         return
     logging.basicConfig(format="%(levelname)s: %(message)s")
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with open_database(_place()) as database:
         dashboard = Dashboard(database, public_url, box_url)
         server = listen(create_app(dashboard), host, port, has_proxy=dashboard.is_https)

@@ -1,4 +1,3 @@
-import signal
 import sys
 import time
 from pathlib import Path
@@ -27,10 +26,11 @@ def command(once: bool, model: Path | None) -> None:
 
     In a terminal it then serves a front panel and the dashboard until you press Ctrl-C.
     Nothing is kept afterwards.
+
+    \b
+    faster demo
+    faster demo --once --model mill-a.json
     """
-    for ending in signal.Signals:  # Clean up also when killed, or when the terminal closes.
-        if ending.name in ("SIGTERM", "SIGHUP"):
-            signal.signal(ending, signal.default_int_handler)
     with TemporaryDirectory(prefix="faster-demo-", ignore_cleanup_errors=True) as name:
         folder = Path(name)
         loaded = load_model(model) if model else _train_on_the_mill(folder)

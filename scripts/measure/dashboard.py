@@ -8,9 +8,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from datetime import timedelta
-from pathlib import Path
 from statistics import median
-from tempfile import TemporaryDirectory
 
 from flask import Flask, request
 from sqlalchemy import insert
@@ -171,8 +169,3 @@ def time_dashboard(folder, row):
     ours, bare = ingest_rates(large, key)
     job = f"Ingest into the same, {CLIENTS} clients"
     row(job, f"{ours:.0f}/s", f"{bare:.0f}/s for a bare Flask route", f"{ours / bare:.2f}")
-
-
-if __name__ == "__main__":
-    with TemporaryDirectory() as name:
-        time_dashboard(Path(name), lambda *cells: print("| " + " | ".join(cells) + " |"))
