@@ -177,7 +177,9 @@ def _box_episodes(
     connection: Connection, listing: Listing, now: datetime
 ) -> Iterator[tuple[_Episode, datetime]]:
     listed = {box.id: box for box in listing.plant.boxes}
-    keyed = {box.id: box for box in boxes.all_boxes(connection) if box.has_key}
+    # One that has lost its key or its network can never send the heartbeat that ends an alarm.
+    by_stick = {box.id for box in listed.values() if box.network == "none"}
+    keyed = {b.id: b for b in boxes.all_boxes(connection) if b.has_key and b.id not in by_stick}
     for box in keyed.values():
         entry = listed.get(box.id)
         machine = entry and entry.unattended_at

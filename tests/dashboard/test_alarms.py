@@ -145,6 +145,13 @@ def test_a_box_may_be_off_while_its_machine_is_out_of_service(works):
     assert stages(works) == []
 
 
+def test_a_box_whose_readings_now_travel_by_stick_is_not_silent(works):
+    works.beat(schedule_s=3600, faults=frozenset([Fault.UNDER_VOLTAGE]))
+    works.plant.edit(lambda plant: plant.with_box(Box(id="box-1", network="none")), works.admin)
+    works.wait(days=5)
+    assert stages(works) == [("box_fault", "resolved", "cleared")]
+
+
 def test_a_fault_that_comes_and_goes_raises_one_alarm(works):
     for has_fault in [True, False, True, False, False, True, *[False] * 5]:
         works.wait(hours=1)
