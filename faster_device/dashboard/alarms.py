@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from enum import StrEnum
 from typing import Any
 
@@ -14,9 +14,12 @@ from faster_device.dashboard.boxes import FAULT_WORDS
 from faster_device.dashboard.episodes import MACHINE_KINDS, Ending, Kind
 from faster_device.dashboard.tables import alarms
 from faster_device.errors import FasterError
+from faster_device.formats.cycles import Period
 from faster_device.formats.messages import Fault, ServiceEntry, Work
 from faster_device.formats.rows import read_time, write_time
 from faster_device.reading import new_id
+
+_SECOND = timedelta(seconds=1)
 
 IS_LIVE = alarms.c.ended_at_s.is_(None)
 IS_OPEN = alarms.c.resolved_at_s.is_(None)
@@ -118,6 +121,17 @@ def find(connection: Connection, id_: int) -> Alarm | None:
 
 def about(machine: str) -> ColumnElement[bool]:
     return (alarms.c.subject == machine) & alarms.c.kind.in_(MACHINE_KINDS)
+
+
+def found_wrong(
+    connection: Connection, *conditions: ColumnElement[bool]
+) -> list[tuple[Alarm, Period]]:
+    """Each alarm that proved false or had another cause, and the time that the finding covers."""
+    was_wrong = alarms.c.finding.in_([Finding.DIFFERENT, Finding.FALSE_ALARM])
+    return [
+        (each, Period(each.since, min(filter(None, [each.ended_at, each.resolved_at])) + _SECOND))
+        for each in fetch(connection, was_wrong, *conditions)
+    ]
 
 
 def count_open(connection: Connection) -> int:

@@ -11,14 +11,14 @@ from typing import Any
 from pydantic import TypeAdapter
 from sqlalchemy import Connection, Row, case, delete, func, insert, select
 
-from faster_device.dashboard import boxes, history
+from faster_device.dashboard import alarms, boxes, history
 from faster_device.dashboard.forecast import Trend, Withheld, forecast, life_days
 from faster_device.dashboard.history import IS_JUDGED, IS_VISIT, IS_WHOLE, STANDS
 from faster_device.dashboard.tables import readings, summaries
 from faster_device.formats.cycles import Cycle, Period, time_in_service
 from faster_device.formats.plant import MOST_MACHINES
 from faster_device.formats.rows import write_time
-from faster_device.reading import Mark, Outcome, Reading
+from faster_device.reading import Mark, Outcome, Reading, State
 
 _DAY = timedelta(days=1)
 _EARLIER_CYCLES = 4
@@ -170,12 +170,15 @@ def _stretches(
     time_s = readings.c.recorded_at_s
     starts_s = [write_time(cycle.start) or 0 for cycle in cycles]
     cycle_start_s = case(*((time_s >= each, each) for each in reversed(starts_s)))
+    misheard = [period for _, period in alarms.found_wrong(connection, alarms.about(machine))]
+    is_below_4 = readings.c.state < State.SERVICE_NOW.value
     query = (
         select(func.avg(time_s).label("at_s"), func.avg(readings.c.wear).label("wear"))
         .add_columns(readings.c.model_id)
         .where(readings.c.machine == machine, time_s >= starts_s[0], IS_JUDGED, IS_WHOLE)
         .where(readings.c.state.is_not(None), readings.c.wear.is_not(None))
         .where(*history.outside(outages, time_s))
+        .where(*(is_below_4 | is_outside for is_outside in history.outside(misheard, time_s)))
         .group_by(time_s // _STRETCH_S, cycle_start_s, readings.c.model_id)
         .order_by("at_s")
     )

@@ -4,13 +4,12 @@ from collections.abc import Iterator
 
 from sqlalchemy import Connection, select
 
-from faster_device.dashboard import alarms, history, tables
-from faster_device.dashboard.alarms import FINDING_WORDS, Alarm
+from faster_device.dashboard import alarms, history
+from faster_device.dashboard.alarms import FINDING_WORDS
 from faster_device.dashboard.episodes import Kind
 from faster_device.dashboard.standing import Standing
 from faster_device.dashboard.tables import corrections, readings
 from faster_device.formats.findings import Finding
-from faster_device.formats.rows import write_time
 from faster_device.reading import State
 
 
@@ -20,24 +19,17 @@ def recordings_to_review(connection: Connection) -> list[Finding]:
 
 
 def _behind_wrong_alarms(connection: Connection) -> Iterator[Finding]:
-    wrong = [alarms.Finding.DIFFERENT, alarms.Finding.FALSE_ALARM]
-    for alarm in alarms.fetch(connection, tables.alarms.c.finding.in_(wrong)):
+    for alarm, period in alarms.found_wrong(connection):
         if not (alarm.recording_id and alarm.finding):
             continue
         state = State.SERVICE_NOW if alarm.kind is Kind.SERVICE_NOW else None
         words = f"{FINDING_WORDS[alarm.finding]}: {alarm.note}".removesuffix(": ")
         words = words if state else f"{alarm.words}. {words}"
         yield Finding(alarm.recording_id, alarm.subject, alarm.since, state, words)
-        for held in _in_episode(connection, alarm):
+        query = history.dated(alarm.subject, history.IS_JUDGED, *history.within(period))
+        for held in reversed(history.fetch(connection, query)):
             if held.sent.verdict.state is state:
                 yield Finding(held.sent.recording_id, alarm.subject, held.at, state, words)
-
-
-def _in_episode(connection: Connection, alarm: Alarm) -> list[history.Held]:
-    """Oldest first. What staff found says nothing of what was recorded afterwards."""
-    until = min(filter(None, [alarm.ended_at, alarm.resolved_at]))
-    when = readings.c.recorded_at_s.between(write_time(alarm.since), write_time(until))
-    return history.fetch(connection, history.dated(alarm.subject, history.IS_JUDGED, when))[::-1]
 
 
 def _corrected_by_staff(connection: Connection) -> Iterator[Finding]:

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from faster_device.dashboard.forecast import Range, Trend, Withheld, forecast, life_days
+from faster_device.dashboard.summary import summary_of
 from faster_device.formats.messages import Work
 from faster_device.reading import Mark
 from faster_device.simulator.lives import uneven_wear
@@ -113,6 +114,18 @@ def test_doubtful_readings_and_time_out_of_service_stay_out_of_it(works):
     assert works.machine()["due_likely"] is None
     works.log(Work.BACK_IN_SERVICE)
     assert days_left(works) == pytest.approx(before, abs=0.01)
+
+
+def test_a_false_state_4_stays_out_of_it(works):
+    works.log()
+    wear_for(works, 45, 30)
+    before = works.machine()["due_likely"]
+    works.measure(4, 4, every=timedelta(minutes=5))
+    works.resolve("false_alarm")
+    works.watch.catch_up()
+    with works.database.reading() as connection:
+        due = summary_of(connection, "mill-a", works.now).forecast
+    assert due.likely.isoformat(timespec="seconds") == before
 
 
 def test_an_untrusted_model_or_an_unfamiliar_sound_withholds_it(works):
