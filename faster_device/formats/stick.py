@@ -62,6 +62,10 @@ class Stick:
     def service_log(self, machine: str) -> Path:
         return child(self.machine_folder(machine), SERVICE_LOG)
 
+    def undone_folder(self) -> Path:
+        """Recordings that an operator undid after they were exported."""
+        return child(self.folder, "undone")
+
     def boxes(self) -> list[str]:
         """The boxes that have exported to this stick."""
         return list(_by_id(child(self.folder, "boxes")))

@@ -24,7 +24,6 @@ from faster_device.studio.wording import machine_id, plural, safe_name
 WriteSamples = Callable[[Path], Path]
 """Fills a folder with simulated recordings, and gives their label table."""
 
-_UNDONE_FOLDER = "undone"
 _UNDONE, _MOVED = "Undone on the box", "Moved to another machine on the box"
 
 
@@ -146,7 +145,7 @@ def _take_log(shelf: Shelf, path: Path, boxes: list[str], job: Job) -> None:
 
 def _follow_corrections(store: Store, export: Stick, job: Job) -> None:
     """What an operator undid or moved since an earlier export must not be learnt here."""
-    places = {"": export.folder / _UNDONE_FOLDER} | export.machine_folders()
+    places = {"": export.undone_folder()} | export.machine_folders()
     homes = {
         name.id: machine
         for machine, folder in places.items()

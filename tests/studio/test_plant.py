@@ -61,6 +61,7 @@ def test_a_stick_makes_a_workspace_for_each_machine_once(studio, box, model):
     assert [each.id for each in mill_a.entries] == [box.entries[0].id]
     assert [run.model_id for run in mill_a.runs.values()] == [box.readings[0].model_id]
     assert "From box-1" in studio.get(f"/machines/mill-a/models/{mill_a.in_use}")
+    assert studio.get("/").count("Give states") == 1  # Only mill-b lacks a model.
 
 
 def test_a_recording_undone_on_the_box_is_set_aside(studio, box):

@@ -14,8 +14,6 @@ from faster_device.formats.source import read_bytes
 from faster_device.formats.stick import RecordingName, Stick, files_below
 from faster_device.hardware.display import Frame
 
-UNDONE_FOLDER = "undone"
-
 _LARGEST_SETTINGS_MB = 1
 
 OnCopy = Callable[[Copying], bool]
@@ -111,7 +109,7 @@ def recordings_on(stick: Stick) -> dict[str, Path]:
     """By id, those that any box has exported."""
     return {
         name.id: path
-        for folder in (stick.folder / UNDONE_FOLDER, *stick.machine_folders().values())
+        for folder in (stick.undone_folder(), *stick.machine_folders().values())
         for path in files_below(folder)
         if (name := RecordingName.read(path.name))
     }

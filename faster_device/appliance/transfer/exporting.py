@@ -11,7 +11,6 @@ from faster_device.appliance.storage.box import Box
 from faster_device.appliance.storage.history import history_lines
 from faster_device.appliance.storage.records import StoredRecording, is_judgement
 from faster_device.appliance.transfer.common import (
-    UNDONE_FOLDER,
     OnCopy,
     Report,
     blaming_the_stick,
@@ -141,7 +140,7 @@ def _write_labels(box: Box, stick: Stick, there: dict[str, Path], report: Report
         if (recording := box.store.recording(id_)) is None:
             continue
         home = stick.machine_folder(recording.machine)
-        home = stick.folder / UNDONE_FOLDER if recording.is_void else home
+        home = stick.undone_folder() if recording.is_void else home
         if not path.is_relative_to(home):
             for machine in (each for each in folders if path.is_relative_to(folders[each])):
                 tables.setdefault(machine, [])
