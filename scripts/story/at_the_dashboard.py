@@ -42,6 +42,8 @@ class Staff(Window):
             self.field("Name").fill(self.name)
             self.field("Password").fill(PASSWORD)
             self.press("Sign in")
+        while self.page.get_by_text("Reload in a moment").count():
+            self.page.reload()
         self.follow(*(link for link in links if link != tab))
 
     def fleet(self):
@@ -83,7 +85,7 @@ class Staff(Window):
             next(stick.glob(f"faster/boxes/{box.id}/*for-dashboard.txt"))
         )
         self.press("Import")
-        return self.text(".notice")
+        return self.text(".notice[role]")
 
     def log_replacement(self, machine, when):
         self.open(machine.name)

@@ -7,7 +7,7 @@ import re
 from checks import check
 from truth import ZONE
 
-_PATIENCE_MS = 30_000
+_PATIENCE_MS = 90_000
 
 
 class Window:
@@ -51,7 +51,9 @@ class Window:
         return path
 
     def photograph(self, name):
-        self.page.screenshot(path=self._folder / "pages" / f"{name}.png", full_page=True)
+        """Only into a folder that is kept."""
+        if (pages := self._folder / "pages").exists():
+            self.page.screenshot(path=pages / f"{name}.png", full_page=True)
 
 
 def read_csv(path):

@@ -116,8 +116,10 @@ def main():
     options = parser.parse_args()
     if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
         sys.exit("The story needs Chromium. On Debian: sudo apt install chromium")
-    if options.keep and options.keep.exists():
-        sys.exit(f"{options.keep} exists. Name a new folder.")
+    if options.keep:
+        if options.keep.exists():
+            sys.exit(f"{options.keep} exists. Name a new folder.")
+        (options.keep / "pages").mkdir(parents=True)
     truth = Truth(abs(options.seed), *((3, 4, 2) if options.small else (8, 18, 12)))
     started_s = time.monotonic()
     with ExitStack() as stack:
