@@ -35,9 +35,9 @@ def unattended(plant):
     engineer.field("Mobile modem").check()
     engineer.page.get_by_label("APN From").fill("internet")
     engineer.press("Save")
-    engineer.hand_settings_to(box)
     plant.box_1.with_stick(plant.stick, "Export")
-    shows(box.with_stick(plant.stick, "Import"), "Imported 1")
+    engineer.hand_settings_to(box, plant.stick, changes=2)  # The settings, and the baseline.
+    box.listen_to(fan)
     box.press("hold")
 
     started_at, expected = plant.now, []
@@ -58,7 +58,7 @@ def unattended(plant):
     engineer.field("Use").select_option(label="Carried round by an operator")
     engineer.field("None: by USB stick").check()
     engineer.press("Save")
-    engineer.hand_settings_to(box)
+    engineer.hand_settings_to(box, plant.stick)
 
 
 def overhaul(plant):

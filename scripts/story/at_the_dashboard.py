@@ -67,16 +67,16 @@ class Staff(Window):
         self.page.get_by_label("Machine list").get_by_role("link", name="Boxes").click()
         self.follow(f"Edit {id_}" if id_ else "Add a box")
 
-    def hand_settings_to(self, box):
-        """From the page that lists the boxes. Gives the key, which no other stick may hold."""
+    def hand_settings_to(self, box, stick, changes=1):
+        """From the page that lists the boxes. Gives the key, which must not stay on the stick."""
         card = self.page.locator("section", has=self.page.get_by_role("heading", name=box.id))
         with self.page.expect_download() as started:
             card.get_by_role("button", name="Download the stick folder").click()
         with zipfile.ZipFile(started.value.path()) as folder:
-            folder.extractall(stick := self._folder / "settings-stick")
-        same(box.with_stick(stick, "Import"), ("Imported 1", "Safe to remove"))
-        key = re.search("[0-9a-f]{64}", next(stick.rglob("*.toml")).read_text())[0]
-        shutil.rmtree(stick)
+            folder.extractall(stick)
+        same(box.with_stick(stick, "Import"), (f"Imported {changes}", "Safe to remove"))
+        key = re.search("[0-9a-f]{64}", next(stick.glob("faster/settings/*")).read_text())[0]
+        shutil.rmtree(stick / "faster" / "settings")
         return key
 
     def import_stick(self, stick, box):

@@ -45,7 +45,7 @@ def boxes(plant):
             engineer.field("None: by USB stick").check()
         engineer.photograph("box-form")
         engineer.press("Save")
-        plant.keys.append(engineer.hand_settings_to(box))
+        plant.keys.append(engineer.hand_settings_to(box, plant.stick))
         box.choose("Walk a route")
         same([bottom for _, bottom in box.screens()], [f"> {each}" for each in (*routes, "Back")])
     plant.box_1.has_signal = True
