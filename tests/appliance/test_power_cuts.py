@@ -66,6 +66,16 @@ def test_settings_that_go_bad_leave_the_box_running_on_the_last_good_ones(box):
     assert (box.measure()[0], len(box.readings)) == ("1 Healthy", 1)
 
 
+def calls_as_they_end(log):
+    """strace splits a call in two when another thread's comes between."""
+    begun = {}
+    for thread, call in re.findall(r"(?m)^(\d+) +(.*)", log.read_text()):
+        if call.endswith(" <unfinished ...>"):
+            begun[thread] = call.removesuffix(" <unfinished ...>")
+        else:
+            yield begun.pop(thread, "") + re.sub(r"^<\.\.\. \w+ resumed>", "", call)
+
+
 def breaches(trace, root):
     """Follow what a cut would lose. Nothing may be said or built upon until that is nothing."""
     unsynced = set()
@@ -93,10 +103,10 @@ def test_nothing_is_shown_renamed_or_recorded_before_it_is_synced(root, tmp_path
         pytest.skip("no strace")
     folder, log = tmp_path / "box", tmp_path / "trace"
     story = [sys.executable, "-m", "tests.support.traced_story", folder, model_path]
-    command = ["strace", "-y", "-e", f"trace={CALLS}", "-s", "300", "-o", log, *story]
+    command = ["strace", "-fy", "-e", f"trace={CALLS}", "-s", "300", "-o", log, *story]
     shown = subprocess.check_output(command, cwd=root, text=True)
     assert ("shown Finished" in shown, shown.count("shown")) == (True, 9)
-    trace = log.read_text().splitlines()
+    trace = list(calls_as_they_end(log))
     assert list(breaches(trace, str(folder))) == []
     for forgotten in (r"\.wav>", r"-wal>", r"\.tmp>", r"/models>"):
         careless = [line for line in trace if not re.match(rf"f\w*sync\(.*{forgotten}", line)]

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import cached_property
 
 import numpy as np
 
@@ -27,6 +28,7 @@ class LiveRecording:
         self, model: Model | None, settings: MicrophoneSettings, report: Callable[[Progress], None]
     ) -> None:
         self._analyser = None if model is None else Analyser(model, RATE_HZ, settings.channels)
+        self.channels = settings.channels
         self._settings = settings
         self._report = report
         self._qualities: list[FrameQuality] = []
@@ -47,7 +49,7 @@ class LiveRecording:
         return self._frames >= LEAST_WITHOUT_MODEL_S * RATE_HZ
 
     def hear(self, block: bytes) -> None:
-        samples = from_pcm16(np.frombuffer(block, np.int16).reshape(-1, self._settings.channels))
+        samples = from_pcm16(np.frombuffer(block, np.int16).reshape(-1, self.channels))
         if self._analyser:
             self._analyser.feed(samples)
         self._frames += len(samples)
@@ -57,7 +59,9 @@ class LiveRecording:
             if not self.is_whole:
                 self._note(samples)
 
+    @cached_property
     def verdict(self) -> Verdict:
+        """Ask only after the last block."""
         if self._analyser:
             return self._analyser.finish()
         # A box that only records must not collect weeks of silence unnoticed.

@@ -15,7 +15,7 @@ from faster_device.appliance.measuring.live_recording import (
     LEAST_WITHOUT_MODEL_S,
     LiveRecording,
 )
-from faster_device.appliance.measuring.wav_writer import mend_header, writing_wav
+from faster_device.appliance.measuring.wav_writer import mend_header, write_wav
 from faster_device.appliance.panel.signals import Progress
 from faster_device.appliance.storage.box import Box
 from faster_device.appliance.storage.database import CARD_IS_FULL
@@ -187,9 +187,9 @@ class Measurer:
             )
             if is_trial:
                 self._store.update(recording.id, is_void=True)
-            is_kept = self._keep(recording, chain([first], blocks), settings.channels)
+            is_kept = self._keep(recording, chain([first], blocks), live)
 
-        verdict, problem = live.verdict(), self.microphone_problem
+        verdict, problem = live.verdict, self.microphone_problem
         if not live.is_whole:
             if stop.reason is Reason.CANCEL:
                 self._set_aside(recording)
@@ -229,13 +229,13 @@ class Measurer:
                 raise
             log.error("%s", fault)
 
-    def _keep(self, recording: StoredRecording, blocks: Iterator[bytes], channels: int) -> bool:
+    def _keep(
+        self, recording: StoredRecording, blocks: Iterator[bytes], live: LiveRecording
+    ) -> bool:
         """A failing card costs the sound, never the reading."""
         if path := self._card.path_of(recording):
             try:
-                with writing_wav(path, channels) as append:
-                    for block in blocks:
-                        append(block)
+                write_wav(path, live.channels, blocks, meanwhile=lambda: live.verdict)
                 return True
             except (OSError, StorageError) as error:
                 log.error("Cannot keep the sound in %s: %s", path, error)

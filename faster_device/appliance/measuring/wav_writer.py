@@ -3,8 +3,8 @@
 import os
 import struct
 import wave
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from faster_device.files import make_directory, sync_directory
@@ -16,35 +16,28 @@ _HEADER = struct.Struct("<4sI8s16xH2x4sI")
 """RIFF, its size, WAVEfmt, bytes a frame, data, its size."""
 
 
-@contextmanager
-def writing_wav(path: Path, channels: int) -> Iterator[Callable[[bytes], None]]:
-    """Give a function that appends 16-bit frames. A cut costs at most `SYNC_INTERVAL_S`.
+def write_wav(
+    path: Path, channels: int, blocks: Iterable[bytes], meanwhile: Callable[[], object]
+) -> None:
+    """Write 16-bit frames so that a cut costs at most `SYNC_INTERVAL_S` of them.
 
-    The header is brought up to date at each sync, so any program can read what a cut left.
+    The header is brought up to date with each block, so any program can read what a cut left.
+    `meanwhile` is done during the last sync, for which the operator waits.
     """
-    unsynced_bytes = 0
-
-    def append(frames: bytes) -> None:
-        nonlocal unsynced_bytes
-        sound.writeframesraw(frames)
-        unsynced_bytes += len(frames)
-        if unsynced_bytes >= SYNC_INTERVAL_S * RATE_HZ * channels * SAMPLE_BYTES:
-            sync()
-
-    def sync() -> None:
-        nonlocal unsynced_bytes
-        sound.writeframes(b"")
-        file.flush()
-        os.fsync(file.fileno())
-        unsynced_bytes = 0
-
     make_directory(path.parent)
-    with path.open("xb") as file, wave.open(file, "wb") as sound:
+    with path.open("xb") as file, wave.open(file, "wb") as sound, ThreadPoolExecutor(1) as pool:
         sound.setparams((channels, SAMPLE_BYTES, RATE_HZ, 0, "NONE", ""))
         sync_directory(path.parent)
-        yield append
-        if unsynced_bytes:
-            sync()
+        synced_frames = 0
+        for block in blocks:
+            if sound.tell() - synced_frames >= SYNC_INTERVAL_S * RATE_HZ:
+                pool.submit(os.fsync, file.fileno()).result()  # So that its thread is ready.
+                synced_frames = sound.tell()
+            sound.writeframes(block)
+            file.flush()
+        last_sync = pool.submit(os.fsync, file.fileno())
+        meanwhile()
+        last_sync.result()
 
 
 def mend_header(path: Path) -> None:
