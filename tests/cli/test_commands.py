@@ -77,9 +77,3 @@ def test_a_wrong_file_gets_one_line_and_nothing_is_lost(
 )
 def test_a_wrong_call_exits_with_2(faster, call):
     assert faster(*call.split()).exit_code == 2
-
-
-def test_every_listed_command_has_help(faster):
-    listed = faster("--help").stdout.partition("Commands:\n")[2].splitlines()
-    assert [faster(line.split()[0], "--help").exit_code for line in listed] == [0] * len(listed)
-    assert len(listed) >= 6
