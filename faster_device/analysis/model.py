@@ -20,11 +20,12 @@ from faster_device.analysis.stored import Matrix, Vector
 from faster_device.errors import ModelError, StorageError
 from faster_device.files import write_atomically
 from faster_device.formats.source import read_bytes
-from faster_device.formats.validation import Record, Slug, describe
+from faster_device.formats.validation import Record, Slug, count_values, describe
 from faster_device.reading import LONGEST_CONDITION, Mark, State
 
 FORMAT_VERSION = 1
 LIMIT_MB = 10
+_MOST_VALUES = 200_000
 
 AnyPath = str | os.PathLike[str]
 
@@ -181,9 +182,18 @@ def as_model(model: Model | AnyPath) -> Model:
     return model if isinstance(model, Model) else load_model(model)
 
 
+def check_value_count(text: bytes, path: Path) -> None:
+    if count_values(text) > _MOST_VALUES:
+        raise ModelError(
+            f"{path} holds over {_MOST_VALUES:,} values, the limit for a model file", _COPY_AGAIN
+        )
+
+
 def _read_object(path: Path) -> dict[str, Any]:
+    text = read_bytes(path, "model file", LIMIT_MB, ModelError)
+    check_value_count(text, path)
     try:
-        content = json.loads(read_bytes(path, "model file", LIMIT_MB, ModelError))
+        content = json.loads(text)
     except (ValueError, RecursionError):
         raise ModelError(
             f"{path} is not a model file, or is cut off: it is not valid JSON", _COPY_AGAIN

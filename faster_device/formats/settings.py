@@ -31,13 +31,16 @@ from faster_device.formats.setting_types import (
     UrlTemplate,
 )
 from faster_device.formats.source import decode_text, read_bytes
-from faster_device.formats.validation import Record, Slug, describe
+from faster_device.formats.validation import Record, Slug, count_values, describe
 
 DEFAULT_PATH = Path("/var/lib/faster/faster.toml")
 FORMAT_VERSION = 1
 MOST_MACHINES = 1000
 
 _LIMIT_MB = 1
+_MOST_VALUES = 50_000
+_MOST_DOTS_IN_A_LINE = 200
+"""tomllib takes time and memory by the square of a dotted key's length."""
 _PATHS = ("data_dir", "stick_dir")
 """The installed unit may write nowhere else, so an import never changes them."""
 _SECRETS: Any = {
@@ -272,6 +275,13 @@ def _read_sound_part(path: Path) -> dict[str, Any]:
 
 
 def _parse(content: bytes, name: object) -> dict[str, Any]:
+    dots = (line.count(b".") for line in content.splitlines())
+    if count_values(content) > _MOST_VALUES or max(dots, default=0) > _MOST_DOTS_IN_A_LINE:
+        raise SettingsError(
+            f"{name} has over {_MOST_VALUES:,} values, "
+            f"or over {_MOST_DOTS_IN_A_LINE} dots in a line",
+            "Check that this is the right file.",
+        )
     try:
         # Lines pasted from a web page bring no-break spaces.
         text = decode_text(content).replace("\N{NO-BREAK SPACE}", " ")

@@ -1,12 +1,16 @@
 """Strict records, and their faults in plain words."""
 
 import re
+from collections.abc import Mapping
 from difflib import get_close_matches
 from typing import Annotated, Any, get_args
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
 from faster_device.reading import SLUG_PATTERN, SLUG_RULE
+
+_MOST_LISTED = 10
+_LONGEST_KEY = 100
 
 
 def _folder_name(id_: str) -> str:
@@ -22,34 +26,42 @@ class Record(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
-def list_faults(faults: list[str], most: int = 10) -> str:
+def list_faults(faults: list[str], most: int = _MOST_LISTED) -> str:
     listed = "; ".join(faults[:most])
     unlisted = len(faults) - most
     return f"{listed}; and {unlisted} more" if unlisted > 0 else listed
 
 
+def count_values(text: bytes) -> int:
+    """Roughly, in JSON or TOML. Each faulty one costs pydantic a kilobyte, so count them first."""
+    return sum(map(text.count, b",=[{"))
+
+
 def describe(error: ValidationError, record: type[BaseModel]) -> str:
     """Name each faulty key. Values are left out, because one may be a secret."""
-    faults = []
-    for fault in error.errors():
-        key = ".".join(str(part + 1 if isinstance(part, int) else part) for part in fault["loc"])
-        if fault["type"] == "default_factory_not_called":
-            continue  # It follows from a fault that is listed.
-        if fault["type"] == "extra_forbidden":
-            faults.append(f"unknown key {key}{_suggestion(key, record)}")
-        elif fault["type"] == "missing":
-            faults.append(f"{key} is missing")
-        elif fault.get("ctx", {}).get("pattern") == SLUG_PATTERN:
-            faults.append(f"{key} should be {SLUG_RULE}")
-        else:
-            problem = (
-                fault["msg"]
-                .removeprefix("Value error, ")
-                .removeprefix("Input ")
-                .removeprefix("String ")
-            )
-            faults.append(f"{key} {problem}".strip())
-    return list_faults(faults)
+    faults = [
+        fault
+        for fault in error.errors(include_url=False, include_input=False)
+        if fault["type"] != "default_factory_not_called"  # It follows from a fault that is listed.
+    ]
+    # Suggestions are slow, and only the first few are shown.
+    worded = [_in_words(fault, record) for fault in faults[:_MOST_LISTED]]
+    return list_faults(worded + [""] * (len(faults) - len(worded)))
+
+
+def _in_words(fault: Mapping[str, Any], record: type[BaseModel]) -> str:
+    parts = (str(part + 1 if isinstance(part, int) else part) for part in fault["loc"])
+    key, context = ".".join(parts)[:_LONGEST_KEY], fault.get("ctx", {})
+    if fault["type"] == "extra_forbidden":
+        return f"unknown key {key}{_suggestion(key, record)}"
+    if fault["type"] == "missing":
+        return f"{key} is missing"
+    if fault["type"] == "too_long":
+        return f"{key} should have at most {context['max_length']:,} entries"
+    if context.get("pattern") == SLUG_PATTERN:
+        return f"{key} should be {SLUG_RULE}"
+    problem = fault["msg"].removeprefix("Value error, ").removeprefix("Input ")
+    return f"{key} {problem.removeprefix('String ')}".strip()
 
 
 def _suggestion(key: str, record: type[BaseModel]) -> str:

@@ -13,7 +13,14 @@ import numpy as np
 from pydantic import ValidationError
 
 from faster_device.analysis.features import FEATURE_VERSION
-from faster_device.analysis.model import FORMAT_VERSION, LIMIT_MB, AnyPath, Model, StoredLayer
+from faster_device.analysis.model import (
+    FORMAT_VERSION,
+    LIMIT_MB,
+    AnyPath,
+    Model,
+    StoredLayer,
+    check_value_count,
+)
 from faster_device.analysis.wavelet import WaveletSettings
 from faster_device.errors import ModelError
 from faster_device.files import write_atomically
@@ -135,6 +142,7 @@ def _variables(path: Path) -> dict[str, Any]:
 def _rest(path: Path, variables: dict[str, Any]) -> dict[str, Any]:
     if _OWN not in variables:
         return {}
+    check_value_count(ascii(variables[_OWN]).encode(), path)
     try:
         rest: dict[str, Any] = json.loads(variables[_OWN])
         versions = rest["format_version"], rest["feature_version"]
