@@ -38,9 +38,9 @@ def command() -> None:
 
     \b
     Examples:
-      sudo -u faster faster box export
-      sudo -u faster faster box import /tmp/from-studio
-      sudo -u faster faster box history --machine mill-a > mill-a.csv
+      sudo faster box export
+      sudo faster box import /tmp/from-studio
+      sudo faster box history --machine mill-a > mill-a.csv
     """
 
 
@@ -51,8 +51,8 @@ def export_command(folder: Path | None, config: Path) -> None:
     """Copy out recordings, label tables, readings and models, but no keys.
 
     \b
-    sudo -u faster faster box export
-    sudo -u faster faster box export /tmp/for-studio
+    sudo faster box export
+    sudo faster box export /tmp/for-studio
     """
     _transfer(config, folder, lambda box, stick: export(box, stick, _show), is_written=True)
 
@@ -65,8 +65,8 @@ def import_command(folder: Path | None, device: str | None, config: Path) -> Non
     """Take in models, settings and service logs, keeping the previous ones.
 
     \b
-    sudo -u faster faster box import
-    sudo -u faster faster box import /tmp/from-studio --as box-2
+    sudo faster box import
+    sudo faster box import /tmp/from-studio --as box-2
     """
     _transfer(config, folder, partial(import_from, device=device))
 
@@ -78,7 +78,7 @@ def backup_command(folder: Path | None, config: Path) -> None:
     """Export, and add all else that a new card needs.
 
     \b
-    sudo -u faster faster box backup
+    sudo faster box backup
     """
     work = partial(back_up, serial_number=board.serial_number(), on_copy=_show)
     _transfer(config, folder, work, is_written=True)
@@ -92,8 +92,8 @@ def restore_command(folder: Path | None, device: str | None, config: Path) -> No
     """Add a backup to this card. Nothing on the card is replaced.
 
     \b
-    sudo -u faster faster box restore
-    sudo -u faster faster box restore /tmp/old-card --as box-2
+    sudo faster box restore
+    sudo faster box restore /tmp/old-card --as box-2
     """
     work = partial(restore, serial_number=board.serial_number(), on_copy=_show, device=device)
     _transfer(config, folder, work)
@@ -107,7 +107,7 @@ def use_model_command(machine: str, model: Path, config: Path) -> None:
     """Check a model file and make it a machine's, keeping the previous one.
 
     \b
-    sudo -u faster faster box use-model mill-a /tmp/mill-a.json
+    sudo faster box use-model mill-a /tmp/mill-a.json
     """
     with _opened(config) as box:
         _require_machine(box, machine)
@@ -122,7 +122,7 @@ def history_command(machine: str | None, config: Path) -> None:
     """Print every reading as CSV.
 
     \b
-    sudo -u faster faster box history --machine mill-a > mill-a.csv
+    sudo faster box history --machine mill-a > mill-a.csv
     """
     with _opened(config) as box:
         if machine and not box.store.latest(machine, 1):

@@ -73,3 +73,15 @@ def test_every_screen_fits_and_offers_only_days_that_exist(box):
     ]
     assert [len(page.choices) for page in pages[1:]] == [12, 28, 24, 12, 1]
     assert max(len(line) for page in pages for each in page.choices for line in each.frame) <= 16
+
+
+def test_the_mobile_networks_time_overrules_a_person(new_box, clock):
+    box = new_box(has_ntp=False, dashboard="", sms={"numbers": ["+15555550100"]})
+    box.world.has_coverage, box.world.network_time = False, clock.utc
+    box.boot()
+    box.choose("This box", "Set the clock", "2026", "Jan", "> 01", "> 00", "> 00", "?")
+    started_at = clock.utc()
+    box.measure()
+    box.world.has_coverage = True
+    box.wait(timedelta(hours=2))
+    assert is_near(recorded_at(box)[0], started_at)

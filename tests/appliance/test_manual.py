@@ -18,3 +18,13 @@ def test_the_manual_explains_every_item_of_the_menu(root):
     places = (Place.HOME, Place.THIS_MACHINE, Place.STICK, Place.THIS_BOX)
     items = {choice.frame[1][2:] for place in places for choice in pages.at(place, status).choices}
     assert items - named == {"Back"}
+
+
+def test_the_manual_explains_every_fault_that_a_part_names_on_the_lcd(root):
+    names = ("docs/operate.md", "docs/sending.md")
+    manual = "".join((root / name).read_text(encoding="utf-8") for name in names)
+    folders = (root / "faster_device" / part for part in ("appliance", "hardware"))
+    code = "".join(path.read_text() for folder in folders for path in folder.rglob("*.py"))
+    briefs = set(re.findall(r'brief ?= ?"([^"]+)"', code))
+    assert "Microphone lost" in briefs
+    assert {brief for brief in briefs if f"`{brief}`" not in manual} == set()

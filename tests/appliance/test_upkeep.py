@@ -130,3 +130,15 @@ def test_random_presses_and_faults_never_break_a_real_box(new_box, model, stick,
     box.choose("Pick machine", "mill-a")
     box.load(model)
     assert box.measure()[0] == "1 Healthy"
+
+
+def test_the_check_does_not_pass_a_modem_that_finds_no_network(box):
+    box.world.has_coverage = False
+    box.measure()
+    box.choose("This box", "Check the box")
+    assert ("Network      BAD", "No signal") in box.screens()
+
+
+def test_the_list_of_results_cuts_no_word_short(box):
+    box.measure(fault="dead")
+    assert box.choose("Last results")[0] == "Silent   SIM CUT"

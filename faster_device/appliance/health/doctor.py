@@ -8,6 +8,7 @@ from faster_device.appliance.storage.clock import TimeSource
 from faster_device.errors import FasterError
 from faster_device.formats.messages import Fault
 from faster_device.formats.settings import Settings
+from faster_device.hardware.network import NetworkError
 
 EXPORT_RECORDINGS = "Export the recordings to a stick."
 JOIN_A_NETWORK = "Plug in Ethernet, or set the Wi-Fi in Raspberry Pi Imager."
@@ -62,6 +63,8 @@ def _network(settings: Settings, status: LinkStatus) -> Check:
         return Check("Network", False, status.modem_fault, _SEE_LOG)
     if settings.network == "system" and status.address is None:
         return Check("Network", False, "Not connected", JOIN_A_NETWORK)
+    if status.problem == NetworkError.brief:
+        return Check("Network", False, "No signal", "Check the antenna, or move the box.")
     if status.unsent is None:
         return Check("Network", True, "Not used")
     signal = "" if status.signal_dbm is None else f"Signal {status.signal_dbm} dBm."

@@ -122,7 +122,7 @@ def last_parts(entry: ServiceEntry | None, zone: tzinfo | None) -> Page:
 
 def results(listed: Sequence[Result], zone: tzinfo | None) -> Page:
     def choice(each: Result) -> Choice:
-        top = "Undone" if each.is_void else screens.headline(each)
+        top = "Undone" if each.is_void else each.reading.verdict.headline
         time = each.reading.recorded_at
         day = time.astimezone(zone).strftime("%d%b") if time else ""
         return Choice(

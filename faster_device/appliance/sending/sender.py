@@ -208,7 +208,8 @@ class Sender:
             self._learn_time(lane.network, ask_server=True)
 
     def _learn_time(self, network: Network, *, ask_server: bool) -> None:
-        if self._clock.utc_now() is None and (time := network.network_time(ask_server=ask_server)):
+        is_wanted = self._clock.source in (None, TimeSource.HAND)
+        if is_wanted and (time := network.network_time(ask_server=ask_server)):
             self._clock.learn(time.timestamp(), TimeSource.MODEM)
 
     def _greet(self, lane: _Lane) -> Receipt:
