@@ -1,6 +1,7 @@
 """Alarms: the watch raises and ends them, and staff acknowledge and resolve them."""
 
 from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from enum import StrEnum
@@ -119,8 +120,15 @@ def find(connection: Connection, id_: int) -> Alarm | None:
     return next(iter(fetch(connection, alarms.c.id == id_)), None)
 
 
-def about(machine: str) -> ColumnElement[bool]:
-    return (alarms.c.subject == machine) & alarms.c.kind.in_(MACHINE_KINDS)
+def about(machine: str, *kinds: Kind) -> ColumnElement[bool]:
+    return (alarms.c.subject == machine) & alarms.c.kind.in_(kinds or MACHINE_KINDS)
+
+
+def last_end(
+    connection: Connection, machine: str, kind: Kind, endings: Collection[Ending]
+) -> datetime | None:
+    query = select(func.max(alarms.c.ended_at_s)).where(about(machine, kind))
+    return read_time(connection.scalar(query.where(alarms.c.ending.in_(endings))))
 
 
 def found_wrong(
@@ -167,13 +175,15 @@ def end(connection: Connection, alarm: Alarm, ending: Ending, at: datetime, by: 
 
 
 def resume(connection: Connection, alarm: Alarm, by: Actor) -> Alarm:
-    change(connection, alarm, ended_at_s=None, ending=None)
-    _record(connection, alarm, by, "Resumed", "The replacement that ended it was undone")
-    return replace(alarm, ended_at=None, ending=None)
+    """What staff found stays found, but an alarm that resolved itself is open again."""
+    reopened = {} if alarm.finding else {"resolved_at_s": None, "resolved_by": None}
+    _record(connection, alarm, by, "Resumed", "What ended it was undone")
+    return change(connection, alarm, ended_at_s=None, ending=None, **reopened)
 
 
-def change(connection: Connection, alarm: Alarm, **columns: object) -> None:
-    connection.execute(update(alarms).where(alarms.c.id == alarm.id).values(columns))
+def change(connection: Connection, alarm: Alarm, **columns: object) -> Alarm:
+    changed = update(alarms).where(alarms.c.id == alarm.id).values(columns)
+    return _alarm(connection.execute(changed.returning(alarms)).one())
 
 
 def acknowledge(connection: Connection, alarm: Alarm, comment: str, by: Actor) -> None:

@@ -19,6 +19,7 @@ from faster_device.dashboard.episodes import (
 )
 from faster_device.dashboard.tables import readings
 from faster_device.formats.cycles import Cycle, Period
+from faster_device.formats.rows import write_time
 
 Announce = Callable[[Connection, Alarm, datetime], None]
 
@@ -44,12 +45,21 @@ def review(
         queries = history.dated(machine, *wanted), history.undated(machine, *wanted)
         return sorted((h for q in queries for h in _heard(connection, q)), key=lambda h: h.at)
 
+    def is_ending_undone(alarm: Alarm) -> bool:
+        if not cycles[-1].holds(alarm.since):
+            return False
+        if alarm.ending in _BY_READINGS:
+            return not heard_where(readings.c.recorded_at_s == write_time(alarm.ended_at))
+        return alarm.ending is Ending.PARTS_REPLACED
+
     heard = heard_where()
-    latest = {a.kind: a for a in reversed(alarms.fetch(connection, alarms.about(machine)))}
     for kind in MACHINE_KINDS:
-        last = latest.get(kind)
-        if last and last.ending is Ending.PARTS_REPLACED and cycles[-1].holds(last.since):
+        last = next(iter(alarms.fetch(connection, alarms.about(machine, kind), count=1)), None)
+        if last and is_ending_undone(last):
+            was_called_off = last.ending is Ending.NOT_REPEATED
             last = alarms.resume(connection, last, by)
+            if was_called_off:
+                announce(connection, last, by.at)
         if last and not last.ending:
             earlier = []
             if not any(each.recording_id == last.recording_id for each in heard):
@@ -57,9 +67,7 @@ def review(
             if not (end := _follow(connection, last, earlier + heard, cycles, by)):
                 continue
             alarms.end(connection, last, *end, by)
-        else:
-            end = (last.ending, last.ended_at) if last and last.ending and last.ended_at else None
-        since = Period(end[1] if end and end[0] in _BY_READINGS else None, None)
+        since = Period(alarms.last_end(connection, machine, kind, _BY_READINGS), None)
         fresh = [each for each in heard if cycles[-1].holds(each.at) and since.holds(each.at)]
         if not (outages and outages[-1].end is None) and (cause := opening(kind, fresh)):
             columns = {"kind": kind.value, "subject": machine, "recording_id": cause.recording_id}

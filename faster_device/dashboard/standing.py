@@ -35,9 +35,10 @@ def settle(analyses: Sequence[Columns], corrections: Sequence[Columns]) -> dict[
     machine = (correction and correction["moved_to"]) or ordered[-1]["sent_machine"]
     standing = ([each for each in ordered if each["sent_machine"] == machine] or ordered)[-1]
     time_s = next((a["recorded_at_s"] for a in ordered if a["recorded_at_s"] is not None), None)
-    # Analysing again raises no alarm that the recording's first reading would not have raised.
+    # A machine's first verdict on a recording may alarm, be it after a move. A later one adds none.
+    first_here = next(a for a in ordered if a["sent_machine"] == standing["sent_machine"])
     is_as_first = first["id"] == first["recording_id"] and all(
-        first[name] == standing[name] for name in ("sent_machine", "outcome", "state")
+        first_here[name] == standing[name] for name in ("outcome", "state")
     )
 
     def derived(analysis: Columns) -> Columns:

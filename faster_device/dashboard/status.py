@@ -73,10 +73,13 @@ def status(machine: Machine, summary: Summary, alarms: Collection[Kind], now: da
     look = "none"
     if summary.out_of_service_since:
         headline, urgencies, is_stale = "Out of service", [Urgency.OUT_OF_SERVICE], False
+        if _is_running_since(summary.out_of_service_since, newest):
+            headline, urgencies = "Out of service, but running", [Urgency.UNKNOWN]
     elif newest is None:
         headline, urgencies = "No readings", [Urgency.UNKNOWN]
     elif summary.is_unread_since_service:
-        headline, urgencies = "Serviced, not measured", [Urgency.UNKNOWN]
+        headline = "Serviced, not measured"
+        urgencies.append(Urgency.UNKNOWN)
     else:
         headline, own = newest.verdict.headline, _urgency(newest)
         doubt = _doubt(newest, is_stale=is_stale)
@@ -87,7 +90,7 @@ def status(machine: Machine, summary: Summary, alarms: Collection[Kind], now: da
             look = str(newest.verdict.state or "unfamiliar")
     urgency, due = max(urgencies), summary.forecast
     days = None
-    if isinstance(due, Due) and Urgency.OUT_OF_SERVICE < urgency < Urgency.SERVICE_NOW:
+    if isinstance(due, Due) and not summary.out_of_service_since and urgency < Urgency.SERVICE_NOW:
         days = max(0, floor((due.earliest - now) / _DAY)), max(0, ceil((due.latest - now) / _DAY))
     advice = _advice(urgency, is_due_soon=bool(days and days[0] * _DAY <= _DUE_SOON))
     return Status(machine, summary, headline, look, urgency, is_stale, days, advice, alarms)
@@ -97,6 +100,13 @@ def is_overdue(machine: Machine, summary: Summary, now: datetime) -> bool:
     if not machine.interval_h or summary.out_of_service_since:
         return False
     return now - summary.visited_at > with_grace(timedelta(hours=machine.interval_h))
+
+
+def _is_running_since(when: datetime, newest: Reading | None) -> bool:
+    """If nobody logs a machine's return to service, its alarms stay off for good."""
+    return bool(
+        newest and newest.verdict.state and newest.recorded_at and newest.recorded_at > when
+    )
 
 
 def _fresh_for(machine: Machine, summary: Summary) -> timedelta:

@@ -12,6 +12,7 @@ from pydantic import TypeAdapter
 from sqlalchemy import Connection, Row, case, delete, func, insert, select
 
 from faster_device.dashboard import alarms, boxes, history
+from faster_device.dashboard.episodes import Kind
 from faster_device.dashboard.forecast import Trend, Withheld, forecast, life_days
 from faster_device.dashboard.history import IS_JUDGED, IS_VISIT, IS_WHOLE, STANDS
 from faster_device.dashboard.tables import readings, summaries
@@ -82,9 +83,9 @@ def refresh(
     dated = history.first(connection, history.dated(machine, STANDS))
     undated = history.first(connection, history.undated(machine, STANDS))
     newest = dated or undated
-    if not (dated and undated and undated.received_at >= dated.at):
+    if not (dated and undated and undated.at >= dated.at and cycles[-1].holds(undated.at)):
         undated = None
-    is_unread = bool(serviced_at and newest and (undated or newest).at < serviced_at)
+    is_unread = bool(newest and not cycles[-1].holds(newest.at))
 
     def last(*conditions: Any) -> history.Held | None:
         query = (history.dated if dated else history.undated)(machine, *conditions)
@@ -170,7 +171,8 @@ def _stretches(
     time_s = readings.c.recorded_at_s
     starts_s = [write_time(cycle.start) or 0 for cycle in cycles]
     cycle_start_s = case(*((time_s >= each, each) for each in reversed(starts_s)))
-    misheard = [period for _, period in alarms.found_wrong(connection, alarms.about(machine))]
+    wrong = alarms.found_wrong(connection, alarms.about(machine, Kind.SERVICE_NOW))
+    misheard = [period for _, period in wrong]
     is_below_4 = readings.c.state < State.SERVICE_NOW.value
     query = (
         select(func.avg(time_s).label("at_s"), func.avg(readings.c.wear).label("wear"))

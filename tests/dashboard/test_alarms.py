@@ -1,11 +1,15 @@
+from dataclasses import replace
 from datetime import timedelta
+from itertools import permutations
 
+from faster_device.dashboard import notifications
 from faster_device.dashboard.parts import Dashboard
 from faster_device.formats.findings import read_findings
-from faster_device.formats.messages import Fault, Work
+from faster_device.formats.messages import Correction, Fault, Work
 from faster_device.formats.plant import Box, Route
 from faster_device.formats.service_log import read_service_log
 from faster_device.formats.table import Upload
+from faster_device.reading import new_id
 from tests.support.fakes import NOON, a_reading
 from tests.support.staff import CUT_SHORT, text_of, verdict_of
 
@@ -89,6 +93,43 @@ def test_analysing_again_raises_no_new_alarm_and_loses_no_old_one(works):
     works.send(unreviewed := a_reading(machine="fan", verdict=verdict_of(4)))
     works.analyse_again(unreviewed, 4)
     assert [alarm.subject for alarm in works.alarms()] == ["fan"]
+
+
+def test_a_state_4_moved_to_the_right_machine_alarms_there_in_any_order_of_arrival(works):
+    for number, order in enumerate(permutations(range(3))):
+        first = a_reading(machine="wrong", verdict=verdict_of(1))
+        moved = replace(first, id=new_id(), machine=f"m{number}", counter=2, verdict=verdict_of(4))
+        messages = [first, Correction(new_id(), "box-1", first.id, 1, moved.machine), moved]
+        for place in order:
+            works.send(messages[place])
+            works.watch.catch_up()
+    assert [(a.subject, a.ending) for a in works.alarms()] == [(f"m{n}", None) for n in range(6)]
+
+
+def test_analysing_a_moved_recording_again_raises_no_alarm(works):
+    works.correct(first := works.measure(1), "fan")
+    for heard in (3, 4):
+        works.analyse_again(first, heard, machine="fan")
+    assert (stages(works), works.machine("fan")["state"]) == ([], 4)
+
+
+def test_an_alarm_resumes_if_the_repeat_that_ended_it_was_of_another_machine(works):
+    with works.database.writing() as connection:
+        notifications.add_channel(connection, "Shift", "json://127.0.0.1:1", works.admin)
+    works.measure(4)
+    next_door = works.measure(1, every=timedelta(minutes=6))
+    assert stages(works) == [("service_now", "resolved", "not_repeated")]
+    works.correct(next_door, "fan")
+    assert stages(works) == [("service_now", "new", None)]
+    with works.database.reading() as connection:
+        assert [channel.waiting for channel in notifications.all_channels(connection)] == [1]
+
+
+def test_withdrawing_an_alarm_does_not_bring_back_the_episode_before_it(works):
+    works.measure(4)
+    works.resolve("false_alarm")
+    works.correct(works.measure(3, 3, 3, 4))
+    assert [alarm.ending for alarm in works.alarms()] == ["cleared", "withdrawn"]
 
 
 def test_a_late_state_4_raises_nothing_once_the_machine_has_moved_on(works):

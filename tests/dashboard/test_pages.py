@@ -65,6 +65,25 @@ def test_an_unattended_machine_goes_stale_by_its_boxs_schedule(works):
     assert works.machine()["headline"] == "Stale"
 
 
+def test_a_machine_heard_running_while_logged_out_of_service_is_to_be_checked(works):
+    works.log(Work.OUT_OF_SERVICE)
+    works.measure("stopped", "unfamiliar")
+    assert works.machine()["advice"] == "no_action"
+    works.measure(4)
+    assert works.machine()["advice"] == "check"
+    assert "Out of service, but running It read: 4 Service now" in works.staff().sees("/")
+
+
+def test_an_undated_reading_does_not_bring_back_the_state_from_before_a_service(works):
+    works.measure(4)
+    works.log()
+    for heard, advice in [(1, "check"), (4, "service_now")]:
+        works.measure(heard, recorded_at=None)
+        machine = works.machine()
+        assert (machine["headline"], machine["advice"]) == ("Serviced, not measured", advice)
+    assert "Arrived since, time unknown: 4 Service now" in works.staff().sees("/")
+
+
 def test_a_large_fleet_is_searched_filtered_and_paged(works):
     machines = [
         Machine(id=f"fan-{n:02}", asset_tag=f"TAG{n}X", site=("North", "Süd")[n % 2])
