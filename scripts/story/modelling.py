@@ -123,6 +123,8 @@ def forecast(plant):
             staff.open(mill.name)
             staff.photograph("forecast")
             due, true = staff.text("#due"), mill.state_4_at(plant.now)
+            if "too uncertain" in due and plant.now + 4 * DAY < true:
+                continue  # It may hold back, for as long as that still leaves four days' warning.
             days = [_day(text) for text in re.findall(r"\b\d+ [A-Z][a-z]{2}\b", due)]
             check(len(days) == 3, f"{mill.id} has no forecast: {due}")
             earliest, latest, likely = days if len(days) == 3 else [moment(0, 0)] * 3
