@@ -11,7 +11,7 @@ _HIGHEST_RATE_HZ = 16_000
 _WINDOWS_S = (0.25, 0.5, 1.0, 2.0, 3.0, 5.0, 10.0, 20.0, 30.0)
 _WINDOWS_PER_RECORDING = 2.7
 _FRAMES_S = (1 / 64, 1 / 32, 1 / 16, 1 / 8, 1 / 4, 1 / 2)
-_FRAMES_PER_WINDOW = 12
+_FRAMES_PER_WINDOW = 10
 _LONGEST_OVERLAPPED_WINDOW_S = 10
 # A clip this much shorter than the rest is a mishap, and must not shorten everyone's window.
 _MISHAP_SHARE = 0.1

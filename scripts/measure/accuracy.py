@@ -11,6 +11,7 @@ from statistics import mean
 from tempfile import TemporaryDirectory
 
 import disturbances as plant
+import forecast
 import numpy as np
 import rivals
 import searches
@@ -267,12 +268,13 @@ PARTS = {
     "healthy-only": healthy_only,
     "trust": trust,
     "search": genetic_search,
+    "forecast": forecast.back_test,
 }
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser("scripts/accuracy", description=__doc__)
     parser.add_argument("--only", choices=PARTS, action="append")
-    parser.add_argument("--seed", type=int, default=101, help="for folds, noises and training")
+    parser.add_argument("--seed", type=int, default=103, help="for folds, noises and training")
     arguments = parser.parse_args()
     SEED = arguments.seed
     if not plant.DATA.is_dir():

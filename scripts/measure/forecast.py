@@ -1,11 +1,10 @@
 """Back-tests the forecast against the calendar rule: mean life minus age.
 
 A model hears each reading, a real dashboard receives them in order of time, and what its fleet
-page would say after each is scored. Usage: forecast.py [SEED]
+page would say after each is scored.
 """
 
 import csv
-import sys
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from itertools import count
@@ -145,11 +144,12 @@ def report(name, found):
         print("| " + " | ".join([*cells, *[""] * 4][:7]) + " |", flush=True)
 
 
-def main(seed=REPORTED_SEED):
+def back_test():
+    print()
     print("| Machines | Cases | Forecast | Error, days | Calendar's | Ratio | In range |")
     print("| --- | --- | --- | --- | --- | --- | --- |")
     with TemporaryDirectory() as name:
-        mills = simulated_mills(Path(name), int(seed))
+        mills = simulated_mills(Path(name), REPORTED_SEED)
         for words, every in (("daily", 1), ("weekly", 7)):
             report(f"Simulated mills, read {words}", cases(mills, every))
         if DATA.is_dir():
@@ -157,7 +157,3 @@ def main(seed=REPORTED_SEED):
             report("Bearings", cases(real))
             trusted = [[replace(life, marks=frozenset())] for [life] in real]
             report("Bearings, if the models were trusted", cases(trusted))
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])
