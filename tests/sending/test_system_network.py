@@ -1,5 +1,6 @@
 """Wi-Fi and Ethernet, against real servers on the loopback address."""
 
+import shutil
 import ssl
 import subprocess
 import threading
@@ -14,6 +15,8 @@ from faster_device.reading import Outcome, State, Verdict
 @pytest.fixture
 def certificate(tmp_path):
     """A key and a self-signed certificate for 127.0.0.1, in one file."""
+    if not shutil.which("openssl"):
+        pytest.skip("no openssl")
     path = tmp_path / "server.pem"
     command = "openssl req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256 -subj /CN=test"
     options = ["-addext", "subjectAltName=IP:127.0.0.1", "-keyout", path, "-out", path]
