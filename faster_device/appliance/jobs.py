@@ -38,7 +38,7 @@ from faster_device.appliance.panel.signals import (
 )
 from faster_device.appliance.sending.sender import Sender
 from faster_device.appliance.storage.box import Box
-from faster_device.appliance.storage.merging import salvage
+from faster_device.appliance.storage.damage import salvage
 from faster_device.appliance.storage.models import is_baseline
 from faster_device.appliance.storage.records import (
     Result,

@@ -14,7 +14,7 @@ from faster_device.appliance.measuring.rounds import Rounds, Schedule
 from faster_device.appliance.sending.uplink import make_sender
 from faster_device.appliance.storage.box import open_box
 from faster_device.appliance.storage.clock import Host
-from faster_device.appliance.storage.database import set_aside_if_damaged
+from faster_device.appliance.storage.damage import set_aside_if_damaged
 from faster_device.appliance.storage.settings_file import SettingsFile
 from faster_device.appliance.storage.space import Space
 from faster_device.appliance.transfer.stick_jobs import StickJobs

@@ -227,6 +227,10 @@ def make_settings(content: Mapping[str, Any], name: object = "The settings") -> 
         ) from None
 
 
+def read_settings_file(path: Path) -> bytes:
+    return read_bytes(path, "settings file", _LIMIT_MB, SettingsError)
+
+
 def load_settings(path: Path) -> Settings:
     """Read a settings file. Paths in it count from the file's own folder."""
     settings, folder = make_settings(_read(path), path), path.absolute().parent
@@ -257,7 +261,7 @@ def merge_settings(current_path: Path, incoming: bytes, name: str = "The new set
 
 def _read(path: Path) -> dict[str, Any]:
     # Read as the defaults, a file emptied by a power cut would make this another box.
-    if not (content := read_bytes(path, "settings file", _LIMIT_MB, SettingsError)):
+    if not (content := read_settings_file(path)):
         raise SettingsError(f"{path} is empty", "Import the box's settings again.")
     return _parse(content, path)
 

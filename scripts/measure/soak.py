@@ -24,7 +24,8 @@ from soak_service import Life, digest, live
 
 from faster_device import train
 from faster_device.analysis.model import load_model
-from faster_device.appliance.storage.database import DAMAGED_FOLDER, STORE_FILE, open_read_only
+from faster_device.appliance.storage.damage import DAMAGED_FOLDER, open_read_only
+from faster_device.appliance.storage.database import STORE_FILE
 from faster_device.appliance.storage.space import RESERVED_BYTES
 from faster_device.appliance.transfer.common import recordings_on
 from faster_device.cli.simulated_box import write_card

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from faster_device.analysis.audio import from_pcm16
 from faster_device.analysis.quality import assess, fault_in
 from faster_device.appliance.health.doctor import (
     EXPORT_RECORDINGS,
@@ -64,7 +65,7 @@ class Probes:
         settings = self.settings.microphone.model_copy(update={"duration_s": _LISTEN_S})
         heard = list(Microphone(settings, self.capture).record(threading.Event()))
         pcm = np.frombuffer(b"".join(each for each in heard if isinstance(each, bytes)), np.int16)
-        quality = assess((pcm / 2**15).astype(np.float32).reshape(-1, settings.channels))
+        quality = assess(from_pcm16(pcm.reshape(-1, settings.channels)))
         if quality is None or (fault := fault_in([quality])) is Outcome.SILENT:
             raise HardwareError("The microphone hears nothing", "Plug it in again, or replace it.")
         if fault is Outcome.CLIPPED:

@@ -1,27 +1,24 @@
 """The box's SQLite file: its tables, and connections that survive a power cut."""
 
-import logging
 import sqlite3
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
-from itertools import count
 from pathlib import Path
 from typing import TypeVar
 
 from faster_device.errors import StorageError
-from faster_device.files import free_bytes, make_directory, move
+from faster_device.files import free_bytes, make_directory
 
 FORMAT_VERSION = 2
 STORE_FILE = "store.sqlite3"
-DAMAGED_FOLDER = "damaged"
+DAMAGE_NOTE = f"{STORE_FILE}-is-damaged"
 CARD_IS_FULL = "Card is full"
 SIGNS_OF_NONSENSE = (LookupError, TypeError, ValueError, ArithmeticError, AttributeError)
 
 Parsed = TypeVar("Parsed")
 _Lock = AbstractContextManager[object]
 
-_DAMAGE_NOTE = f"{STORE_FILE}-is-damaged"
 _WAIT_FOR_OTHER_WRITER_S = 30
 _FULL_BYTES = 100_000
 _DAMAGE_CODES = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
@@ -100,8 +97,6 @@ CREATE TABLE IF NOT EXISTS memory (name TEXT PRIMARY KEY, value TEXT);
 PRAGMA user_version = {FORMAT_VERSION};
 COMMIT;
 """
-
-log = logging.getLogger(__name__)
 
 
 class DamagedStoreError(StorageError):
@@ -183,7 +178,7 @@ class Database:
     def _damage(self, error: Exception) -> DamagedStoreError:
         self.is_damaged = True
         with suppress(OSError):
-            self._path.with_name(_DAMAGE_NOTE).touch()
+            self._path.with_name(DAMAGE_NOTE).touch()
         return DamagedStoreError(
             f"The store {self._path} is damaged: {error}",
             "The service sets it aside when it starts, and saves what it can.",
@@ -194,7 +189,7 @@ class Database:
         try:
             yield
         except sqlite3.Error as error:
-            if _means_damage(error):
+            if means_damage(error):
                 raise self._damage(error) from error
             raise StorageError(
                 f"The store {self._path} cannot be used: {error}",
@@ -214,34 +209,6 @@ def insert(connection: sqlite3.Connection, table: str, after: int = 0, /, **colu
     return int(counter)
 
 
-def set_aside_if_damaged(folder: Path) -> bool:
-    """Only for the owner of the box's lock. Nothing is deleted."""
-    if not (folder / _DAMAGE_NOTE).exists() and _is_sound(folder / STORE_FILE):
-        return False
-    places = (folder / DAMAGED_FOLDER / str(number) for number in count(1))
-    place = next(place for place in places if not (place / STORE_FILE).exists())
-    # The log goes first: left behind by a cut, SQLite would discard it.
-    for name in (f"{STORE_FILE}-wal", f"{STORE_FILE}-shm", _DAMAGE_NOTE, STORE_FILE):
-        if (folder / name).exists():
-            move(folder / name, place / name)
-    log.error("The store was damaged, and is set aside in %s.", place)
-    return True
-
-
-def _is_sound(path: Path) -> bool:
-    if not path.exists():
-        return True
-    # Read-only, or closing would fold the log into a damaged file and delete it.
-    try:
-        with closing(open_read_only(path)) as connection:
-            return bool(connection.execute("PRAGMA integrity_check(1)").fetchone()[0] == "ok")
-    except sqlite3.Error as error:
-        # Damage to the list of tables can show as a plain error.
-        return not (_means_damage(error) or _code(error) == sqlite3.SQLITE_ERROR)
-    except UnicodeError:
-        return False
-
-
 def query_on_full_card(path: Path, sql: str) -> list[sqlite3.Row]:
     """Held exclusively, SQLite indexes its log in memory, and so needs no free space."""
     with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=rw", uri=True)) as connection:
@@ -250,15 +217,9 @@ def query_on_full_card(path: Path, sql: str) -> list[sqlite3.Row]:
         return connection.execute(sql).fetchall()
 
 
-def open_read_only(path: Path) -> sqlite3.Connection:
-    connection = sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)
-    connection.row_factory = sqlite3.Row
-    return connection
+def means_damage(error: sqlite3.Error) -> bool:
+    return code_of(error) in _DAMAGE_CODES or "Could not decode" in str(error)
 
 
-def _means_damage(error: sqlite3.Error) -> bool:
-    return _code(error) in _DAMAGE_CODES or "Could not decode" in str(error)
-
-
-def _code(error: sqlite3.Error) -> int:
+def code_of(error: sqlite3.Error) -> int:
     return getattr(error, "sqlite_errorcode", 0) & 0xFF

@@ -4,23 +4,17 @@ Nothing already here is lost. What comes in is sent to the dashboard again, whic
 whether it has it.
 """
 
-import logging
 import re
 import sqlite3
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import closing, suppress
-from pathlib import Path
 from typing import Any
 
 from faster_device.appliance.sending.outbox import Outbox
 from faster_device.appliance.storage.box import Box
 from faster_device.appliance.storage.database import (
-    DAMAGED_FOLDER,
     SIGNS_OF_NONSENSE,
-    STORE_FILE,
     Database,
-    open_read_only,
 )
 from faster_device.appliance.storage.logbook import read_entry
 from faster_device.appliance.storage.store import queue_reading
@@ -52,9 +46,6 @@ SELECT * FROM (
     UNION ALL SELECT id, NULL FROM service_entries WHERE is_void
 ) WHERE id NOT IN (SELECT target_id FROM corrections)
 """
-_MOST_UNREADABLE_IN_A_RUN = 10_000
-
-log = logging.getLogger(__name__)
 
 
 def every_row(database: Database) -> Iterator[Row]:
@@ -90,16 +81,6 @@ def merge(box: Box, incoming: Iterable[Row]) -> Counter[str]:
         for target_id, moved_to in connection.execute(_LOST_CORRECTIONS).fetchall():
             box.store.correct(connection, target_id, moved_to)
     return counts
-
-
-def salvage(box: Box) -> None:
-    """Save what can be read of each store that was set aside, once."""
-    database, folder = box.database, box.settings.running.data_dir
-    for path in sorted(folder.glob(f"{DAMAGED_FOLDER}/*/{STORE_FILE}")):
-        if not database.recall(name := f"salvaged {path.parent.name}"):
-            counts = merge(box, _readable_rows(path))
-            database.remember(**{name: "yes"})
-            log.warning("Saved %d readings from %s.", counts["readings"], path)
 
 
 def _take(
@@ -158,22 +139,3 @@ def _put_own_rows_last(connection: sqlite3.Connection, table: str) -> None:
         f"UPDATE {table} SET counter = counter + ? WHERE id NOT IN shared",
         connection.execute(f"SELECT max(counter) FROM {table} WHERE id IN shared").fetchone(),
     )
-
-
-def _readable_rows(path: Path) -> Iterator[Row]:
-    """One row at a time, so that a bad page costs only the rows on it."""
-    with suppress(sqlite3.Error, UnicodeError), closing(open_read_only(path)) as connection:
-        # Otherwise SQLite refuses the whole of a file that is shorter than its header says.
-        connection.execute("PRAGMA writable_schema = ON")
-        for table in TABLES:
-            sql = f"SELECT rowid, * FROM {table} WHERE rowid > ? ORDER BY rowid LIMIT 1"
-            rowid = failures = 0
-            while failures < _MOST_UNREADABLE_IN_A_RUN:
-                try:
-                    if (row := connection.execute(sql, (rowid,)).fetchone()) is None:
-                        break
-                except sqlite3.Error:
-                    rowid, failures = rowid + 1, failures + 1
-                else:
-                    rowid, failures = max(row["rowid"], rowid + 1), 0
-                    yield table, dict(row)

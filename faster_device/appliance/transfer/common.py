@@ -8,13 +8,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from faster_device.appliance.panel.signals import Copying, TakeModel
-from faster_device.errors import FasterError, SettingsError, StorageError
+from faster_device.errors import FasterError, StorageError
 from faster_device.files import make_directory, writing_atomically
-from faster_device.formats.source import read_bytes
 from faster_device.formats.stick import RecordingName, Stick, files_below
 from faster_device.hardware.display import Frame
-
-_LARGEST_SETTINGS_MB = 1
 
 OnCopy = Callable[[Copying], bool]
 """Told before each recording is copied. False stops the copying."""
@@ -93,10 +90,6 @@ def blaming_the_stick(stick: Stick) -> Iterator[None]:
             "Use a writable stick with room, and leave it in until the copying ends.",
             brief=briefs.get(cause.errno or 0, "Stick error"),
         ) from error
-
-
-def read_settings_file(path: Path) -> bytes:
-    return read_bytes(path, "settings file", _LARGEST_SETTINGS_MB, SettingsError)
 
 
 def write_lines(path: Path, lines: Iterable[str]) -> None:

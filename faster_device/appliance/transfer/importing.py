@@ -11,9 +11,11 @@ from faster_device.appliance.transfer.common import (
     blaming_the_stick,
     chosen_box,
     lineage_of,
-    read_settings_file,
 )
+from faster_device.errors import ModelError
 from faster_device.formats.service_log import read_service_log
+from faster_device.formats.settings import read_settings_file
+from faster_device.formats.source import read_bytes
 from faster_device.formats.stick import Stick, child, entries
 
 
@@ -86,7 +88,8 @@ def _take_offered_model(box: Box, other: str, offer: TakeModel, report: Report) 
     )
     if own_id and model_id in (own_id, *box.models.previous_ids(machine)):
         return
-    if own_id is None or (lineage.exists() and own_id.encode() in lineage.read_bytes().split()):
+    replaced = read_bytes(lineage, "list of models", 1, ModelError) if lineage.exists() else b""
+    if own_id is None or own_id.encode() in replaced.split():
         take_model(box, offer, report)
     else:
         _ask(offer, f"OK: use {other}", f"{other} has another model for {machine}.", report)
