@@ -197,10 +197,12 @@ def test_a_box_carried_to_other_machines_stops_measuring_the_scheduled_one(new_b
     assert "Schedule paused" in box.top_lines()
 
 
-def test_a_moved_reading_that_turns_out_to_be_state_4_is_offered_a_repeat(box):
+def test_a_moved_reading_that_turns_out_to_be_state_4_is_texted_and_repeated(new_box, model):
+    box = new_box(sms={"numbers": ["+15555550100"]})
+    box.load(model)
     box.choose("Pick machine", "fan-1")
     box.measure(wear=4)
     assert box.choose("Last reading", "Move it", "mill-a")[0] == "4 Service now"
-    assert box.press("ok")[0] == "Repeat to check?"
+    assert (len(box.world.texts), box.press("ok")[0]) == (1, "Repeat to check?")
     box.press("ok")
     assert (box.readings[-1].machine, box.readings[-1].verdict.state) == ("mill-a", 4)

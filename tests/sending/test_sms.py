@@ -1,6 +1,7 @@
 import pytest
 
 from faster_device.appliance.sending.destinations import MOST_UNANSWERED_SMS
+from faster_device.appliance.sending.episodes import Occasion
 from faster_device.formats.messages import Correction, ServiceEntry, Work
 from faster_device.reading import Mark, Outcome, State, Verdict, new_id
 from tests.support.fakes import NOON, a_reading
@@ -58,7 +59,7 @@ def test_old_news_is_not_texted(boot):
     box.add(Correction(new_id(), "box-1", box.add(state(4)), 1))
     box.add(state(4))
     box.add(work(Work.PARTS_REPLACED))
-    box.add(state(4), is_replayed=True)
+    box.add(state(4), occasion=Occasion(is_replayed=True))
     box.run()
     assert box.world.texts == []
 

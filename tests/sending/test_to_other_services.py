@@ -3,6 +3,7 @@ import logging
 import pytest
 
 from faster_device.appliance.sending.destinations import MOST_THINGSPEAK_ZEROS
+from faster_device.appliance.sending.episodes import Occasion
 from faster_device.formats.messages import Correction, ServiceEntry, Work
 from faster_device.reading import Outcome, Verdict, new_id
 from tests.support.fakes import NOON, a_reading
@@ -118,7 +119,7 @@ def test_undone_and_restored_readings_go_to_the_dashboard_alone(boot, ingest, ch
 
     box = boot(fetch, dashboard=ingest.settings, thingspeak=THINGSPEAK)
     box.add(Correction(new_id(), "box-1", box.measure(), 1))
-    box.add(a_reading(), is_replayed=True)
+    box.add(a_reading(), occasion=Occasion(is_replayed=True))
     box.run()
     assert (len(ingest.stored), channel.entries) == (3, [])
 

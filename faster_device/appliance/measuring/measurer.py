@@ -17,6 +17,7 @@ from faster_device.appliance.measuring.live_recording import (
 )
 from faster_device.appliance.measuring.wav_writer import mend_header, write_wav
 from faster_device.appliance.panel.signals import Progress
+from faster_device.appliance.sending.episodes import Occasion
 from faster_device.appliance.storage.box import Box
 from faster_device.appliance.storage.database import CARD_IS_FULL
 from faster_device.appliance.storage.models import LoadedModel
@@ -130,7 +131,10 @@ class Measurer:
             analysis = Analysis(
                 Verdict(Outcome.NO_MODEL if is_judgement(verdict) else verdict.outcome)
             )
-        result = self._store.move(recording, machine, replace(analysis, notes=moved.notes))
+        is_out = self._logbook.is_out_of_service(machine)
+        occasion = Occasion(is_moved=True, is_out_of_service=is_out)
+        analysis = replace(analysis, notes=moved.notes, occasion=occasion)
+        result = self._store.move(recording, machine, analysis)
         self._card.refile(recording.id)
         return result
 
@@ -261,8 +265,8 @@ class Measurer:
         self._card.refile(recording.id)
 
     def _add(self, recording: StoredRecording, analysis: Analysis) -> Result:
-        may_alarm = not self._logbook.is_out_of_service(recording.machine)
-        analysis = replace(analysis, marks=analysis.marks | self._marks, may_alarm=may_alarm)
+        occasion = Occasion(is_out_of_service=self._logbook.is_out_of_service(recording.machine))
+        analysis = replace(analysis, marks=analysis.marks | self._marks, occasion=occasion)
         self._card.make_room_for_store()
         result = self._store.add_reading(recording, analysis)
         verdict = analysis.verdict

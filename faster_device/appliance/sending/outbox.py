@@ -11,7 +11,7 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from faster_device.appliance.sending.destinations import Dashboard, Sms, destinations_in
-from faster_device.appliance.sending.episodes import closes_episode, opens_episode
+from faster_device.appliance.sending.episodes import USUAL, Occasion, closes_episode, opens_episode
 from faster_device.appliance.sending.parcels import Delivery, Parcel, Receipt
 from faster_device.appliance.storage.clock import BoxClock
 from faster_device.appliance.storage.database import Database
@@ -92,14 +92,11 @@ class Outbox:
         message: Message,
         boot_id: str | None = None,
         started_s: float | None = None,
-        *,
-        is_replayed: bool = False,
-        may_alarm: bool = True,
+        occasion: Occasion = USUAL,
     ) -> None:
         """Queue a message inside the caller's transaction. A known id changes nothing.
 
-        `boot_id` and `started_s` say when it happened, so that it can be dated later. One that is
-        replayed, as from a backup, goes only to the dashboard, which knows what it already has.
+        `boot_id` and `started_s` say when it happened, so that it can be dated later.
         """
         kind, when = kind_of(message), time_of(message) or self._clock.date(boot_id, started_s)
         body = (
@@ -113,7 +110,8 @@ class Outbox:
         )
         if not added.rowcount:
             return
-        is_alarm = self._follow_episode(connection, message, may_alarm) and not is_replayed
+        is_replayed = occasion.is_replayed
+        is_alarm = self._follow_episode(connection, message, occasion) and not is_replayed
         connection.executemany(
             "INSERT INTO outbox_deliveries (number, destination, failures) VALUES (?, ?, ?)",
             [
@@ -243,15 +241,15 @@ class Outbox:
         return int(count)
 
     def _follow_episode(
-        self, connection: sqlite3.Connection, message: Message, may_open: bool
+        self, connection: sqlite3.Connection, message: Message, occasion: Occasion
     ) -> bool:
         """True if the message opens one."""
         if not isinstance(message, Reading | ServiceEntry):
             return False
-        if may_open and opens_episode(message):
+        if opens_episode(message, occasion):
             opening = "INSERT OR IGNORE INTO outbox_episodes VALUES (?, ?)"
             return connection.execute(opening, (message.machine, message.id)).rowcount > 0
-        if closes_episode(message):
+        if closes_episode(message, occasion):
             closing = "DELETE FROM outbox_episodes WHERE machine = ? RETURNING reading_id"
             for [reading_id] in connection.execute(closing, (message.machine,)).fetchall():
                 self._drop_unsent(connection, reading_id, "destination LIKE 'sms %'")

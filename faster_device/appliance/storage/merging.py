@@ -10,6 +10,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from faster_device.appliance.sending.episodes import Occasion
 from faster_device.appliance.sending.outbox import Outbox
 from faster_device.appliance.storage.box import Box
 from faster_device.appliance.storage.database import (
@@ -27,6 +28,7 @@ TABLES = ("recordings", "readings", "service_entries", "corrections")
 Row = tuple[str, dict[str, Any]]
 """A table's name, and one of its rows."""
 
+_REPLAY = Occasion(is_replayed=True)
 _FILL_IN = """
 UPDATE recordings
 SET label = coalesce(label, :label), recorded_at_s = coalesce(recorded_at_s, :recorded_at_s)
@@ -105,16 +107,16 @@ def _take(
     if table == "recordings":  # Open until its reading follows, so that a lost one is made again.
         connection.execute(_REOPEN, row)
     elif table == "readings":
-        queue_reading(outbox, connection, row["id"], is_replayed=True)
+        queue_reading(outbox, connection, row["id"], occasion=_REPLAY)
         connection.execute("UPDATE recordings SET is_open = FALSE WHERE id = :recording_id", row)
     elif table == "corrections":
-        outbox.add(connection, Correction(**stored), is_replayed=True)
+        outbox.add(connection, Correction(**stored), occasion=_REPLAY)
         for statement in _APPLY_CORRECTION:
             connection.execute(statement, row)
     elif table == "service_entries":
         entry = read_entry(stored)
         if row["boot_id"]:
-            outbox.add(connection, entry, row["boot_id"], row["started_s"], is_replayed=True)
+            outbox.add(connection, entry, row["boot_id"], row["started_s"], occasion=_REPLAY)
     return True
 
 

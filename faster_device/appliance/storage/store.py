@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import PurePosixPath
 
+from faster_device.appliance.sending.episodes import USUAL, Occasion
 from faster_device.appliance.sending.outbox import Outbox
 from faster_device.appliance.storage.clock import BoxClock
 from faster_device.appliance.storage.database import Database, insert
@@ -46,8 +47,7 @@ class Analysis:
     model_id: str | None = None
     marks: frozenset[Mark] = frozenset()
     notes: tuple[str, ...] = ()
-    may_alarm: bool = True
-    """False while its machine is out of service."""
+    occasion: Occasion = USUAL
 
 
 def place_of(machine: str, file: str, *, is_void: bool) -> str:
@@ -198,7 +198,7 @@ class Store:
         _update(connection, recording.id, is_open=False, marks=rows.write_marks(recording.marks))
         if may_raise_alarm(analysis.verdict) and not self._is_long_in_alarm(recording.machine):
             _update(connection, recording.id, is_behind_alarm=True)
-        queue_reading(self._outbox, connection, id_, may_alarm=analysis.may_alarm)
+        queue_reading(self._outbox, connection, id_, analysis.occasion)
         return id_
 
     def _is_long_in_alarm(self, machine: str) -> bool:
@@ -247,18 +247,13 @@ def read_recording(row: sqlite3.Row) -> StoredRecording:
 
 
 def queue_reading(
-    outbox: Outbox,
-    connection: sqlite3.Connection,
-    reading_id: str,
-    *,
-    is_replayed: bool = False,
-    may_alarm: bool = True,
+    outbox: Outbox, connection: sqlite3.Connection, reading_id: str, occasion: Occasion
 ) -> None:
     row = connection.execute(f"{_SELECT_READINGS} WHERE readings.id = ?", (reading_id,)).fetchone()
     # A file of ours that the store did not know may have been sent before a store was lost.
-    is_replayed |= row["boot_id"] is None and reading_id == row["recording_id"]
-    moment = row["boot_id"], row["started_s"]
-    outbox.add(connection, _reading(row), *moment, is_replayed=is_replayed, may_alarm=may_alarm)
+    if row["boot_id"] is None and reading_id == row["recording_id"]:
+        occasion = replace(occasion, is_replayed=True)
+    outbox.add(connection, _reading(row), row["boot_id"], row["started_s"], occasion)
 
 
 def _reading_ids(connection: sqlite3.Connection, recording_id: str) -> list[str]:
