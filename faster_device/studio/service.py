@@ -92,7 +92,7 @@ def import_dashboard_log(store: Store, source: Source, time_zone: str, account: 
             "Rows that name no machine were left out. Import those on the machine's own page."
         )
     shelves = {id_: store.shelf_for(id_, time_zone) for id_ in sorted(named - {""})}
-    if len(named) != 1:  # The export of one machine says nothing of the others.
+    if len(named) > 1:  # The export of one machine, even if empty, says nothing of the others.
         shelves |= {each.id: store.shelf(each) for each in store.load().machines}
     for id_, shelf in shelves.items():
         if (own := [entry for entry in entries if entry.machine == id_]) or shelf.load().log:

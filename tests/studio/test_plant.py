@@ -103,6 +103,7 @@ def test_proposals_follow_the_dashboards_log(studio, fan, sounds):
 
     send(log)
     assert "no new service event" in send(log)
+    assert "no new service event" in send([])  # As another machine's empty export is.
     assert accept_what_is_ticked(studio, fan) == [1, 1, 2, 4]
     assert studio.client.get(f"{fan}/labels.csv").text.count("from 2026-03-01") == 4
 
@@ -146,6 +147,9 @@ def test_a_finding_is_a_recording_to_review_until_it_gets_a_state(studio, fan, s
     assert "To review <i>Loose guard</i>" in studio.get(f"{fan}/?show=review")
     studio.upload("/dashboard-exports/log", "log", service_log_to_csv([entry(0)]))
     assert accept_what_is_ticked(studio, fan) == [None]
+
+    [key] = studio.shelf("fan").load().recordings
+    assert 'name="aside" value="yes" checked' in studio.client.get(f"{fan}/recordings/{key}").text
 
     studio.post(f"{fan}/", action="state", state="1", every="on")
     assert name.id not in studio.client.get(f"{fan}/labels.csv").text
