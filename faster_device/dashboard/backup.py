@@ -3,7 +3,7 @@
 import shutil
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -30,6 +30,9 @@ def back_up(database: Database, path: Path) -> None:
             else:
                 with copy.writing() as into:
                     _copy(source.execution_options(isolation_level="REPEATABLE READ"), into)
+        # Closing also moves the write-ahead log into the file, but says nothing if that fails.
+        with closing(sqlite3.connect(draft)) as file:
+            file.execute("PRAGMA journal_mode = DELETE")
         draft.replace(path)
         sync_directory(path.parent)
 
@@ -39,6 +42,9 @@ def restore(path: Path, database: Database) -> None:
     with _failing_as(f"Cannot restore {path}"), TemporaryDirectory() as folder:
         # Opening brings it up to this release, which must not alter the backup itself.
         draft = Path(shutil.copyfile(path, Path(folder) / FILE_NAME))
+        # A dead server's own file will do for a backup, but its last commits lie beside it.
+        with suppress(FileNotFoundError):
+            shutil.copyfile(f"{path}-wal", f"{draft}-wal")
         with closing(sqlite3.connect(draft)) as file:
             file.execute("SELECT * FROM alembic_version, site")
             if file.execute("PRAGMA quick_check").fetchone() != ("ok",):
