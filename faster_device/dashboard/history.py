@@ -65,7 +65,7 @@ def held(row: Columns) -> Held:
 
 
 def fetch(connection: Connection, query: Select[Any]) -> list[Held]:
-    return [held(row) for row in connection.execute(query).mappings()]
+    return list(_each_held(connection, query))
 
 
 def first(connection: Connection, query: Select[Any]) -> Held | None:
@@ -164,7 +164,13 @@ def in_order_of_arrival(
 ) -> Iterator[Held]:
     query = (_of(machine) if machine else select(readings)).where(readings.c.arrival > after)
     query = query.order_by(readings.c.arrival).limit(count).execution_options(yield_per=1000)
-    return map(held, connection.execute(query).mappings())
+    return _each_held(connection, query)
+
+
+def _each_held(connection: Connection, query: Select[Any]) -> Iterator[Held]:
+    rows = connection.execute(query)
+    names = list(rows.keys())  # A plain dict is read several times faster than a row's mapping.
+    return (held(dict(zip(names, row, strict=True))) for row in rows)
 
 
 def _of(machine: str, *conditions: ColumnElement[bool]) -> Select[Any]:

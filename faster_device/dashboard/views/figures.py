@@ -37,6 +37,8 @@ class Timeline:
         self._outages, self._due, self._now, self._zone = outages(entries), due, now, zone
         self._x = cache(self._local)
         self._descriptions = [_describe(each) for _, each in self._timed]
+        self._colours = [_colour(each) for _, each in self._timed]
+        self._symbols = [_symbol(each) for _, each in self._timed]
         self._start = self._timed[0][0]
         judged = [(at, each.model_id) for at, each in self._timed if each.model_id]
         self._new_models = [at for (_, old), (at, new) in pairwise(judged) if new != old]
@@ -129,18 +131,11 @@ class Timeline:
         }
 
     def _points(self, values: Sequence[float | None], size: int = 7) -> dict[str, Any]:
-        readings = [each for _, each in self._timed]
         return {
             "x": [self._x(at) for at, _ in self._timed],
             "y": values,
             "mode": "markers",
-            "marker": {
-                "size": size,
-                "color": [_colour(each) for each in readings],
-                "symbol": [
-                    "circle-open" if Mark.CUT_SHORT in r.marks else "circle" for r in readings
-                ],
-            },
+            "marker": {"size": size, "color": self._colours, "symbol": self._symbols},
             "text": self._descriptions,
             "hovertemplate": _HOVER,
         }
@@ -210,6 +205,10 @@ def _colour(reading: Reading) -> str:
     if verdict.state:
         return STATE_COLOURS[verdict.state]
     return _PURPLE if verdict.outcome is Outcome.UNFAMILIAR else _GREY
+
+
+def _symbol(reading: Reading) -> str:
+    return "circle-open" if Mark.CUT_SHORT in reading.marks else "circle"
 
 
 def _describe(reading: Reading) -> str:

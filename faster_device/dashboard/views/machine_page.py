@@ -30,7 +30,7 @@ from faster_device.formats.plant import Machine
 from faster_device.reading import new_id
 
 SPANS_DAYS = {30: "30 days", 180: "6 months", 0: "All"}
-POINTS_CHARTED = 180
+POINTS_CHARTED = 120  # Two pixels each on a phone.
 READINGS_PRINTED = 400
 READINGS_A_PAGE = 100
 
