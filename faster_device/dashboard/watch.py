@@ -13,14 +13,14 @@ from math import inf
 from zoneinfo import ZoneInfo
 
 from sqlalchemy import Connection, delete, func, select
+from sqlalchemy.exc import OperationalError
 
-from faster_device.dashboard import alarms, boxes, notifications, service_log, sound_alarms, summary
+from faster_device.dashboard import notifications, plant_alarms, service_log, sound_alarms, summary
 from faster_device.dashboard.alarms import Alarm
 from faster_device.dashboard.audit import AUTOMATIC, Actor
 from faster_device.dashboard.database import Database
-from faster_device.dashboard.episodes import Ending, Kind, longest_silence
-from faster_device.dashboard.plant_store import Listing, PlantStore
-from faster_device.dashboard.status import is_overdue
+from faster_device.dashboard.episodes import Kind
+from faster_device.dashboard.plant_store import PlantStore
 from faster_device.dashboard.tables import changes
 from faster_device.formats.cycles import cycles, outages
 from faster_device.formats.plant import MOST_MACHINES, Machine, Plant, usual_zone
@@ -30,8 +30,6 @@ _TIME_TO_RECONNECT = timedelta(minutes=30)
 """After the server was down, boxes that are backing off get this long to be heard again."""
 _SHORTEST_REST_S = 2.0
 _REST_PER_WORK = 9  # So a flood of readings gives the watch a tenth of the process at most.
-
-_Episode = tuple[Kind, str, str]
 
 log = logging.getLogger(__name__)
 
@@ -51,10 +49,15 @@ class Watch:
         machines = sorted(filter(None, pending), key=lambda machine: machine != first)
         waiting = len(machines)
         for machine in machines:
-            with self._database.writing() as connection:
-                if _take(connection, machine):
-                    self._review(connection, machine)
-            waiting -= 1
+            try:
+                with self._database.writing() as connection:
+                    if _take(connection, machine):
+                        self._review(connection, machine)
+                waiting -= 1
+            except OperationalError:
+                raise
+            except Exception:  # One machine's history must not stop every page and every alarm.
+                log.exception("The machine %s could not be reviewed.", machine)
             if time.monotonic() > deadline_s:
                 break
         now = self._database.now()
@@ -116,23 +119,11 @@ class Watch:
         self, connection: Connection, *, are_summaries_fresh: bool
     ) -> None:
         by, listing = self._actor(), self._plant.listing(connection)
-        live = {(a.kind, a.subject, a.detail): a for a in alarms.fetch(connection, alarms.IS_LIVE)}
-        present = dict(_box_episodes(connection, listing, by.at))
-        present |= _route_episodes(connection, listing, by.at)
         must_wait = {
             Kind.SILENT_BOX: abs(by.at - self._started_at) < _TIME_TO_RECONNECT,
             Kind.OVERDUE_ROUTE: not are_summaries_fresh,
         }
-        for (kind, subject, detail), since in present.items():
-            if (kind, subject, detail) in live or must_wait.get(kind):
-                continue
-            columns = {"kind": kind.value, "subject": subject, "detail": detail}
-            self._announce(connection, alarms.raise_alarm(connection, by, since, **columns), by.at)
-        for episode, alarm in live.items():
-            if alarm.machine and alarm.machine not in listing.machines:
-                alarms.end(connection, alarm, Ending.WITHDRAWN, by.at, by)
-            elif not alarm.machine and episode not in present:
-                alarms.end(connection, alarm, Ending.CLEARED, by.at, by)
+        plant_alarms.review(connection, listing, must_wait, by, self._announce)
 
     def _announce(self, connection: Connection, alarm: Alarm, due_at: datetime) -> None:
         listing = self._plant.listing(connection)
@@ -171,40 +162,3 @@ def _with_machines(plant: Plant, ids: list[str]) -> Plant:
     known, zone = {machine.id for machine in plant.machines}, usual_zone(plant.machines)
     new = [Machine(id=id_, time_zone=zone) for id_ in ids if id_ not in known]
     return plant.changed(machines=[*plant.machines, *new][:MOST_MACHINES])
-
-
-def _box_episodes(
-    connection: Connection, listing: Listing, now: datetime
-) -> Iterator[tuple[_Episode, datetime]]:
-    listed = {box.id: box for box in listing.plant.boxes}
-    # One that has lost its key or its network can never send the heartbeat that ends an alarm.
-    by_stick = {box.id for box in listed.values() if box.network == "none"}
-    keyed = {b.id: b for b in boxes.all_boxes(connection) if b.has_key and b.id not in by_stick}
-    for box in keyed.values():
-        entry = listed.get(box.id)
-        machine = entry and entry.unattended_at
-        planned_s = entry.every_min * 60 if entry and machine else None
-        every_s = box.health.schedule_s if box.health else planned_s
-        if not (every_s and box.heard_at and now - box.heard_at > longest_silence(every_s)):
-            continue
-        # It may be switched off along with its machine.
-        if not (machine and summary.summary_of(connection, machine, now).out_of_service_since):
-            yield (Kind.SILENT_BOX, box.id, ""), box.heard_at
-    for id_, fault in sorted(boxes.lasting_faults(connection)):
-        if id_ in keyed:
-            yield (Kind.BOX_FAULT, id_, fault.value), now
-
-
-def _route_episodes(
-    connection: Connection, listing: Listing, now: datetime
-) -> dict[_Episode, datetime]:
-    summaries = summary.all_summaries(connection) if listing.plant.routes else {}
-    return {
-        (Kind.OVERDUE_ROUTE, route.name, ""): now
-        for route in listing.plant.routes
-        if any(
-            is_overdue(listing.machines[id_], summaries[id_], now)
-            for id_ in route.machines
-            if id_ in summaries
-        )
-    }

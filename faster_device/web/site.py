@@ -7,6 +7,7 @@ from importlib.resources import files
 
 from flask import Blueprint, Flask, Response, render_template, request
 from flask_wtf import CSRFProtect
+from flask_wtf.csrf import CSRFError
 from werkzeug.exceptions import HTTPException
 
 # Plotly needs inline styles; nothing needs an inline script or another host.
@@ -64,6 +65,10 @@ def _add_safe_headers(response: Response) -> Response:
 
 @_shared.app_errorhandler(HTTPException)
 def _error_page(error: HTTPException) -> tuple[str, int]:
+    if isinstance(error, CSRFError):
+        error.description = (
+            "That page was out of date, so nothing was saved. Go back, reload it and try again."
+        )
     return render_template("error.html", error=error), error.code or 500
 
 

@@ -95,7 +95,7 @@ def test_each_role_reaches_its_routes_and_no_others(works, stranger, role):
 def test_every_form_needs_its_csrf_token(works):
     admin = works.staff("admin")
     for method, path in [*routes(works).values(), ("POST", "/login"), ("POST", "/password/x")]:
-        assert method == "GET" or "CSRF" in admin.client.post(path).text, path
+        assert method == "GET" or "out of date" in admin.client.post(path).text, path
 
 
 def test_the_first_admin_needs_the_printed_link_which_works_once(works):

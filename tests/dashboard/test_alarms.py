@@ -48,7 +48,7 @@ def test_an_alarm_is_acknowledged_once_and_then_resolved_once(works):
 
 def test_a_false_alarm_goes_to_the_studio_and_does_not_mask_the_real_one(works):
     cause = works.measure(3, 4)
-    works.resolve("false_alarm", details="Grinder nearby")
+    assert "measure it again" in text_of(works.resolve("false_alarm", details="Grinder nearby"))
     works.measure(4, 3, 3, 3)
     assert stages(works) == [("service_now", "resolved", "cleared")]
     works.measure(4)
@@ -190,7 +190,7 @@ def test_a_box_whose_readings_now_travel_by_stick_is_not_silent(works):
     works.beat(schedule_s=3600, faults=frozenset([Fault.UNDER_VOLTAGE]))
     works.plant.edit(lambda plant: plant.with_box(Box(id="box-1", network="none")), works.admin)
     works.wait(days=5)
-    assert stages(works) == [("box_fault", "resolved", "cleared")]
+    assert stages(works) == [("box_fault", "resolved", "withdrawn")]
 
 
 def test_a_fault_that_comes_and_goes_raises_one_alarm(works):

@@ -128,6 +128,16 @@ def test_a_false_state_4_stays_out_of_it(works):
     assert due.likely.isoformat(timespec="seconds") == before
 
 
+def test_a_wrong_alarm_about_an_unfamiliar_sound_keeps_no_state_4_out_of_the_trend(works):
+    works.measure("unfamiliar", "unfamiliar", "unfamiliar")
+    works.measure(4, every=timedelta(1))
+    staff = works.staff()
+    staff.post("/alarms/1/acknowledge")
+    staff.post("/alarms/1/resolve", finding="false_alarm", action="nothing")
+    with works.database.reading() as connection:
+        assert summary_of(connection, "mill-a", works.now).trend == (4,)
+
+
 def test_an_untrusted_model_or_an_unfamiliar_sound_withholds_it(works):
     wear_for(works, 30, 24)
     assert works.machine()["due_likely"]

@@ -198,3 +198,8 @@ def test_nonsense_in_an_address_or_a_form_gets_a_4xx(works):
     assert admin.post("/machines/none/notes", note="x").status_code == 404
     assert admin.post("/boxes/new-key", box="none").status_code == 404
     assert admin.post("/alarms/1/resolve", finding="x", action="y").status_code == 422
+
+
+def test_a_form_from_before_the_last_sign_in_is_refused_in_plain_words(works):
+    response = works.staff().client.post("/logout", data={"csrf_token": "of-another-session"})
+    assert (response.status_code, "That page was out of date" in response.text) == (400, True)

@@ -1,5 +1,8 @@
 import os
+import shutil
+import sqlite3
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -8,14 +11,14 @@ from alembic.migration import MigrationContext
 from sqlalchemy import delete, select, update
 from sqlalchemy.exc import DBAPIError
 
-from faster_device.dashboard import tables
+from faster_device.dashboard import summary, tables
 from faster_device.dashboard.backup import back_up, restore
-from faster_device.dashboard.database import open_database
+from faster_device.dashboard.database import FILE_NAME, open_database
 from faster_device.dashboard.parts import Dashboard
 from faster_device.errors import StorageError
 from faster_device.formats.plant import Machine
 from tests.support.fakes import a_reading
-from tests.support.staff import verdict_of
+from tests.support.staff import Works, verdict_of
 
 
 def contents(database):
@@ -120,3 +123,34 @@ def test_backup_and_restore_never_overwrite_or_half_finish(works, tmp_path, stac
         with pytest.raises(StorageError, match="Cannot restore"):
             restore(saved, empty)
     assert not any(contents(empty).values())
+
+
+def test_a_backup_leaves_nothing_in_a_write_ahead_log(works, tmp_path):
+    back_up(works.database, saved := tmp_path / "saved.sqlite3")
+    with closing(sqlite3.connect(saved)) as file:
+        assert file.execute("PRAGMA journal_mode").fetchone() == ("delete",)
+
+
+def test_restoring_a_dead_servers_own_file_keeps_its_last_commits(tmp_path, stack):
+    works = Works(tmp_path / "running", stack)
+    reading = works.measure(3)
+    wreck = shutil.copytree(works.place, tmp_path / "wreck")
+    database = stack.enter_context(open_database(tmp_path / "new"))
+    restore(wreck / FILE_NAME, database)
+    assert [row.id for row in contents(database)["readings"]] == [reading.id]
+
+
+def test_a_machine_that_cannot_be_reviewed_holds_up_no_other(works, monkeypatch, caplog):
+    def refresh(connection, machine, *rest, real=summary.refresh):
+        if machine == "odd":
+            raise OverflowError("date value out of range")
+        real(connection, machine, *rest)
+
+    monkeypatch.setattr(summary, "refresh", refresh)
+    for machine in ("odd", "fan"):
+        works.send(a_reading(machine=machine, verdict=verdict_of(4)))
+    assert [alarm.subject for alarm in works.alarms()] == ["fan"]
+    assert "of 1 machine are still being worked in" in works.staff().sees("/")
+    assert "date value out of range" in caplog.text
+    monkeypatch.undo()
+    assert len(works.alarms()) == 2

@@ -73,18 +73,18 @@ def acknowledge(id_: int) -> str:
 @needs(Role.TECHNICIAN)
 @form_on(page)
 def resolve(id_: int) -> str:
-    finding, action, machines = (
-        chosen("finding", Finding),
-        chosen("action", Action),
-        listing().machines,
-    )
+    finding, action = chosen("finding", Finding), chosen("action", Action)
+    machines = listing().machines
     with dashboard().database.writing() as writing:
         alarm = _alarm(writing, id_)
         machine = machines.get(alarm.machine or "")
         when = typed_time("when", machine) if machine else None
         alarms.resolve(writing, alarm, finding, action, typed("details"), when, actor())
-    is_new_cycle = machine and action is Action.PARTS_REPLACED
-    return "Resolved. The machine starts a new cycle." if is_new_cycle else "Resolved."
+    if machine and action is Action.PARTS_REPLACED:
+        return "Resolved. The machine starts a new cycle."
+    if machine and not alarm.ending:
+        return "Resolved. The machine keeps the state of its last reading, so measure it again."
+    return "Resolved."
 
 
 def _alarm(source: Connection, id_: int) -> Alarm:
