@@ -2,16 +2,26 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from sqlalchemy import BigInteger, ColumnElement, Connection, Select, cast, func, select, tuple_
+from sqlalchemy import (
+    BigInteger,
+    ColumnElement,
+    Connection,
+    Select,
+    cast,
+    exists,
+    func,
+    select,
+    tuple_,
+)
 
 from faster_device.dashboard.standing import HIGHEST_SEVERITY, Columns, Standing
 from faster_device.dashboard.tables import readings
 from faster_device.formats.cycles import Period
 from faster_device.formats.rows import read_reading, read_time, write_time
-from faster_device.reading import Mark, Outcome, Reading, Verdict
+from faster_device.reading import Mark, Outcome, Reading, State, Verdict
 
 STANDS = readings.c.severity.is_not(None)
 IS_JUDGED = readings.c.severity > 0
@@ -88,6 +98,19 @@ def of_recording(recording_id: str) -> ColumnElement[bool]:
     is_later = readings.c.id != readings.c.recording_id
     is_alike = readings.c.recording_id == recording_id
     return ((readings.c.id == recording_id) & is_alike) | (is_later & is_alike)
+
+
+def has_calm_repeat(soon: timedelta) -> ColumnElement[bool]:
+    """A whole reading soon afterwards found the machine in state 1 or 2."""
+    repeat = readings.alias("repeats")
+    time_s = readings.c.recorded_at_s
+    return exists().where(
+        repeat.c.machine == readings.c.machine,
+        repeat.c.recorded_at_s.between(time_s + 1, time_s + int(soon.total_seconds())),
+        repeat.c.severity > 0,
+        repeat.c.state <= State.EARLY_WEAR.value,
+        ~repeat.c.marks.contains(Mark.CUT_SHORT.value),
+    )
 
 
 def older_than(reading: Held) -> ColumnElement[bool]:

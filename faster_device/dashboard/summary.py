@@ -12,7 +12,7 @@ from pydantic import TypeAdapter
 from sqlalchemy import Connection, Row, case, delete, func, insert, select
 
 from faster_device.dashboard import alarms, boxes, history
-from faster_device.dashboard.episodes import Kind
+from faster_device.dashboard.episodes import REPEAT_WITHIN, Kind
 from faster_device.dashboard.forecast import Trend, Withheld, forecast, life_days
 from faster_device.dashboard.history import IS_JUDGED, IS_VISIT, IS_WHOLE, STANDS
 from faster_device.dashboard.tables import readings, summaries
@@ -181,6 +181,7 @@ def _stretches(
         .where(readings.c.state.is_not(None), readings.c.wear.is_not(None))
         .where(*history.outside(outages, time_s))
         .where(*(is_below_4 | is_outside for is_outside in history.outside(misheard, time_s)))
+        .where(is_below_4 | ~history.has_calm_repeat(REPEAT_WITHIN))
         .group_by(time_s // _STRETCH_S, cycle_start_s, readings.c.model_id)
         .order_by("at_s")
     )

@@ -128,6 +128,14 @@ def test_a_false_state_4_stays_out_of_it(works):
     assert due.likely.isoformat(timespec="seconds") == before
 
 
+def test_a_state_4_that_its_repeat_contradicted_stays_out_of_the_trend(works):
+    works.measure(4, 2, every=timedelta(minutes=6))
+    works.wait(days=1)
+    works.measure(4, 3, every=timedelta(minutes=6))
+    with works.database.reading() as connection:
+        assert summary_of(connection, "mill-a", works.now).trend == (2, 3.5)
+
+
 def test_a_wrong_alarm_about_an_unfamiliar_sound_keeps_no_state_4_out_of_the_trend(works):
     works.measure("unfamiliar", "unfamiliar", "unfamiliar")
     works.measure(4, every=timedelta(1))
