@@ -1,6 +1,7 @@
 """In Chromium. The `page` fixture fails a test on a console error or an outside request."""
 
 from datetime import timedelta
+from itertools import pairwise
 
 import pytest
 from playwright.sync_api import expect
@@ -111,3 +112,14 @@ def test_the_fleet_is_searched_and_filtered_without_scripts(works, browser, stac
     page.get_by_label("Site").select_option("Yard")
     page.get_by_role("button", name="Find").click()
     expect(page.get_by_text("No machine matches")).to_be_visible()
+
+
+def test_the_months_under_a_chart_do_not_overlap_on_a_phone(works, page):
+    works.measure(1, 2, 2, every=timedelta(29))
+    page.set_viewport_size({"width": 360, "height": 800})
+    sign_in(page, works)
+    page.goto(f"{works.url}/machines/mill-a")
+    labels = page.locator(".chart").first.locator(".xtick text")
+    expect(labels.nth(1)).to_be_visible()
+    boxes = [label.bounding_box() for label in labels.all()]
+    assert all(left["x"] + left["width"] < right["x"] for left, right in pairwise(boxes))

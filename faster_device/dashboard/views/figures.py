@@ -19,6 +19,13 @@ _INK, _GREY, _GRID, _BLUE, _PURPLE = "#17212b", "#6b7480", "#e9ecf0", "#14539a",
 _NO_STATE = 0.35
 _BAND_CHANGE_SHOWN_DB = 10
 _AXIS = {"automargin": True, "zeroline": False, "gridcolor": _GRID, "ticks": ""}
+_TIME_AXIS = {
+    "type": "date",
+    "tickangle": 0,
+    # With the year beside them, months overlap on a phone.
+    "tickformatstops": [{"dtickrange": ["M1", "M6"], "value": "%b\n%Y"}],
+    **_AXIS,
+}
 _HOVER = "%{text}<br>%{x|%d %b %Y %H:%M}<extra></extra>"
 
 
@@ -181,7 +188,7 @@ class Timeline:
             "dragmode": False,  # A finger on a chart must still scroll the page.
             "margin": {"l": 4, "r": 4, "t": 4, "b": 4},
             "font": {"family": "system-ui, sans-serif", "size": 11, "color": "#566270"},
-            "xaxis": {"type": "date", "range": times, "tickangle": 0, **_AXIS},
+            "xaxis": {"range": times, **_TIME_AXIS},
             "yaxis": {"ticklabelstandoff": 4, **_AXIS, **axis},
             "shapes": shapes,
         }
