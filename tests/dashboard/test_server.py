@@ -179,6 +179,8 @@ def test_users_devices_backup_and_restore_from_the_command_line(faster, place, t
     ],
 )
 def test_a_wrong_call_is_named_and_shows_no_password(faster, tmp_path, call, words):
+    if "postgresql:" in call:
+        pytest.importorskip("psycopg", reason="no driver: install faster-device[postgres]")
     with socket.create_server(("127.0.0.1", 0)) as taken:
         parts = (p.format(folder=tmp_path, taken=taken.getsockname()[1]) for p in call.split())
         result = faster("dashboard", *parts)

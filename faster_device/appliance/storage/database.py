@@ -168,7 +168,9 @@ class Database:
                 connection.close()
 
     def _connect(self) -> tuple[sqlite3.Connection, _Lock]:
-        connection = sqlite3.connect(self._path, _WAIT_FOR_OTHER_WRITER_S, check_same_thread=False)
+        connection = sqlite3.connect(
+            self._path, timeout=_WAIT_FOR_OTHER_WRITER_S, check_same_thread=False
+        )
         self._in_use.append((connection, lock := threading.RLock()))
         connection.row_factory = sqlite3.Row
         for pragma in ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON"):
