@@ -25,7 +25,7 @@ def learn_baseline(
     check_enough(len(recordings))
     headers = [read_header(path) for path, _ in recordings]
     settings = SpectrumSettings.model_validate(suited_to(headers))
-    examples, times = {}, []
+    examples, times = {}, {}
     for path, recorded_at in recordings:
         [heard] = study(path, [settings])
         if not unusable(heard.hearing, settings.window_s):
@@ -33,13 +33,13 @@ def learn_baseline(
             examples[id_] = Example(
                 id_, State.HEALTHY, "", day or id_, None, settings, heard.hearing
             )
-            times.append(recorded_at)
+            times[id_] = recorded_at
     check_enough(len(examples))
     return Model(
         recipe="auto",
         machine=machine,
         simulated=simulated,
-        provisional=is_provisional(times),
+        provisional=is_provisional(times.values()),
         kinds=[(State.HEALTHY, "")],
         features=settings,
         familiarity=learn_familiarity([examples[id_] for id_ in sorted(examples)]),

@@ -20,6 +20,7 @@ _HIGHEST_CONFIDENCE = 0.99  # Never certain, and two digits on the LCD.
 _LEAST_REPORTED_SHARE = 0.02
 _STOPPED_IF_UNFAMILIAR_DB = 10.0
 _CLEARLY_HEARD_DBFS = SILENT_DBFS + 10
+_BELOW_ALL_HEARD = "The sound seems less worn than any that the model has heard."
 _FAULT_MESSAGES = {
     Outcome.SILENT: "The microphone heard nothing. Check its cable and its gain.",
     Outcome.CLIPPED: "The sound is clipped. Lower the gain, or move the microphone back.",
@@ -125,6 +126,8 @@ class _Windows:
                 f"{reason(quantile(signs[chosen], 0.5))}. Check that this is the "
                 "right machine and the marked spot. If so, inspect the machine.",
             )
+        elif verdict.state is State.HEALTHY and State.HEALTHY not in self._model.states:
+            verdict = Verdict(Outcome.UNFAMILIAR, message=_BELOW_ALL_HEARD)
         if self._model.familiarity:
             verdict = replace(verdict, deviation=math.ceil(100 * deviation) / 100)
         return verdict, deviations

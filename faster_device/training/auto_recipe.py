@@ -18,7 +18,7 @@ from faster_device.analysis.spectrum import SpectrumSettings
 from faster_device.analysis.tally import probabilities, tally
 from faster_device.analysis.wavelet import WaveletSettings
 from faster_device.training.choice import Choice
-from faster_device.training.dataset import DEEPEST_SEARCHED_LEVEL, Dataset
+from faster_device.training.dataset import Dataset, deepest_searched_level
 from faster_device.training.linear_recipe import Linear
 from faster_device.training.paper_recipe import Paper
 
@@ -82,7 +82,7 @@ def choose(
 
 
 def _deeper(settings: WaveletSettings) -> list[WaveletSettings]:
-    deepest = min(settings.deepest_level, DEEPEST_SEARCHED_LEVEL)
+    deepest = deepest_searched_level(settings)
     depths = range(settings.levels + 2, deepest + 1, 2)
     return [settings.model_copy(update={"levels": levels}) for levels in depths]
 

@@ -23,7 +23,7 @@ from faster_device.training.progress import Progress, work_through
 
 Result = TypeVar("Result")
 
-DEEPEST_SEARCHED_LEVEL = 10
+_DEEPEST_SEARCHED_LEVEL = 10
 
 
 @dataclass(frozen=True)
@@ -144,11 +144,15 @@ def load_dataset(
     return Dataset(examples, dict(zip(ids, ordered, strict=True)), left_out, notes, by_settings)
 
 
+def deepest_searched_level(settings: WaveletSettings) -> int:
+    return min(settings.deepest_level, _DEEPEST_SEARCHED_LEVEL)
+
+
 def _as_listened(settings: FeatureSettings) -> FeatureSettings:
     """One deep transform serves every number of levels."""
     if not isinstance(settings, WaveletSettings):
         return settings
-    levels = max(settings.levels, min(settings.deepest_level, DEEPEST_SEARCHED_LEVEL))
+    levels = max(settings.levels, deepest_searched_level(settings))
     return settings.model_copy(update={"levels": levels})
 
 

@@ -46,23 +46,38 @@ def evaluate(
         )
     hear, learnt = Cache(Path(cache_dir)).studies if cache_dir else study, set(loaded.heard)
 
-    def judge(row: Label) -> tuple[Verdict, bool]:
+    def judge(row: Label) -> tuple[Verdict, str | None]:
         try:
             [heard] = hear(row.path, [loaded.features])
         except RecordingError as error:
-            return error_verdict(error), False
-        return decide(loaded, heard.hearing), heard.fingerprint in learnt
+            return error_verdict(error), None
+        return decide(loaded, heard.hearing), heard.fingerprint
 
     judged = list(zip(rows, work_through("Classifying", judge, rows, progress), strict=True))
     verdicts = [(row, verdict) for row, (verdict, _) in judged]
-    if trained_on := [row for row, (_, was_learnt) in judged if was_learnt]:
+    if trained_on := [row for row, (_, fingerprint) in judged if fingerprint in learnt]:
         notes.append(
             f"The model was trained on {len(trained_on)} of these {len(rows)} recordings, "
             "so this score flatters it."
         )
-    groups, _ = groups_and_cycles(rows, [])
+    if copies := _copies([fingerprint for _, (_, fingerprint) in judged]):
+        notes.append(
+            f"{len(copies)} of these {len(rows)} recordings repeat another's sound, "
+            f"such as {rows[copies[0][1]].path}."
+        )
+    groups, _ = groups_and_cycles(rows, copies)
     scores = score(
         (row.state, verdict.state, str(group))
         for (row, verdict), group in zip(verdicts, groups, strict=True)
     )
     return Evaluation(scores, verdicts, trained_on, notes + loaded.caveats)
+
+
+def _copies(fingerprints: Sequence[str | None]) -> list[tuple[int, int]]:
+    """The place of each original, with that of its copy."""
+    firsts: dict[str, int] = {}
+    return [
+        (first, index)
+        for index, fingerprint in enumerate(fingerprints)
+        if fingerprint and (first := firsts.setdefault(fingerprint, index)) != index
+    ]

@@ -14,7 +14,7 @@ from joblib import Parallel, delayed
 from faster_device.analysis.examples import Example, folds
 from faster_device.analysis.wavelet import WaveletSettings
 from faster_device.training.choice import Choice
-from faster_device.training.dataset import DEEPEST_SEARCHED_LEVEL, Dataset
+from faster_device.training.dataset import Dataset, deepest_searched_level
 from faster_device.training.levenberg_marquardt import Points, fit, initial_layers
 from faster_device.training.paper_recipe import Paper, Scale
 from faster_device.training.results import Curve
@@ -75,7 +75,7 @@ def tune(
     rng: np.random.Generator,
     search: Search = evolve,
 ) -> Choice:
-    deepest = min(settings.deepest_level, DEEPEST_SEARCHED_LEVEL)
+    deepest = deepest_searched_level(settings)
     levels = range(min(_SHALLOWEST_LEVEL, deepest), deepest + 1)
     trials = _Trials(dataset, settings, examples, rng)
     _start_workers()

@@ -1,5 +1,7 @@
 """What training tells besides the model, for the command, the report and the studio."""
 
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from faster_device.analysis.model import Model
@@ -62,13 +64,21 @@ class Training:
     @property
     def suspects(self) -> list[HeldOut]:
         """The recordings most likely mislabelled, the surest contradiction first."""
+        untested = untested_states(self.held_out)
         contradicted = [
             each
             for each in self.held_out
             if each.verdict.state is not each.label.state
+            and each.label.state not in untested
             and (each.verdict.confidence or 1) >= _LEAST_SUSPICIOUS_CONFIDENCE
         ]
         return sorted(contradicted, key=_suspicion, reverse=True)
+
+
+def untested_states(held_out: Sequence[HeldOut]) -> list[State]:
+    """Those held out all at once, and so judged by a model that had never heard them."""
+    folds = Counter(state for state, _ in {(each.label.state, each.fold) for each in held_out})
+    return sorted(state for state, count in folds.items() if count == 1)
 
 
 def _suspicion(held_out: HeldOut) -> float:

@@ -26,7 +26,7 @@ from faster_device.training.dataset import Dataset, as_labels, load_dataset, rea
 from faster_device.training.options import Options, checked_options
 from faster_device.training.paper_recipe import Paper
 from faster_device.training.progress import Progress, no_progress, work_through
-from faster_device.training.results import HeldOut, Spectra, Training
+from faster_device.training.results import HeldOut, Spectra, Training, untested_states
 
 
 def train(
@@ -105,6 +105,7 @@ def train(
             "heard": tuple(dataset.labels),
         }
     )
+    untested = untested_states(held_out)
     return Training(
         model=model,
         recordings=len(examples),
@@ -112,8 +113,8 @@ def train(
         method=f"Windows of {spectrum.window_s:g} s at {choice.settings.rate_hz} Hz, "
         f"{choice.method}.",
         summary=wording.summary(model),
-        notes=notes + dataset.notes + wording.limits(model, examples),
-        advice=wording.advice(model, examples),
+        notes=notes + dataset.notes + wording.limits(model, examples, untested),
+        advice=wording.advice(model, examples, untested),
         held_out=held_out,
         spectra=_spectra(examples, spectrum),
         curves=curves,

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from faster_device.analysis.accuracy import Scores
+from faster_device.analysis.accuracy import Accuracy, Scores
 from faster_device.analysis.baseline import SETTLED_RECORDINGS
 from faster_device.analysis.examples import Example, by_group, units_by_state
 from faster_device.analysis.model import Model
@@ -11,6 +11,7 @@ from faster_device.reading import Mark, State
 
 _FEWEST_GROUPS_PER_STATE = 5
 _GOOD_ACCURACY = 0.9
+_POOR_ACCURACY_IN_A_STATE = 0.5
 
 
 def summary(model: Model) -> list[str]:
@@ -24,8 +25,10 @@ def summary(model: Model) -> list[str]:
         ]
     if Mark.UNTRUSTED_MODEL in model.marks:
         verdict = "Do not use this model: it cannot be shown to do better than chance."
-    elif needs_care(model):
+    elif _errs_badly(accuracy):
         verdict = "Use this model with care: it beats chance, but it makes mistakes that matter."
+    elif _is_barely_tested(accuracy):
+        verdict = "Use this model with care: it did well, but on too few recordings to be sure."
     else:
         verdict = "This model is fit for use."
     unit = accuracy.held_out_by
@@ -35,7 +38,7 @@ def summary(model: Model) -> list[str]:
 def needs_care(model: Model) -> bool:
     if not (scores := model.accuracy):
         return model.provisional
-    return bool(scores.false_healthy) or scores.right < _GOOD_ACCURACY * scores.recordings
+    return _errs_badly(scores) or _is_barely_tested(scores)
 
 
 def figures(scores: Scores, how: str = "") -> list[str]:
@@ -49,8 +52,12 @@ def figures(scores: Scores, how: str = "") -> list[str]:
     ]
 
 
-def limits(model: Model, examples: Sequence[Example]) -> list[str]:
-    notes = []
+def limits(model: Model, examples: Sequence[Example], untested: Sequence[State]) -> list[str]:
+    notes = [
+        f"State {state.value} could not be tested: its recordings were held out all at once, "
+        "and judged by a model that had never heard it."
+        for state in untested
+    ]
     if model.layers and (scarce := _scarce(examples)):
         listed = ", ".join(f"state {state.value} has {count}" for state, count in scarce.items())
         notes.append(
@@ -64,7 +71,7 @@ def limits(model: Model, examples: Sequence[Example]) -> list[str]:
     return notes + model.caveats
 
 
-def advice(model: Model, examples: Sequence[Example]) -> list[str]:
+def advice(model: Model, examples: Sequence[Example], untested: Sequence[State]) -> list[str]:
     if not model.layers:
         settle = f"Record the healthy machine on other days, {SETTLED_RECORDINGS} times in all."
         return [settle] * model.provisional + [
@@ -85,11 +92,26 @@ def advice(model: Model, examples: Sequence[Example]) -> list[str]:
             "Check the labels, and that the microphone was always at the marked spot. If both "
             "are right, this wear may not be audible from there: try another spot."
         )
-    elif model.accuracy and (pair := _most_confused(model.accuracy)):
+    elif model.accuracy and (pair := _most_confused(model.accuracy, untested)):
         steps.append(f"Review the recordings near the change from state {pair[0]} to {pair[1]}.")
     if not model.accuracy or model.accuracy.held_out_by != "cycle":
         steps.append("Record through another cycle, to test the model on new wear parts.")
     return steps
+
+
+def _errs_badly(scores: Scores) -> bool:
+    """A high accuracy can hide a rare state that is mostly missed."""
+    misses_a_state = any(
+        count and scores.confusion[index][index] <= _POOR_ACCURACY_IN_A_STATE * count
+        for index, count in enumerate(scores.by_state)
+    )
+    is_often_wrong = scores.right < _GOOD_ACCURACY * scores.recordings
+    return bool(scores.false_healthy) or misses_a_state or is_often_wrong
+
+
+def _is_barely_tested(accuracy: Accuracy) -> bool:
+    counts = accuracy.by_state if accuracy.held_out_by == "cycle" else accuracy.units
+    return any(0 < count < _FEWEST_GROUPS_PER_STATE for count in counts)
 
 
 def _scarce(examples: Sequence[Example]) -> dict[State, int]:
@@ -97,9 +119,10 @@ def _scarce(examples: Sequence[Example]) -> dict[State, int]:
     return {state: count for state, count in counts if count < _FEWEST_GROUPS_PER_STATE}
 
 
-def _most_confused(scores: Scores) -> tuple[int, int] | None:
+def _most_confused(scores: Scores, untested: Sequence[State]) -> tuple[int, int] | None:
     mistakes = Counter[tuple[int, int]]()
     for true, row in enumerate(scores.confusion, start=1):
         for given, count in enumerate(row, start=1):
-            mistakes[min(true, given), max(true, given)] += count * (true != given)
+            if true != given and true not in untested:
+                mistakes[min(true, given), max(true, given)] += count
     return next((pair for pair, _ in (+mistakes).most_common()), None)
