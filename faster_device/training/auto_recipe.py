@@ -73,7 +73,7 @@ def choose(
             best, best_outputs, best_gain = candidate, outputs, sum(gains)
 
     choice = best.fit(dataset.view(examples, best.settings), rng)
-    if isinstance(best, Linear):
+    if isinstance(best, Linear) and _can_calibrate(best_outputs, kinds_of(examples)):
         choice = replace(choice, network=[_calibrated(choice.network[0], best_outputs)])
     if best is not fixed:
         reason = f"which beat the usual choice by {best_gain} held-out recordings"
@@ -103,6 +103,12 @@ def _errors_by_group(outputs: Outputs) -> Counter[str]:
     for example, rows, kinds in outputs:
         errors[by_group(example)] += tally(rows, kinds).state is not example.state
     return errors
+
+
+def _can_calibrate(outputs: Outputs, kinds: Sequence[Kind]) -> bool:
+    """Without evidence the scores are flattened, and the state with most conditions would win."""
+    has_evidence = any(example.kind in learnt for example, _, learnt in outputs)
+    return has_evidence or len(kinds) == len({state for state, _ in kinds})
 
 
 def _calibrated(layer: Layer, outputs: Outputs) -> Layer:

@@ -33,6 +33,7 @@ class Dataset:
     labels: dict[str, Label]
     left_out: list[tuple[Label, Verdict]]
     notes: list[str]
+    """On the recordings that were kept."""
     _hearings: dict[tuple[str, FeatureSettings], Hearing]
     _views: dict[tuple[str, FeatureSettings], Example] = field(default_factory=dict)
 
@@ -105,7 +106,6 @@ def load_dataset(
         refusals = (unusable(each.hearing, listened[0].window_s) for each in heard)
         if refusal := next(filter(None, refusals), None):
             left_out.append((label, refusal))
-            notes.append(f"Left out {label.path}: {refusal.message}")
         elif (first := kept.setdefault(heard[0].fingerprint, (label, heard))[0]) is not label:
             _check_agree(first, label)
             copies.append((heard[0].fingerprint, label))

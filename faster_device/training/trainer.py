@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import count
 from pathlib import Path
@@ -67,15 +68,11 @@ def train(
     notes: list[str] = []
     rows = as_labels(labels, notes)
     machine = _machine_of(rows, machine, mix_machines)
-    spectrum, paper = options.settle(read_each("Opening recordings", read_header, rows, progress))
     is_auto = options.chosen_recipe == "auto"
-    conditions = {row.condition for row in rows if row.state is not State.HEALTHY} - {None}
-    candidates = auto_recipe.candidates(
-        spectrum, paper, tune=tune and is_auto, has_conditions=len(conditions) > 1
-    )
     cache = Cache(Path(cache_dir) if cache_dir else None)
-    dataset = load_dataset(rows, [each.settings for each in candidates], cache, progress)
+    spectrum, paper, candidates, dataset = _hear(rows, options, cache, progress)
     cache.forget_unused()
+    notes += [f"Left out {label.path}: {verdict.message}" for label, verdict in dataset.left_out]
     examples = dataset.examples
     is_baseline = _is_baseline(dataset, rows)
 
@@ -119,6 +116,28 @@ def train(
         spectra=_spectra(examples, spectrum),
         curves=curves,
     )
+
+
+def _hear(
+    rows: list[Label], options: Options, cache: Cache, progress: Progress
+) -> tuple[SpectrumSettings, Paper, list[auto_recipe.Candidate], Dataset]:
+    """Settle the features, and hear the recordings with them."""
+    headers = read_each("Opening recordings", read_header, rows, progress)
+    spectrum, paper = options.settle(headers)
+    conditions = {row.condition for row in rows if row.state is not State.HEALTHY} - {None}
+    is_wide = options.tune and options.chosen_recipe == "auto"
+    candidates = auto_recipe.candidates(
+        spectrum, paper, tune=is_wide, has_conditions=len(conditions) > 1
+    )
+    dataset = load_dataset(rows, [each.settings for each in candidates], cache, progress)
+
+    # A recording that is left out must not lower the rate of the rest.
+    left_out = {label for label, _ in dataset.left_out}
+    kept = {row: header for row, header in zip(rows, headers, strict=True) if row not in left_out}
+    if kept and options.settle(list(kept.values()))[0].rate_hz > spectrum.rate_hz:
+        spectrum, paper, candidates, again = _hear(list(kept), options, cache, progress)
+        dataset = replace(again, left_out=dataset.left_out + again.left_out)
+    return spectrum, paper, candidates, dataset
 
 
 def _fit_and_measure(

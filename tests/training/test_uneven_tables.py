@@ -2,7 +2,9 @@
 
 import shutil
 
+import numpy as np
 import pytest
+import soundfile
 
 from faster_device import classify, evaluate, train
 from faster_device.analysis.accuracy import Accuracy
@@ -66,3 +68,23 @@ def test_copies_do_not_narrow_an_evaluations_interval(model, labels, tmp_path):
 def test_copies_do_not_settle_a_healthy_only_model(labels):
     five = [(each.path, None) for each in labels[:5]]
     assert learn_baseline(five * 2, machine="mill").provisional
+
+
+def test_a_recording_that_is_left_out_does_not_lower_the_rate(labels, tmp_path):
+    soundfile.write(tmp_path / "dead.wav", np.zeros(8000), 1000)
+    rows = [labels[0], labels[-1]]
+    training = train([*rows, Label(tmp_path / "dead.wav", State(1))])
+    assert training.model.id == train(rows).model.id
+    assert "dead.wav: The microphone heard nothing" in training.notes[0]
+
+
+def test_the_state_with_most_conditions_does_not_win_for_lack_of_held_out_groups(tmp_path):
+    rng, times_s, rows = np.random.default_rng(0), np.arange(8000) / 4000, []
+    for index, state in enumerate([1] * 5 + [2] * 5):
+        hum, whine = (np.sin(2 * np.pi * pitch_hz * times_s) for pitch_hz in (100, 700))
+        sound = 0.02 * rng.normal(size=8000) + 0.05 * hum + 0.004 * state**2 * whine
+        soundfile.write(path := tmp_path / f"{index}.wav", sound, 4000)
+        load = f"load {index}" if state == 1 else None
+        rows.append(Label(path, State(state), group=f"state {state}", condition=load))
+    model = train(rows).model
+    assert [classify(model, row.path).state for row in rows] == [row.state for row in rows]
