@@ -49,7 +49,10 @@ def accept_proposals(plant, mill):
         at = datetime.fromisoformat(when).replace(tzinfo=ZONE)
         is_usual = any(abs(each - at) < CLOCK_ERROR for each in usual)
         check(is_usual, f"{mill.id}'s recording of {when} would be learnt as {state}")
-        same(state, HEADLINES[round(mill.wear(at))])
+        # Nobody knows yet how long the present plates will last, which blurs a border by a day.
+        slack = 0.6 if at > mill.replacements[-1] else 0.5
+        wear = mill.wear(at)
+        check(abs(int(state[0]) - wear) <= slack, f"{mill.id}, {when}: {state} at wear {wear:.2f}")
     same({row[-2] for row in proposed}, set(HEADLINES.values()))
     studio.photograph("proposed-states")
     studio.press("Accept the ticked states")
