@@ -17,8 +17,8 @@ from faster_device.analysis.features import FEATURE_VERSION
 from faster_device.analysis.hearing import FeatureSettings, input_count
 from faster_device.analysis.network import Layer
 from faster_device.analysis.stored import Matrix, Vector
-from faster_device.errors import ModelError, StorageError
-from faster_device.files import write_atomically
+from faster_device.errors import ModelError
+from faster_device.files import check_replaceable, write_atomically
 from faster_device.formats.source import read_bytes
 from faster_device.formats.validation import Record, Slug, count_values, describe
 from faster_device.reading import LONGEST_CONDITION, Mark, State
@@ -166,16 +166,7 @@ def load_model(path: AnyPath) -> Model:
 
 
 def check_writable(path: Path) -> None:
-    """A slip of the hand must not overwrite a table or a recording. Any model may be replaced."""
-    if not os.access(path.parent, os.W_OK):
-        raise StorageError(f"The folder {path.parent} is missing or read-only", "Choose another.")
-    if path.is_dir() or (path.exists() and path.stat().st_size):
-        try:
-            _read_object(path)
-        except ModelError:
-            raise StorageError(
-                f"{path} exists and is not a model", "Choose a new name, or delete that file."
-            ) from None
+    check_replaceable(path, "a model", lambda head: b'"format_version"' in head)
 
 
 def as_model(model: Model | AnyPath) -> Model:

@@ -23,12 +23,11 @@ from faster_device.analysis.model import (
 )
 from faster_device.analysis.wavelet import WaveletSettings
 from faster_device.errors import ModelError
-from faster_device.files import write_atomically
+from faster_device.files import check_replaceable, write_atomically
 from faster_device.formats.source import read_bytes
 from faster_device.formats.validation import describe
 from faster_device.reading import State
 from faster_device.training.options import MOST_WEIGHTS
-from faster_device.training.outputs import check_replaceable
 
 FILE_NAME = "FASTER_config.mat"
 

@@ -9,10 +9,9 @@ from pathlib import Path
 from jinja2 import ChoiceLoader, Environment, PackageLoader
 
 from faster_device.analysis.model import AnyPath, Model
-from faster_device.files import write_atomically
+from faster_device.files import check_replaceable, write_atomically
 from faster_device.reading import Mark, State
 from faster_device.training import charts, wording
-from faster_device.training.outputs import check_replaceable
 from faster_device.training.results import HeldOut, Training
 
 TEMPLATES = PackageLoader("faster_device.training")

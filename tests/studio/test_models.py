@@ -124,6 +124,7 @@ def test_a_boxs_folder_has_the_models_in_use(studio, mill, fan, model, tmp_path)
         )
 
     assert folder().namelist() == ["faster/settings/box-1.toml"]
+    assert "No machine has a model in use" in studio.post("/folder/write", path=str(tmp_path))
     studio.post(f"{mill}/models/1/use")
     assert folder().read(f"faster/models/{MACHINE}.json") == model.to_bytes()
     assert "Fan" in studio.get("/machine-list/")

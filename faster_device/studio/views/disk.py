@@ -70,6 +70,8 @@ def write_stick() -> ResponseReturnValue:
         shelves = map(store.shelf, store.load().machines)
         chosen = [(each, in_use) for each in shelves if (in_use := each.load().in_use)]
         onward = url_for("home.index")
+    if not chosen:
+        raise FasterError("No machine has a model in use", "Train one, and mark it as in use.")
     for each, number in chosen:
         path = target.model(each.machine.id)
         make_directory(path.parent)
