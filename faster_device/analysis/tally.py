@@ -39,8 +39,9 @@ def _by_wear(wears: Floats) -> Answer:
 
 def _by_kind(outputs: Floats, kinds: Sequence[Kind]) -> Answer:
     states = np.array([state for state, _ in kinds])
-    # Beforehand each state is as likely as any other, however many conditions it has.
-    of_kind = probabilities(outputs[:, 1:] - np.log(np.bincount(states)[states]))
+    # Healthy's conditions share one vote, or their number alone could outweigh a fault.
+    is_healthy = states == State.HEALTHY
+    of_kind = probabilities(outputs[:, 1:] - is_healthy * np.log(max(1, is_healthy.sum())))
     of_state = of_kind @ (states[:, None] == list(State))
     support = np.median(of_state, axis=0) + 1e-3 * of_state.mean(axis=0)
     # A false "healthy" costs most, so it needs a clear majority.

@@ -25,8 +25,13 @@ def test_a_single_output_combines_by_its_median(wears, state, wear, confidence):
     assert tally(np.array(wears)[:, None], KINDS) == Answer(state, None, wear, confidence)
 
 
-def test_the_conditions_of_one_state_share_its_weight_and_the_likeliest_is_named():
-    answer = tally(outputs(2.8, [0.4, 0.5, 0.7, 0]), KINDS)
+def test_many_healthy_conditions_do_not_outvote_a_fault():
+    kinds = [(State.HEALTHY, "idle"), (State.HEALTHY, "loaded"), (State.WORN, "")]
+    assert tally(outputs(2, [0.3, 0.3, 0.4]), kinds).state is State.WORN
+
+
+def test_the_conditions_of_a_fault_add_up_and_the_likeliest_is_named():
+    answer = tally(outputs(2.8, [0.4, 0.25, 0.35, 0]), KINDS)
     assert (answer.state, answer.condition, answer.wear) == (3, "fan", 2.8)
     assert answer.confidence == pytest.approx(0.6)
 
