@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from faster_device.analysis.audio import Samples, open_recording
-from faster_device.analysis.listener import Listener
+from faster_device.analysis.listener import Listener, hear_file
 from faster_device.analysis.model import AnyPath, Model, as_model
 from faster_device.analysis.verdicts import decide, decide_by_window, with_notes
 from faster_device.errors import FasterError, RecordingError
@@ -30,11 +30,11 @@ class Analyser:
             self._latest = windows, decide(self._model, self._listener.so_far())
         return self._latest[1]
 
-    def finish(self, *notes: str) -> Verdict:
+    def finish(self) -> Verdict:
         verdict = decide(self._model, self._listener.finish())
         if verdict.outcome in (Outcome.OK, Outcome.UNFAMILIAR):
-            notes += tuple(self._model.caveats)
-        return with_notes(verdict, *notes)
+            return with_notes(verdict, *self._model.caveats)
+        return verdict
 
 
 def judge(model: Model, blocks: Iterable[Samples], rate_hz: int, channels: int) -> Verdict:
@@ -61,11 +61,7 @@ def classify(model: Model | AnyPath, recording: AnyPath) -> Verdict:
 
 def classify_by_window(model: Model, recording: Path) -> list[tuple[float, Verdict]]:
     """The start in seconds and the verdict of each window that is neither silent nor clipped."""
-    with open_recording(recording) as sound:
-        listener = Listener(model.features, sound.rate_hz, sound.channels)
-        for block in sound.blocks():
-            listener.feed(block)
-    return decide_by_window(model, listener.finish())
+    return decide_by_window(model, hear_file(recording, model.features))
 
 
 def error_verdict(error: FasterError) -> Verdict:

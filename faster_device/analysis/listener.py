@@ -3,10 +3,11 @@
 from array import array
 from collections import deque
 from itertools import islice
+from pathlib import Path
 
 import numpy as np
 
-from faster_device.analysis.audio import Samples
+from faster_device.analysis.audio import Samples, open_recording
 from faster_device.analysis.decimator import Decimator
 from faster_device.analysis.envelope import TICK_COLUMNS, Envelope
 from faster_device.analysis.features import in_decibels, lower_quartile
@@ -142,6 +143,14 @@ class Listener:
         powers = self._extract(self._sound.since(start)[:, :length], start)
         whole_power = sum(quality.power for quality in qualities) / len(qualities)
         self._rows.extend([start / self._settings.rate_hz, whole_power, *powers.tolist()])
+
+
+def hear_file(path: Path, settings: FeatureSettings) -> Hearing:
+    with open_recording(path) as sound:
+        listener = Listener(settings, sound.rate_hz, sound.channels)
+        for block in sound.blocks():
+            listener.feed(block)
+    return listener.finish()
 
 
 class _RecentSound:

@@ -26,6 +26,7 @@ from faster_device.training import report
 from faster_device.web import machine_list
 from faster_device.web.server import LOOPBACK
 from faster_device.web.site import new_app, protect_forms
+from faster_device.web.wording import plural
 
 LARGEST_UPLOAD_BYTES = 2_000_000_000
 
@@ -56,7 +57,7 @@ def open_studio(folder: Path, write_samples: WriteSamples) -> Iterator[Flask]:
             "largest_upload_bytes": LARGEST_UPLOAD_BYTES,
         }
         environment.filters |= {
-            "plural": wording.plural,
+            "plural": plural,
             "duration": wording.length,
             "local": common.local_time,
             "plain": common.plain,

@@ -19,7 +19,8 @@ from faster_device.formats.stick import RecordingName, Stick
 from faster_device.studio import intake, labelling, runs, service
 from faster_device.studio.jobs import Job
 from faster_device.studio.store import Shelf, Store
-from faster_device.studio.wording import machine_id, plural, safe_name
+from faster_device.studio.wording import machine_id, safe_name
+from faster_device.web.wording import plural
 
 WriteSamples = Callable[[Path], Path]
 """Fills a folder with simulated recordings, and gives their label table."""

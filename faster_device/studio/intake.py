@@ -17,8 +17,9 @@ from faster_device.formats.named_files import NamedFiles
 from faster_device.studio import sound
 from faster_device.studio.jobs import Account, Job
 from faster_device.studio.store import Shelf
-from faster_device.studio.wording import plural, safe_name
+from faster_device.studio.wording import safe_name
 from faster_device.studio.workspace import Recording, Tags
+from faster_device.web.wording import plural
 
 TABLE_SUFFIXES = frozenset({".csv", ".tsv", ".xlsx", ".xls", ".ods"})
 MOST_FILES = 20_000

@@ -9,9 +9,9 @@ from faster_device.formats.labels import LabelRow, labels_to_csv, parse_label_ro
 from faster_device.formats.table import Source, folded
 from faster_device.studio.jobs import Account
 from faster_device.studio.store import Shelf
-from faster_device.studio.wording import plural
 from faster_device.studio.workspace import Recording, Tags, Workspace
 from faster_device.training.proposals import propose
+from faster_device.web.wording import plural
 
 
 def rows_of(shelf: Shelf, workspace: Workspace) -> list[LabelRow]:

@@ -9,9 +9,9 @@ from faster_device.formats.service_log import read_service_log
 from faster_device.formats.table import Source
 from faster_device.studio.jobs import Account
 from faster_device.studio.store import Shelf, Store
-from faster_device.studio.wording import plural
 from faster_device.studio.workspace import Logged, Recording, Workspace
 from faster_device.training.proposals import Proposal, propose
+from faster_device.web.wording import plural
 
 YOU = "you"
 _DASHBOARD = "the dashboard"

@@ -16,10 +16,6 @@ _REWORDED = {
 }
 
 
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def length(seconds: float) -> str:
     if seconds < 59.95:
         return f"{round(seconds, 1):g} s"

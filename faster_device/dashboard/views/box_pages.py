@@ -11,10 +11,10 @@ from faster_device.dashboard.episodes import Kind
 from faster_device.dashboard.inbox import UNREADABLE, UNSIGNED
 from faster_device.dashboard.views.common import actor, connection, dashboard, form_on, typed
 from faster_device.dashboard.views.guard import needs
-from faster_device.dashboard.views.wording import plural
 from faster_device.errors import FasterError
 from faster_device.formats.protocol import Disposition
 from faster_device.formats.source import decode_text
+from faster_device.web.wording import plural
 
 MOST_LINES = 200_000
 

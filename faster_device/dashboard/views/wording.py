@@ -13,6 +13,7 @@ from faster_device.dashboard.service_log import WORK_WORDS
 from faster_device.dashboard.views import common
 from faster_device.formats.intervals import interval_words
 from faster_device.formats.rows import read_time
+from faster_device.web.wording import plural
 
 _UNITS = (("day", 86_400, 2), ("hour", 3600, 1), ("minute", 60, 1))
 
@@ -64,7 +65,3 @@ def span(length: timedelta) -> str:
         if seconds >= fewest * unit_s:
             return plural(int(seconds // unit_s), unit)
     return "under a minute"
-
-
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -7,8 +7,7 @@ from pathlib import Path
 from flask import Flask, abort, render_template, request
 from flask.typing import ResponseReturnValue
 
-from faster_device.analysis.audio import open_recording
-from faster_device.analysis.listener import Listener
+from faster_device.analysis.listener import hear_file
 from faster_device.analysis.model import Model
 from faster_device.errors import RecordingError
 from faster_device.simulator.bench import Bench
@@ -72,9 +71,5 @@ def create_panel(bench: Bench, uploads: Path, dashboard_link: str, model: Model)
 
 def _check_playable(path: Path, model: Model) -> None:
     """Playing it at 48 kHz and 16 bits would hide what `classify` refuses."""
-    with open_recording(path) as recording:
-        stream = Listener(model.features, recording.rate_hz, recording.channels)
-        for block in recording.blocks():
-            stream.feed(block)
-    if stream.finish().duration_s < 1:
+    if hear_file(path, model.features).duration_s < 1:
         raise RecordingError(f"{path} is under a second long", "Choose a longer recording.")

@@ -21,8 +21,9 @@ from faster_device.studio import folders, labelling, sound
 from faster_device.studio.jobs import Job
 from faster_device.studio.views import common
 from faster_device.studio.views.common import back, local_time, shelf, studio
-from faster_device.studio.wording import plural, safe_name
+from faster_device.studio.wording import safe_name
 from faster_device.studio.workspace import Recording, Workspace
+from faster_device.web.wording import plural
 
 routes = common.machine_pages("recordings")
 

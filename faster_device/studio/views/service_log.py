@@ -12,8 +12,8 @@ from faster_device.reading import new_id
 from faster_device.studio import figures, service
 from faster_device.studio.views import common
 from faster_device.studio.views.common import shelf
-from faster_device.studio.wording import plural
 from faster_device.studio.workspace import Logged
+from faster_device.web.wording import plural
 
 routes = common.machine_pages("service_log")
 
