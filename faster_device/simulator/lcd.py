@@ -14,6 +14,8 @@ _REGISTER_SELECT, _ENABLE = 0x01, 0x04
 _ROW_ADDRESSES = (0x00, 0x40)
 _REMOTE_IO_ERROR = 121
 _SETTLED_S = 0.03
+# A countdown on hastened time may never pause for that long.
+_LONGEST_WAIT_S = 0.5
 
 _lcds_by_bus: dict[int, "Lcd"] = {}
 _bus_numbers = itertools.count(100)
@@ -49,7 +51,8 @@ class Lcd:
 
     def settled_frame(self) -> Frame:
         """The frame once the writing has paused, rather than one half drawn."""
-        while time.monotonic() - self._written_at_s < _SETTLED_S:
+        deadline_s = time.monotonic() + _LONGEST_WAIT_S
+        while time.monotonic() < min(self._written_at_s + _SETTLED_S, deadline_s):
             time.sleep(_SETTLED_S / 4)
         return self.frame
 
