@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+from faster_device.errors import FasterError
 from faster_device.formats.settings import DEFAULT_PATH, Settings
 
 
@@ -36,3 +37,22 @@ def test_the_unit_and_the_udev_rules_agree_with_the_default_settings(root, unit)
     assert {f"/dev/{name}" for name in re.findall(r'SYMLINK\+="(.*?)"', rules)} == {
         defaults.modem.port
     }
+
+
+def test_the_dashboards_unit_uses_its_own_folder_or_else_the_database_that_is_set(
+    root, faster, monkeypatch
+):
+    unit = (root / "systemd" / "faster-dashboard.service").read_text()
+    home = re.search(r"^Environment=HOME=(.*)", unit, re.MULTILINE)[1]
+    folder = re.search(r"^StateDirectory=(.*)", unit, re.MULTILINE)[1]
+    arguments = re.search(r"^ExecStart=\S+ (.*)", unit, re.MULTILINE)[1].split()
+    assert f"--setenv=HOME={home} " in (root / "systemd" / "faster-dashboard").read_text()
+
+    def refuse(place):
+        raise FasterError(f"Opening {place}", "Stop here.")
+
+    monkeypatch.setattr("faster_device.cli.dashboard.open_database", refuse)
+    monkeypatch.setenv("HOME", home)
+    assert f"Opening /var/lib/{folder}." in faster(*arguments).output
+    monkeypatch.setenv("FASTER_DATABASE", "postgresql:///faster")
+    assert "Opening postgresql:///faster." in faster(*arguments).output
