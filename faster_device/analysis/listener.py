@@ -33,7 +33,7 @@ class Listener:
         if rate_hz < settings.rate_hz:
             raise RecordingError(
                 f"The sound is sampled at {rate_hz} Hz, below the {settings.rate_hz} Hz analysed",
-                "Record at a higher rate, or train with a lower --rate.",
+                "Record at a higher rate, or train with a lower rate.",
             )
         self._settings, self._rate_hz = settings, rate_hz
         self._extract = settings.extractor(for_training=for_training)

@@ -29,7 +29,7 @@ _MOST_VALUES = 200_000
 
 AnyPath = str | os.PathLike[str]
 
-_COPY_AGAIN = "Copy the file that `faster train` wrote, or train again."
+_COPY_AGAIN = "Copy the model file again, or train again."
 
 
 class StoredLayer(Record):

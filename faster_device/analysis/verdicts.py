@@ -70,7 +70,7 @@ def unusable(hearing: Hearing, window_s: float) -> Verdict | None:
         return Verdict(
             Outcome.TOO_SHORT,
             message=f"The recording lasts {int(hearing.duration_s * 10) / 10:g} s and one window "
-            f"needs {window_s:g} s. Record for longer, or train with a shorter --window.",
+            f"needs {window_s:g} s. Record for longer, or train with a shorter window.",
         )
     fault = Outcome(Counter(hearing.faults).most_common(1)[0][0])
     if fault is Outcome.SILENT and _comes_and_goes(hearing.ticks_db):

@@ -10,8 +10,8 @@ from faster_device.formats import stick
 from faster_device.formats.cells import read_slug
 from faster_device.formats.labels import LabelRow, read_label_rows, write_labels
 from faster_device.formats.messages import ServiceEntry
-from faster_device.formats.plant import read_time_zone
 from faster_device.formats.service_log import read_service_log
+from faster_device.formats.time_zones import read_time_zone
 from faster_device.reading import State
 from faster_device.training.proposals import with_proposals
 

@@ -20,7 +20,7 @@ from faster_device.dashboard.audit import Actor
 from faster_device.dashboard.database import Database
 from faster_device.dashboard.tables import passes, users
 from faster_device.errors import FasterError
-from faster_device.formats.table import folded
+from faster_device.formats.text import folded
 
 SHORTEST_PASSWORD = 10
 LONGEST_NAME = 64

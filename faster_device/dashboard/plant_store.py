@@ -11,7 +11,8 @@ from faster_device.dashboard.audit import Actor
 from faster_device.dashboard.database import Database
 from faster_device.dashboard.tables import changes as change_rows
 from faster_device.dashboard.tables import site, summaries
-from faster_device.formats.plant import Machine, Plant, changes, read_plant, usual_zone
+from faster_device.formats.plant import Machine, Plant, read_plant, usual_zone
+from faster_device.formats.plant_changes import changes
 from faster_device.reading import new_id
 
 
@@ -58,9 +59,9 @@ class PlantStore:
             if new.plant == old.plant:
                 return
             connection.execute(update(site).values(_columns(new.plant)))
-            for sentence in changes(old.plant, new.plant):
-                kind, name = [*sentence.partition(":")[0].split(" ", 3), ""][2:4]
-                audit.record(connection, by, sentence, machine=name if kind == "machine" else None)
+            for each in changes(old.plant, new.plant):
+                about = each.name if each.kind == "machine" else None
+                audit.record(connection, by, str(each), machine=about)
             was, now = ({box.id for box in each.plant.boxes} for each in (old, new))
             for box in now - was:
                 if boxes.key_of(connection, box) is None:

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from faster_device.formats.table import folded
+from faster_device.formats.text import folded, quoted
 from faster_device.reading import ID_PATTERN, State
 
 _STATE_NUMBER = re.compile(r"(?:state |class )?0?(\d)(?:[.,]0+)?(?:e\+00)?(?: |$)")
@@ -62,7 +62,3 @@ def read_slug(text: str) -> str:
 def read_id(text: str) -> str | None:
     """One of our ids, or None: a spreadsheet may have turned it into a number."""
     return text.lower() if re.fullmatch(ID_PATTERN, text.lower()) else None
-
-
-def quoted(text: str) -> str:
-    return repr(text if len(text) <= 60 else f"{text[:57]}...")

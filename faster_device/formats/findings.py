@@ -4,8 +4,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
 from datetime import UTC, datetime
 
-from faster_device.formats.cells import quoted, read_id, read_slug, read_state
+from faster_device.formats.cells import read_id, read_slug, read_state
 from faster_device.formats.table import Source, read_table, to_csv
+from faster_device.formats.text import quoted
 from faster_device.reading import State
 
 

@@ -1,9 +1,14 @@
 """How often a machine is measured, in words."""
 
 import re
+from typing import Annotated
 
-from faster_device.formats.cells import is_unknown, quoted
-from faster_device.formats.table import folded
+from pydantic import Field
+
+from faster_device.formats.cells import is_unknown
+from faster_device.formats.text import folded, quoted
+
+IntervalH = Annotated[float, Field(gt=0, le=24 * 366)]
 
 _HOURS = {"minutes": 1 / 60, "hours": 1, "hrs": 1, "days": 24, "weeks": 168, "wks": 168}
 _HOURS |= {"mins": 1 / 60, "months": 720, "years": 8760}

@@ -10,10 +10,11 @@ from pathlib import Path, PurePosixPath
 from faster_device.errors import LabelError
 from faster_device.files import write_atomically
 from faster_device.formats import stick
-from faster_device.formats.cells import is_unknown, quoted, read_id, read_slug, read_state
+from faster_device.formats.cells import is_unknown, read_id, read_slug, read_state
 from faster_device.formats.named_files import NamedFiles
 from faster_device.formats.source import READABLE_SOUND
-from faster_device.formats.table import Row, Source, Table, TableError, folded, read_table, to_csv
+from faster_device.formats.table import Row, Source, Table, TableError, read_table, to_csv
+from faster_device.formats.text import folded, quoted
 from faster_device.reading import LONGEST_CONDITION, State
 
 SOUND_SUFFIXES = READABLE_SOUND | {".m4a"}

@@ -5,7 +5,7 @@ from functools import cache
 from pathlib import Path, PurePosixPath
 
 from faster_device.formats import stick
-from faster_device.formats.table import folded
+from faster_device.formats.text import folded
 
 
 class NamedFiles:

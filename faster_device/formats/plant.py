@@ -3,17 +3,16 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
-from difflib import get_close_matches
-from functools import cache
+from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Literal, Self, TypeVar
-from zoneinfo import ZoneInfo, available_timezones
+from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, Field, ValidationError, model_validator
 
 from faster_device.errors import SettingsError
-from faster_device.formats.intervals import interval_words
-from faster_device.formats.table import folded
+from faster_device.formats.intervals import IntervalH
+from faster_device.formats.text import folded
+from faster_device.formats.time_zones import TimeZone
 from faster_device.formats.validation import Record, Slug, describe
 
 MOST_MACHINES = 10_000
@@ -25,7 +24,8 @@ POWER_KEYS = {
     "unwired": "Not wired",
 }
 
-_SECRETS = {"apn_password", "sim_pin"}
+SECRETS = ("apn_password", "sim_pin")
+
 _WORDS = {
     "interval_h": "interval",
     "apn": "APN",
@@ -41,24 +41,6 @@ _WORDS = {
 _R = TypeVar("_R", bound=Record)
 
 
-@cache
-def time_zones() -> dict[str, str]:
-    """Each zone's name, by the ways to type it: `europe/berlin` and `berlin`."""
-    names = sorted(available_timezones() - {"localtime", "Factory"})
-    cities = {name.rpartition("/")[2]: name for name in names if not name.startswith("Etc/")}
-    return {key.lower(): name for key, name in (cities | {name: name for name in names}).items()}
-
-
-def read_time_zone(typed: str) -> str:
-    """A zone's proper name. Raises ValueError with the nearest."""
-    key = folded(typed).replace(" ", "_")
-    if key not in time_zones():
-        near = get_close_matches(key[:40], time_zones(), n=1, cutoff=0.75)
-        example = time_zones()[near[0]] if near else "Europe/Podgorica or UTC"
-        raise ValueError(f"should be a name such as {example}")
-    return time_zones()[key]
-
-
 def _one_line(text: str) -> str:
     return " ".join(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text).split())
 
@@ -70,7 +52,6 @@ def _route_name(name: str) -> str:
 
 
 Text = Annotated[str, Field(max_length=80), AfterValidator(_one_line)]
-TimeZone = Annotated[str, AfterValidator(read_time_zone)]
 
 
 class Machine(Record):
@@ -79,7 +60,7 @@ class Machine(Record):
     asset_tag: Text = ""
     site: Text = ""
     time_zone: TimeZone = "UTC"
-    interval_h: float | None = Field(None, gt=0, le=24 * 366)
+    interval_h: IntervalH | None = None
     """How often it is due to be measured."""
 
     @property
@@ -196,8 +177,7 @@ def make(record: type[_R], content: Mapping[str, Any]) -> _R:
     try:
         return record.model_validate(content)
     except ValidationError as error:
-        faults = describe(error, record)
-        cause = re.sub(r"(?:^|(?<=; ))\w+", lambda name: _words(name[0]), faults)
+        cause = describe(error, record, {name: field_words(name) for name in record.model_fields})
         raise SettingsError(cause[0].upper() + cause[1:], "Change that and try again.") from None
 
 
@@ -217,55 +197,7 @@ def usual_zone(machines: Iterable[Machine]) -> str:
     return max(counts, key=counts.__getitem__, default="UTC")
 
 
-def changes(old: Plant, new: Plant) -> list[str]:
-    """A sentence for each machine, route or box that differs. No PIN or password shows."""
-    return [
-        *_changes("machine", "id", old.machines, new.machines),
-        *_changes("route", "name", old.routes, new.routes),
-        *_changes("box", "id", old.boxes, new.boxes),
-    ]
-
-
-def _changes(kind: str, key: str, olds: Iterable[_R], news: Iterable[_R]) -> Iterator[str]:
-    before = {getattr(old, key): old for old in olds}
-    for new in news:
-        name = getattr(new, key)
-        old = before.pop(name, None)
-        if old is None:
-            given = new.model_dump(exclude_defaults=True, exclude={key})
-            facts = "; ".join(f"{_words(field)} {_shown(field, given[field])}" for field in given)
-            yield f"Added the {kind} {name}: {facts}".removesuffix(": ")
-        elif old != new:
-            facts = "; ".join(
-                _difference(field, getattr(old, field), value)
-                for field, value in new
-                if value != getattr(old, field)
-            )
-            yield f"Changed the {kind} {name}: {facts}"
-    yield from (f"Removed the {kind} {name}" for name in before)
-
-
-def _difference(field: str, old: Any, new: Any) -> str:
-    if field in _SECRETS:
-        return f"{_words(field)} {'set' if new else 'removed'}"
-    return f"{_words(field)} from {_shown(field, old)} to {_shown(field, new)}"
-
-
-def _shown(field: str, value: Any) -> str:
-    if value in (None, "", ()):
-        return "none"
-    if field in _SECRETS:
-        return "set"
-    if field == "interval_h":
-        return interval_words(value)
-    return (
-        ", ".join(value)
-        if isinstance(value, tuple)
-        else str(NETWORKS.get(value, value) if field == "network" else value)
-    )
-
-
-def _words(field: str) -> str:
+def field_words(field: str) -> str:
     return _WORDS.get(field, field.replace("_", " "))
 
 

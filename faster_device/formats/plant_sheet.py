@@ -7,7 +7,7 @@ from collections.abc import Container
 from typing import Any
 
 from faster_device.errors import SettingsError
-from faster_device.formats.cells import quoted, read_slug
+from faster_device.formats.cells import read_slug
 from faster_device.formats.intervals import interval_words, read_interval_h
 from faster_device.formats.plant import MOST_MACHINES, Machine, Plant, Route, make, usual_zone
 from faster_device.formats.table import (
@@ -16,10 +16,10 @@ from faster_device.formats.table import (
     Source,
     Table,
     TableError,
-    folded,
     read_table,
     to_csv,
 )
+from faster_device.formats.text import folded, quoted
 
 _COLUMNS = {
     "id": ["machine id", "machine"],

@@ -8,25 +8,18 @@ from datetime import UTC, tzinfo
 from pathlib import Path
 
 from faster_device.files import write_atomically
-from faster_device.formats.cells import (
-    WORN_ANSWERS,
-    is_unknown,
-    quoted,
-    read_id,
-    read_slug,
-    read_worn,
-)
+from faster_device.formats.cells import WORN_ANSWERS, is_unknown, read_id, read_slug, read_worn
 from faster_device.formats.messages import ServiceEntry, Work
 from faster_device.formats.table import (
     NoHeaderError,
     Row,
     Source,
     Table,
-    folded,
     read_lines,
     read_table,
     to_csv,
 )
+from faster_device.formats.text import folded, quoted
 
 _COLUMNS = {
     "machine": ["machine id"],

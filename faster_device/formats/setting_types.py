@@ -3,7 +3,6 @@
 import re
 from typing import Annotated
 from urllib.parse import urlsplit
-from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr
 
@@ -83,14 +82,6 @@ def _phone_number(typed: str) -> str:
     return number
 
 
-def _time_zone(name: str) -> str:
-    try:
-        ZoneInfo(name)
-    except (KeyError, ValueError, OSError):
-        raise ValueError("should be a name such as Europe/Podgorica or UTC") from None
-    return name
-
-
 # BCM 2 and 3 carry the LCD's I2C bus.
 Pin = Annotated[int, Field(ge=4, le=27, strict=True)]
 BaseUrl = Annotated[str, Field(max_length=protocol.LONGEST_BASE_URL), AfterValidator(_base_url)]
@@ -102,4 +93,3 @@ DeviceKey = Annotated[SecretStr, AfterValidator(_device_key)]
 I2cAddress = Annotated[int, BeforeValidator(_i2c_address)]
 PhoneNumber = Annotated[str, AfterValidator(_phone_number)]
 SimPin = Annotated[SecretStr, BeforeValidator(_sim_pin)]
-TimeZone = Annotated[str, AfterValidator(_time_zone)]

@@ -17,6 +17,7 @@ from pydantic import (
 )
 
 from faster_device.errors import SettingsError
+from faster_device.formats.intervals import IntervalH
 from faster_device.formats.setting_types import (
     Apn,
     ApnPassword,
@@ -27,10 +28,10 @@ from faster_device.formats.setting_types import (
     PhoneNumber,
     Pin,
     SimPin,
-    TimeZone,
     UrlTemplate,
 )
 from faster_device.formats.source import decode_text, read_bytes
+from faster_device.formats.time_zones import TimeZone
 from faster_device.formats.validation import Record, Slug, count_values, describe
 
 DEFAULT_PATH = Path("/var/lib/faster/faster.toml")
@@ -65,7 +66,7 @@ class _Section(Record):
 class MachineSettings(_Section):
     id: Slug
     name: str = Field("", max_length=200)
-    interval_h: float | None = Field(None, gt=0, le=24 * 366)
+    interval_h: IntervalH | None = None
     """How often it is due to be measured."""
 
 

@@ -3,7 +3,6 @@
 import csv
 import io
 import re
-import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -15,6 +14,7 @@ from typing import NamedTuple, TypeVar
 from faster_device.errors import FasterError
 from faster_device.formats.dates import TimeColumn
 from faster_device.formats.source import decode_text, read_bytes
+from faster_device.formats.text import folded
 from faster_device.formats.validation import list_faults
 from faster_device.formats.workbook import is_workbook, read_sheets
 
@@ -171,11 +171,6 @@ def csv_lines(header: Sequence[str], rows: Iterable[Iterable[object]]) -> Iterat
 
 def to_csv(header: Sequence[str], rows: Iterable[Iterable[object]]) -> bytes:
     return "".join(csv_lines(header, rows)).encode(errors="replace")
-
-
-def folded(text: str) -> str:
-    """One spelling for names that look alike."""
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
 def _written(cell: object) -> object:

@@ -37,20 +37,27 @@ def count_values(text: bytes) -> int:
     return sum(map(text.count, b",=[{"))
 
 
-def describe(error: ValidationError, record: type[BaseModel]) -> str:
-    """Name each faulty key. Values are left out, because one may be a secret."""
+def describe(
+    error: ValidationError, record: type[BaseModel], names: Mapping[str, str] | None = None
+) -> str:
+    """Name each faulty key, in the user's words where `names` has them.
+
+    Values are left out, because one may be a secret.
+    """
     faults = [
         fault
         for fault in error.errors(include_url=False, include_input=False)
         if fault["type"] != "default_factory_not_called"  # It follows from a fault that is listed.
     ]
     # Suggestions are slow, and only the first few are shown.
-    worded = [_in_words(fault, record) for fault in faults[:_MOST_LISTED]]
+    worded = [_in_words(fault, record, names or {}) for fault in faults[:_MOST_LISTED]]
     return list_faults(worded + [""] * (len(faults) - len(worded)))
 
 
-def _in_words(fault: Mapping[str, Any], record: type[BaseModel]) -> str:
-    parts = (str(part + 1 if isinstance(part, int) else part) for part in fault["loc"])
+def _in_words(fault: Mapping[str, Any], record: type[BaseModel], names: Mapping[str, str]) -> str:
+    parts = (
+        str(part + 1) if isinstance(part, int) else names.get(part, part) for part in fault["loc"]
+    )
     key, context = ".".join(parts)[:_LONGEST_KEY], fault.get("ctx", {})
     if fault["type"] == "extra_forbidden":
         return f"unknown key {key}{_suggestion(key, record)}"

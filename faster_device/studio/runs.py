@@ -13,7 +13,6 @@ from faster_device.formats.labels import labelled
 from faster_device.studio import comparison, labelling
 from faster_device.studio.jobs import Account, Cancelled, Job
 from faster_device.studio.store import Shelf
-from faster_device.studio.wording import plain
 from faster_device.studio.workspace import Run, Workspace
 from faster_device.training.options import Options
 from faster_device.training.results import Training
@@ -31,7 +30,7 @@ def train_workspace(shelf: Shelf, options: Options, job: Job) -> None:
         cache_dir=shelf.cache_dir,
         progress=job.progress,
     )
-    training = replace(training, notes=[plain(note, shelf) for note in training.notes])
+    training = replace(training, notes=list(map(shelf.without_folders, training.notes)))
     with shelf.editing() as workspace:
         facts = {"origin": "studio", "options": options, "labels_hash": labelling.hash_of(rows)}
         run = _keep(shelf, workspace, training.model, facts)

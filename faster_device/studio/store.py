@@ -1,6 +1,7 @@
 """The studio's folder: the machine list, and for each machine its workspace and files."""
 
 import json
+import re
 import secrets
 import shutil
 import sqlite3
@@ -66,6 +67,10 @@ class Shelf:
 
     def path_of(self, recording: Recording) -> Path:
         return self.folder_of(recording.key) / recording.file_name
+
+    def without_folders(self, text: str) -> str:
+        """A message that names our copies as their user knows them."""
+        return re.sub(re.escape(str(self.folder_of(""))) + r"[/\\]\w+[/\\]", "", text)
 
     def run_file(self, number: int, name: str) -> Path:
         return self.folder / "models" / str(number) / name

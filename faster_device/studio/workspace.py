@@ -10,7 +10,7 @@ from faster_device.errors import LabelError
 from faster_device.formats.findings import Finding
 from faster_device.formats.labels import LabelRow
 from faster_device.formats.messages import ServiceEntry
-from faster_device.formats.table import folded
+from faster_device.formats.text import folded
 from faster_device.formats.validation import Record
 from faster_device.reading import LONGEST_CONDITION, State
 from faster_device.training.options import Options

@@ -79,7 +79,7 @@ def read_each(
     if faults:
         raise TrainingError(
             list_faults([cause for cause, _ in faults]),
-            f"{faults[0][1]}; or take those rows out of the table.",
+            f"{faults[0][1]}; or leave those recordings out.",
         )
     return results
 
@@ -160,5 +160,5 @@ def _check_agree(first: Label, copy: Label) -> None:
     if (first.state, first.condition) != (copy.state, copy.condition):
         raise TrainingError(
             f"{first.path} and {copy.path} hold the same sound under different labels",
-            "Take one of them out of the table.",
+            "Leave one of them out.",
         )

@@ -98,10 +98,8 @@ def read_mat(path: AnyPath) -> Model:
             | network
         )
     except ValidationError as error:
-        faults = describe(error, Model)
-        for name, key in _SCALARS.items():
-            faults = faults.replace(f"{key} should", f"{name} should")
-        raise _wrong(path, faults) from None
+        names = {key: name for name, key in _SCALARS.items()}
+        raise _wrong(path, describe(error, Model, names)) from None
     try:
         whole = Model.model_validate(rest | network)
     except ValidationError:

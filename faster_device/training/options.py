@@ -80,11 +80,8 @@ def _as_option_errors() -> Iterator[None]:
     try:
         yield
     except ValidationError as error:
-        faults = describe(error, Options)
-        for name, plain in _PLAIN_NAMES.items():
-            faults = faults.replace(name, plain)
-        raise _wrong(faults) from None
+        raise _wrong(describe(error, Options, _PLAIN_NAMES)) from None
 
 
 def _wrong(fault: str) -> OptionError:
-    return OptionError(f"Wrong option: {fault}", "See `faster train --help`.")
+    return OptionError(f"Wrong option: {fault}", "Change it, or leave it to the recipe.")

@@ -10,12 +10,11 @@ from werkzeug.datastructures import MultiDict
 from faster_device.errors import SettingsError
 from faster_device.formats.cells import read_slug
 from faster_device.formats.intervals import interval_words, read_interval_h
-from faster_device.formats.plant import Box, Machine, Plant, Route, make, time_zones
+from faster_device.formats.plant import SECRETS, Box, Machine, Plant, Route, make
 from faster_device.formats.plant_stick import DashboardAccess, check_box
+from faster_device.formats.time_zones import time_zones
 
 Form = MultiDict[str, str]
-
-_SECRETS = ("apn_password", "sim_pin")
 
 
 def zones() -> list[str]:
@@ -66,7 +65,7 @@ def next_box(plant: Plant) -> Box:
 
 def box_values(box: Box) -> Form:
     """Secrets never go back to the browser."""
-    values = box.model_dump(mode="json", exclude=set(_SECRETS), exclude_none=True)
+    values = box.model_dump(mode="json", exclude=set(SECRETS), exclude_none=True)
     return MultiDict(values | {"sms_numbers": ", ".join(box.sms_numbers)})
 
 
@@ -78,8 +77,8 @@ def with_box(plant: Plant, form: Form, id_: str | None, dashboard: DashboardAcce
         if plant.box(id_):
             raise SettingsError(f"There is already a box with the id {id_}", "Give another id.")
     old = None if "forget_secrets" in form else plant.box(id_)
-    fields: dict[str, Any] = {name: getattr(old, name) for name in _SECRETS if old}
-    fields |= _texts(form, "network", "apn", "apn_user", "dashboard_url", *_SECRETS)
+    fields: dict[str, Any] = {name: getattr(old, name) for name in SECRETS if old}
+    fields |= _texts(form, "network", "apn", "apn_user", "dashboard_url", *SECRETS)
     fields |= _texts(form, "unattended_at", "every_min", "duration_s", "gain_percent", "power_key")
     numbers = [number.strip() for number in re.split("[,;]", form.get("sms_numbers", ""))]
     fields |= {"id": id_, "routes": form.getlist("routes"), "sms_numbers": [*filter(None, numbers)]}

@@ -23,17 +23,11 @@ from flask.typing import ResponseReturnValue
 from faster_device.errors import FasterError, SettingsError
 from faster_device.formats import plant_stick
 from faster_device.formats.intervals import interval_words
-from faster_device.formats.plant import (
-    NETWORKS,
-    POWER_KEYS,
-    Box,
-    Machine,
-    Plant,
-    changes,
-    usual_zone,
-)
+from faster_device.formats.plant import NETWORKS, POWER_KEYS, Box, Machine, Plant, usual_zone
+from faster_device.formats.plant_changes import changes
 from faster_device.formats.plant_sheet import plant_to_csv, with_sheet
-from faster_device.formats.table import LIMIT_MB, TableError, Upload, folded
+from faster_device.formats.table import LIMIT_MB, TableError, Upload
+from faster_device.formats.text import folded
 from faster_device.web import machine_forms
 
 _PAGE_SIZE = 200

@@ -56,7 +56,7 @@ def test_evaluate_prints_the_matrix_and_the_papers_metrics(faster, model_path, t
         ("evaluate {model} {model}", "model.json"),
         ("train {table} -o {gone}/m.json", "missing or read-only"),
         ("train {table} -o {table}", "exists and is not a model"),
-        ("train {table} -o {model} --recipe paper", "shorter --window"),
+        ("train {table} -o {model} --recipe paper", "shorter window"),
         ("dashboard add-device Box! --data {gone}", "not a device id"),
         ("dashboard add-device box-9 --new-key --data {gone}", "no device box-9"),
     ],

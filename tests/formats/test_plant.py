@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 
 from faster_device.errors import FasterError, SettingsError
 from faster_device.formats.intervals import interval_words, read_interval_h
-from faster_device.formats.plant import Box, Machine, Plant, Route, changes, make, read_plant
+from faster_device.formats.plant import Box, Machine, Plant, Route, make, read_plant
+from faster_device.formats.plant_changes import changes
 from faster_device.formats.plant_sheet import plant_to_csv, with_sheet
 from faster_device.formats.plant_stick import box_settings
 from faster_device.formats.settings import load_settings, merge_settings, write_settings
@@ -21,6 +22,10 @@ PLANT = Plant(
     boxes=[Box(id="box-1", apn="internet", sim_pin="4711")],
 )
 TEXTS = st.text("=-'\";,0é1 a", max_size=6)
+
+
+def sentences(old, new):
+    return list(map(str, changes(old, new)))
 
 
 def imported(text, plant=PLANT):
@@ -44,12 +49,12 @@ def plants(draw):
 @given(plants())
 def test_an_exported_list_imports_as_the_same_list(plant):
     sheet = Upload("sheet", plant_to_csv(plant))
-    assert changes(plant, with_sheet(Plant(), sheet)) == []
+    assert sentences(plant, with_sheet(Plant(), sheet)) == []
     assert with_sheet(plant, sheet) == plant == read_plant(plant.model_dump_json())
 
 
 def test_what_a_sheet_does_not_mention_stays():
-    assert changes(PLANT, imported("Name;Asset tag\nMILL A;10HFC01\nMühle Süd;7\nTotal;\n")) == [
+    assert sentences(PLANT, imported("Name;Asset tag\nMILL A;10HFC01\nMühle Süd;7\nTotal;\n")) == [
         "Changed the machine a: name from Mill a to MILL A; asset tag from none to 10HFC01",
         "Added the machine muhle-sud: name Mühle Süd; asset tag 7; time zone Europe/Oslo",
     ]
@@ -114,8 +119,8 @@ def test_a_doubtful_interval_is_refused(text):
 
 def test_the_audit_never_shows_a_secret():
     new = PLANT.with_box(Box(id="box-1", apn="internet", sim_pin="1234", apn_password="hush"))
-    assert changes(PLANT, new) == ["Changed the box box-1: APN password set; SIM PIN set"]
-    assert "4711" not in f"{changes(Plant(), PLANT)} {PLANT!r}"
+    assert sentences(PLANT, new) == ["Changed the box box-1: APN password set; SIM PIN set"]
+    assert "4711" not in f"{sentences(Plant(), PLANT)} {PLANT!r}"
 
 
 @pytest.mark.parametrize(

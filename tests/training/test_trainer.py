@@ -123,7 +123,7 @@ def test_a_model_is_not_scored_on_another_machine_unless_asked_for(model, mill_t
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ({"window_s": 45}, "lasts 8 s and one window needs 45 s.*--window"),
+        ({"window_s": 45}, "lasts 8 s and one window needs 45 s.*shorter window"),
         ({"window_s": float("nan")}, "finite"),
         ({"levels": 14}, "at most 12 levels"),
         ({"wavelet": "morl"}, "discrete wavelet"),

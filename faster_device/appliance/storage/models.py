@@ -54,7 +54,7 @@ class Models:
         if model.features.window_s > duration_s:
             raise ModelError(
                 f"{path} needs {model.features.window_s:g} s, and the box records {duration_s} s",
-                "Raise microphone.duration_s, or train with a smaller --window.",
+                "Raise microphone.duration_s, or train with a shorter window.",
             )
         try:
             Analyser(model, RATE_HZ, 1)

@@ -21,7 +21,7 @@ from faster_device.dashboard.views import guard
 from faster_device.dashboard.views.common import actor, dashboard
 from faster_device.dashboard.views.guard import needs
 from faster_device.errors import FasterError
-from faster_device.formats.table import folded
+from faster_device.formats.text import folded
 
 WRONG_PASSWORDS_AN_ADDRESS = "10 per 10 minutes"
 WRONG_PASSWORDS_A_NAME = "30 per 10 minutes"

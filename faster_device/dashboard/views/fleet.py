@@ -11,7 +11,7 @@ from faster_device.dashboard.summary import Summary
 from faster_device.dashboard.views.common import connection, listing, now, number
 from faster_device.dashboard.views.guard import needs
 from faster_device.formats.plant import Machine
-from faster_device.formats.table import folded
+from faster_device.formats.text import folded
 
 PAGE_SIZE = 50
 

@@ -25,8 +25,8 @@ from werkzeug.datastructures import FileStorage
 
 from faster_device.errors import FasterError
 from faster_device.formats.dates import TimeColumn
-from faster_device.formats.plant import time_zones
 from faster_device.formats.table import LIMIT_MB, Upload
+from faster_device.formats.time_zones import time_zones
 from faster_device.studio import wording
 from faster_device.studio.folders import WriteSamples
 from faster_device.studio.jobs import Account, Job, Jobs
@@ -152,4 +152,4 @@ def local_time(when: datetime | None, pattern: str = "%Y-%m-%d %H:%M") -> str:
 
 
 def plain(text: str) -> str:
-    return wording.plain(text, g.get("shelf"))
+    return shelf().without_folders(text) if "shelf" in g else text

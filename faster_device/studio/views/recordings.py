@@ -15,7 +15,7 @@ from flask.typing import ResponseReturnValue
 
 from faster_device.errors import FasterError, RecordingError
 from faster_device.files import make_directory, writing_atomically
-from faster_device.formats.table import folded
+from faster_device.formats.text import folded
 from faster_device.reading import State
 from faster_device.studio import folders, labelling, sound
 from faster_device.studio.jobs import Job

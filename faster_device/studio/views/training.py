@@ -36,7 +36,7 @@ def form() -> ResponseReturnValue:
     try:
         options = _options(workspace)
     except OptionError as error:
-        flash(common.plain(str(error)), "error")
+        flash(str(error), "error")
         return _page(workspace, request.form.to_dict()), 422
     job = Job(title=f"Training {shelf().machine.title}", is_training=True)
     return common.start(job, partial(runs.train_workspace, shelf(), options))

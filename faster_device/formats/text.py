@@ -1,0 +1,12 @@
+"""Typed text, made fit to compare and to quote."""
+
+import unicodedata
+
+
+def folded(text: str) -> str:
+    """One spelling for names that look alike."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def quoted(text: str) -> str:
+    return repr(text if len(text) <= 60 else f"{text[:57]}...")
