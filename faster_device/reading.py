@@ -14,6 +14,7 @@ STRONG_DEVIATION = 2.0
 
 BAND_EDGES_HZ = (0.0, 37.5, 75.0, 150.0, 300.0, 600.0, 1200.0, 2400.0)
 """Where each of a verdict's coarse bands starts. The last runs to the top of the recording."""
+BAND_COLUMNS = tuple(f"db_from_{edge_hz:g}_hz" for edge_hz in BAND_EDGES_HZ)
 LOWEST_BAND_LEVEL_DB = -160
 
 
@@ -26,6 +27,10 @@ class State(IntEnum):
     @property
     def words(self) -> str:
         return _words(self.name)
+
+    @property
+    def headline(self) -> str:
+        return f"{self.value} {self.words}"
 
 
 class Outcome(StrEnum):
@@ -41,6 +46,10 @@ class Outcome(StrEnum):
     @property
     def words(self) -> str:
         return _words(self.name)
+
+
+VISIT_OUTCOMES = (Outcome.OK, Outcome.UNFAMILIAR, Outcome.STOPPED, Outcome.NO_MODEL)
+"""These count as a machine's round done. The others call for measuring again."""
 
 
 class Mark(StrEnum):
@@ -87,9 +96,12 @@ class Verdict:
     @property
     def headline(self) -> str:
         """The same words on the LCD, the command line and the dashboard."""
-        if self.state is None:
-            return self.outcome.words
-        return f"{self.state.value} {self.state.words}"
+        return self.state.headline if self.state else self.outcome.words
+
+    @property
+    def is_judgement(self) -> bool:
+        """Whether a model said something of the running machine."""
+        return self.outcome in (Outcome.OK, Outcome.UNFAMILIAR)
 
 
 @dataclass(frozen=True)

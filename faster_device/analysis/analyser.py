@@ -32,9 +32,7 @@ class Analyser:
 
     def finish(self) -> Verdict:
         verdict = decide(self._model, self._listener.finish())
-        if verdict.outcome in (Outcome.OK, Outcome.UNFAMILIAR):
-            return with_notes(verdict, *self._model.caveats)
-        return verdict
+        return with_notes(verdict, *self._model.caveats) if verdict.is_judgement else verdict
 
 
 def judge(model: Model, blocks: Iterable[Samples], rate_hz: int, channels: int) -> Verdict:

@@ -13,12 +13,10 @@ from numpy.typing import NDArray
 
 from faster_device.analysis.headers import UnmeasuredMp3, is_short_mp3, open_mended
 from faster_device.errors import RecordingError
-from faster_device.formats.source import READABLE_SOUND
 
 Samples = NDArray[np.float32]
 """Frames by channels, with full scale at 1."""
 
-SUFFIXES = READABLE_SOUND
 HIGHEST_RATE_HZ = 384_000
 MOST_CHANNELS = 8
 LONGEST_H = 6

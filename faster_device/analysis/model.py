@@ -80,14 +80,19 @@ class Model(Record):
         return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:12]
 
     @property
+    def is_healthy_only(self) -> bool:
+        return not self.layers
+
+    @property
     def marks(self) -> frozenset[Mark]:
         """What each reading by this model carries."""
         return frozenset(self._caveats())
 
     @property
     def caveats(self) -> list[str]:
-        """The marks in words, to say beside each verdict."""
-        return list(self._caveats().values())
+        """What to say beside each verdict."""
+        blind = "The model cannot tell an unfamiliar sound, and names a state for any."
+        return [*self._caveats().values(), *([] if self.familiarity else [blind])]
 
     @property
     def network(self) -> list[Layer]:

@@ -20,6 +20,9 @@ _HIGHEST_CONFIDENCE = 0.99  # Never certain, and two digits on the LCD.
 _LEAST_REPORTED_SHARE = 0.02
 _STOPPED_IF_UNFAMILIAR_DB = 10.0
 _CLEARLY_HEARD_DBFS = SILENT_DBFS + 10
+_IF_UNFAMILIAR = (
+    "Check that this is the right machine and the marked spot. If so, inspect the machine."
+)
 _BELOW_ALL_HEARD = "The sound seems less worn than any that the model has heard."
 _FAULT_MESSAGES = {
     Outcome.SILENT: "The microphone heard nothing. Check its cable and its gain.",
@@ -37,6 +40,8 @@ def decide(model: Model, hearing: Hearing) -> Verdict:
     verdict, deviations = windows.verdict(activity.usable, unjudged=len(hearing.faults))
     if stopped := _stopped(model, activity, verdict):
         return stopped
+    if (verdict.deviation or 0) > 1:
+        verdict = with_notes(verdict, _IF_UNFAMILIAR)
     # Where most windows are familiar, the others held something that passed.
     strange_share = (deviations[activity.running] > 1).mean() if verdict.state else 0
     verdict = replace(
@@ -123,8 +128,7 @@ class _Windows:
             verdict = Verdict(
                 Outcome.UNFAMILIAR,
                 message="The sound is unlike what the model has heard: "
-                f"{reason(quantile(signs[chosen], 0.5))}. Check that this is the "
-                "right machine and the marked spot. If so, inspect the machine.",
+                f"{reason(quantile(signs[chosen], 0.5))}.",
             )
         elif verdict.state is State.HEALTHY and State.HEALTHY not in self._model.states:
             verdict = Verdict(Outcome.UNFAMILIAR, message=_BELOW_ALL_HEARD)

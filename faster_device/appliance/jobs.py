@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 from faster_device.analysis.baseline import FEWEST_RECORDINGS
 from faster_device.appliance.health.doctor import checks_in_service
-from faster_device.appliance.health.monitor import Monitor, Post, log_fault
+from faster_device.appliance.health.monitor import Monitor, log_fault
+from faster_device.appliance.interruption import Interruption
 from faster_device.appliance.measuring.baselines import Baselines
-from faster_device.appliance.measuring.measurer import Interruption, Measurer
+from faster_device.appliance.measuring.measurer import Measurer
 from faster_device.appliance.measuring.rounds import Rounds, Schedule
 from faster_device.appliance.panel import clock_setting, pages
 from faster_device.appliance.panel.signals import (
@@ -26,6 +27,7 @@ from faster_device.appliance.panel.signals import (
     Page,
     PickMachine,
     Place,
+    Post,
     Purpose,
     Refreshed,
     Restore,
@@ -39,21 +41,14 @@ from faster_device.appliance.panel.signals import (
 from faster_device.appliance.sending.sender import Sender
 from faster_device.appliance.storage.box import Box
 from faster_device.appliance.storage.damage import salvage
-from faster_device.appliance.storage.models import is_baseline
-from faster_device.appliance.storage.records import (
-    Result,
-    StoredRecording,
-    deserves_repeat,
-    is_judgement,
-)
+from faster_device.appliance.storage.records import Result, StoredRecording, deserves_repeat
 from faster_device.appliance.transfer.stick_jobs import StickJobs
 from faster_device.files import remove_drafts
 from faster_device.formats.messages import Work
-from faster_device.reading import Mark, Outcome
+from faster_device.reading import VISIT_OUTCOMES, Mark
 
 RESULTS_LISTED = 20
 
-_ROUND_DONE = (Outcome.OK, Outcome.UNFAMILIAR, Outcome.STOPPED, Outcome.NO_MODEL)
 _MAKES_MESSAGES = (Measure, Analyse, Correct, LogWork, UndoWork, UseMicrophone)
 _CANCELLED = pages.notice("Cancelled")
 
@@ -198,7 +193,9 @@ class Jobs:
         """Move along the route, and say where OK leads from the result."""
         machine, verdict = result.reading.machine, result.reading.verdict
         is_first = purpose is Purpose.ROUND
-        is_route_done = is_first and verdict.outcome in _ROUND_DONE and self.rounds.leave(machine)
+        is_route_done = (
+            is_first and verdict.outcome in VISIT_OUTCOMES and self.rounds.leave(machine)
+        )
         if self.baselines.is_worth_offering(result.reading):
             return pages.baseline_offer(machine)
         if is_first and (repeat := self._repeat_of(result)):
@@ -240,7 +237,7 @@ class Jobs:
         if (lacking := FEWEST_RECORDINGS - len(self.baselines.candidates(machine))) > 0:
             return pages.baseline_lacks(lacking)
         model = self.box.models.current(machine).model
-        is_trained = model is not None and not is_baseline(model)
+        is_trained = model is not None and not model.is_healthy_only
         return pages.baseline_consent(machine, replaces_trained_model=is_trained)
 
     def _use_microphone(self, name: str) -> Page:
@@ -254,7 +251,7 @@ class Jobs:
 
     def _check_microphone(self, machine: str, stop: Interruption, post: Post) -> Page:
         earlier = (each.verdict for each in self.box.store.latest(machine, RESULTS_LISTED))
-        before = next(filter(is_judgement, earlier), None)
+        before = next((each for each in earlier if each.is_judgement), None)
         if (verdict := self.measurer.try_out(machine, stop, post)) is None:
             return _CANCELLED
         page = pages.microphone_checked(verdict, before)

@@ -3,9 +3,8 @@
 from collections.abc import Callable
 from functools import partial
 
-from faster_device.appliance.health.monitor import Post
+from faster_device.appliance.interruption import Interruption, Reason
 from faster_device.appliance.jobs import Jobs
-from faster_device.appliance.measuring.measurer import Interruption, Reason
 from faster_device.appliance.panel.menu import IDLE_AFTER_S, Busy, Menu, advance, render
 from faster_device.appliance.panel.signals import (
     Command,
@@ -13,6 +12,7 @@ from faster_device.appliance.panel.signals import (
     Event,
     Finished,
     Place,
+    Post,
     Progress,
     Status,
     Tick,

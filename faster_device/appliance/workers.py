@@ -5,7 +5,8 @@ import time
 from collections import deque
 from collections.abc import Callable
 
-from faster_device.appliance.health.monitor import Post, log_fault
+from faster_device.appliance.health.monitor import log_fault
+from faster_device.appliance.panel.signals import Post
 from faster_device.appliance.sending.sender import FIRST_RETRY_S, Sender
 from faster_device.appliance.service import Job
 from faster_device.errors import FasterError

@@ -31,5 +31,3 @@ def command(source: Path, target: Path) -> None:
     click.echo(f"Wrote model {model.id} to {target}.")
     for caveat in model.caveats:
         click.echo(caveat, err=True)
-    if not model.familiarity:
-        click.echo("It cannot tell an unfamiliar sound, and will name a state for any.", err=True)

@@ -47,7 +47,7 @@ def _as_json(evaluation: Evaluation) -> str:
 def _as_text(scores: Scores) -> str:
     rows = [("True \\ given", *(state.value for state in State), "none")]
     for state, counts, withheld in zip(State, scores.confusion, scores.withheld, strict=True):
-        rows.append((f"{state.value} {state.words}", *counts, withheld))
+        rows.append((state.headline, *counts, withheld))
     return "\n".join(
         [
             *(f"{name:<14}" + "".join(f"{cell:>6}" for cell in cells) for name, *cells in rows),

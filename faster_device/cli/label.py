@@ -87,7 +87,7 @@ def _summarise(rows: list[LabelRow], proposed: list[LabelRow], output: Path) -> 
     new = Counter(after.state for row, after in zip(rows, proposed, strict=True) if not row.state)
     click.echo(f"Wrote {output}, with {len(rows)} recordings:")
     for state in State:
-        click.echo(f"{new[state]:6} proposed as {state.value} {state.words}")
+        click.echo(f"{new[state]:6} proposed as {state.headline}")
     click.echo(f"{len(rows) - new.total():6} already had a state")
     click.echo(f"{new[None]:6} left blank, each with its reason in the note column")
     click.echo("Review it with someone who knows the machine, then give it to `faster train`.")

@@ -13,13 +13,8 @@ from faster_device.appliance.storage.clock import Host
 from faster_device.appliance.storage.settings_file import SettingsFile
 from faster_device.cli.wiring import Platform, assembled
 from faster_device.files import make_directory, write_atomically
-from faster_device.formats.settings import (
-    DEFAULT_PATH,
-    DisplaySettings,
-    ModemSettings,
-    Settings,
-    write_settings,
-)
+from faster_device.formats.settings import DEFAULT_PATH, DisplaySettings, ModemSettings, Settings
+from faster_device.formats.settings_toml import write_settings
 from faster_device.hardware.microphone import Capture, CaptureChild
 from faster_device.hardware.modem.channel import Port, open_serial
 from faster_device.reading import Mark

@@ -21,17 +21,13 @@ from faster_device.dashboard.standing import HIGHEST_SEVERITY, Columns, Standing
 from faster_device.dashboard.tables import readings
 from faster_device.formats.cycles import Period
 from faster_device.formats.rows import read_reading, read_time, write_time
-from faster_device.reading import Mark, Outcome, Reading, State, Verdict
+from faster_device.reading import VISIT_OUTCOMES, Mark, Outcome, Reading, State, Verdict
 
 STANDS = readings.c.severity.is_not(None)
 IS_JUDGED = readings.c.severity > 0
 """It stands, and gives this machine a state or finds it unfamiliar."""
 IS_WHOLE = ~readings.c.marks.contains(Mark.CUT_SHORT.value)
-IS_VISIT = (
-    STANDS
-    & IS_WHOLE
-    & readings.c.outcome.in_([Outcome.OK, Outcome.UNFAMILIAR, Outcome.STOPPED, Outcome.NO_MODEL])
-)
+IS_VISIT = STANDS & IS_WHOLE & readings.c.outcome.in_(VISIT_OUTCOMES)
 """It counts as a round done."""
 AT_S = func.coalesce(readings.c.recorded_at_s, readings.c.received_at_s)
 
@@ -58,7 +54,7 @@ class Held:
         if not self.is_moved:
             return self.sent
         verdict = self.sent.verdict
-        if verdict.outcome in (Outcome.OK, Outcome.UNFAMILIAR):
+        if verdict.is_judgement:
             verdict = Verdict(Outcome.NO_MODEL, band_levels_db=verdict.band_levels_db)
         return replace(self.sent, machine=self.machine, model_id=None, verdict=verdict)
 

@@ -12,12 +12,11 @@ from faster_device.files import write_atomically
 from faster_device.formats import stick
 from faster_device.formats.cells import is_unknown, read_id, read_slug, read_state
 from faster_device.formats.named_files import NamedFiles
-from faster_device.formats.source import READABLE_SOUND
 from faster_device.formats.table import Row, Source, Table, TableError, read_table, to_csv
 from faster_device.formats.text import folded, quoted
 from faster_device.reading import LONGEST_CONDITION, State
 
-SOUND_SUFFIXES = READABLE_SOUND | {".m4a"}
+SOUND_SUFFIXES = stick.READABLE_SOUND | {".m4a"}
 """What counts as a recording in a folder. An .m4a does, so that it is refused and not skipped."""
 
 _OPTIONAL = ("group", "machine", "condition", "recorded_at", "cycle", "recording_id", "note")

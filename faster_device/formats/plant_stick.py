@@ -9,7 +9,8 @@ from typing import Any
 
 from faster_device.errors import SettingsError
 from faster_device.formats.plant import Box, Machine, Plant, Route, usual_zone
-from faster_device.formats.settings import Settings, make_settings, write_settings
+from faster_device.formats.settings import Settings, make_settings
+from faster_device.formats.settings_toml import write_settings
 from faster_device.formats.stick import FOLDER, Stick
 
 DashboardAccess = tuple[str, str | None]

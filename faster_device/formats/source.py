@@ -4,8 +4,6 @@ from pathlib import Path
 
 from faster_device.errors import FasterError
 
-READABLE_SOUND = frozenset({".wav", ".flac", ".ogg", ".opus", ".mp3", ".aif", ".aiff"})
-
 
 def read_bytes(path: Path, what: str, limit_mb: int, error_type: type[FasterError]) -> bytes:
     limit = limit_mb * 1_000_000

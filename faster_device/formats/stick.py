@@ -13,6 +13,7 @@ from faster_device.reading import SLUG_PATTERN
 FOLDER = "faster"
 LABELS = "labels.csv"
 SERVICE_LOG = "service-log.csv"
+READABLE_SOUND = frozenset({".wav", ".flac", ".ogg", ".opus", ".mp3", ".aif", ".aiff"})
 
 _SYSTEM_FOLDERS = {"system volume information", "$recycle.bin", "__macosx", "lost.dir"}
 _SYSTEM_FOLDERS |= {"lost+found", "found.000"}

@@ -43,9 +43,10 @@ _T = TypeVar("_T")
 
 
 class TableError(FasterError):
-    """A table that cannot be read. `faults` lists every problem with its rows."""
+    """A table that cannot be read. `faults` lists every problem with the rows of `source`."""
 
     brief = "Bad table"
+    source = ""
     faults: Sequence[str] = ()
 
 
@@ -124,7 +125,7 @@ class Table:
             )
             remedy += " save the table as CSV UTF-8 or .xlsx."
         error = TableError(f"{self.source}: {list_faults(faults, _MOST_FAULTS_LISTED)}", remedy)
-        error.faults = faults
+        error.source, error.faults = str(self.source), faults
         raise error
 
 

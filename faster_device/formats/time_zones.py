@@ -24,7 +24,7 @@ def read_time_zone(typed: str) -> str:
     if key not in time_zones():
         # Abbreviations that look alike, such as CEST and EST, can be far apart.
         places = [each for each, name in time_zones().items() if "/" in name]
-        near = get_close_matches(key[:40], places, n=1, cutoff=0.8)
+        near = get_close_matches(key[:40], places, n=1, cutoff=0.75)
         example = time_zones()[near[0]] if near else "Europe/Podgorica or UTC"
         raise ValueError(f"should be a name such as {example}")
     return time_zones()[key]

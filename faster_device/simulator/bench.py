@@ -15,7 +15,8 @@ from faster_device.hardware.display import Frame
 from faster_device.simulator.capture import Sound
 from faster_device.simulator.lcd import Lcd
 from faster_device.simulator.loopback import fetch_from_loopback
-from faster_device.simulator.modem import Modem, Surroundings
+from faster_device.simulator.modem import Modem
+from faster_device.simulator.modem_models import Surroundings
 from faster_device.simulator.pins import Pins
 
 Fetch = Callable[[str], tuple[int, bytes]]

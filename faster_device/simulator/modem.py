@@ -14,8 +14,7 @@ from datetime import datetime, timedelta
 
 from faster_device.simulator.loopback import fetch_from_loopback
 from faster_device.simulator.modem_data import DataStack, GprsStack, Lines, LteStack, RefusedError
-from faster_device.simulator.modem_models import MODELS
-from faster_device.simulator.modem_models import Surroundings as Surroundings
+from faster_device.simulator.modem_models import MODELS, Surroundings
 
 _POWER_ON_JUNK = bytes.fromhex("0049494949ffffffff")
 _ERROR_WORDS = {

@@ -73,7 +73,7 @@ def compare(
         new=scores(news),
         old=scores(olds),
         is_on_fresh_recordings=is_fresh,
-        has_healthy_only=not (new.model.layers and old.model.layers),
+        has_healthy_only=new.model.is_healthy_only or old.model.is_healthy_only,
         winner=winner_of(len(+leads), len(-leads)),
     )
 

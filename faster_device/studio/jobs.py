@@ -28,8 +28,7 @@ class Account:
 
     def failed(self, error: FasterError) -> None:
         if isinstance(error, TableError) and error.faults:
-            table = error.cause.partition(f": {error.faults[0]}")[0]
-            self.problems += [f"{table} was not read. {error.remedy}", *error.faults]
+            self.problems += [f"{error.source} was not read. {error.remedy}", *error.faults]
         else:
             self.problems.append(str(error))
 

@@ -8,17 +8,9 @@ from typing import Any
 from faster_device.analysis.hearing import FeatureSettings
 from faster_device.reading import State, Verdict
 from faster_device.training.results import Curve, HeldOut, Spectra
-from faster_device.web.charts import STATE_COLOURS, Figure
+from faster_device.web.charts import GREY, NO_STATE, STATE_AXIS, STATE_COLOURS, Figure, colour_of
 
-GREY = "#6b7480"
 LINE_COLOURS = ("#14539a", "#e0701a", "#1a8a8a", "#6a3fb0")
-NO_STATE = 0.35
-"""Where on `STATE_AXIS` a point with no state is drawn."""
-STATE_AXIS = {
-    "tickvals": [NO_STATE, *State],
-    "ticktext": ["No state", *(f"{state.value} {state.words}" for state in State)],
-    "range": [0.1, 4.3],
-}
 
 _LEVEL_AXIS = {"title": {"text": "Level, dBFS per hertz"}}
 
@@ -71,7 +63,7 @@ def spectrum_by_state(spectra: Spectra, features: FeatureSettings) -> Figure:
     """The paper's Figure 13. Wavelet bands are few and have names; the others get a tick each."""
     hertz = spectra.frequencies_hz
     traces = [
-        _spectrum_line(hertz, levels_db, f"{state.value} {state.words}", STATE_COLOURS[state])
+        _spectrum_line(hertz, levels_db, state.headline, STATE_COLOURS[state])
         for state, levels_db in spectra.levels_db.items()
     ]
     plot = figure(traces, _frequency_axis(hertz), _LEVEL_AXIS)
@@ -122,10 +114,6 @@ def by_window(windows: Sequence[tuple[float, Verdict]]) -> Figure:
         "hovertemplate": "%{text}<br>from %{x} s<extra></extra>",
     }
     return figure([points], {"title": {"text": "Start of the window, seconds"}}, STATE_AXIS)
-
-
-def colour_of(state: State | None) -> str:
-    return STATE_COLOURS[state] if state else GREY
 
 
 def _spectrum_line(

@@ -46,7 +46,7 @@ _SEE_LAYOUT = "docs/matlab.md gives the layout."
 
 
 def why_not_exportable(model: Model) -> str | None:
-    if not model.layers:
+    if model.is_healthy_only:
         return "a healthy-only model has no network"
     if model.recipe != "paper" or model.features.kind != "wavelet":
         return "the paper's names cannot describe the features and outputs of the auto recipe"

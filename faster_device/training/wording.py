@@ -16,7 +16,7 @@ _POOR_ACCURACY_IN_A_STATE = 0.5
 
 def summary(model: Model) -> list[str]:
     accuracy = model.accuracy
-    if not model.layers:
+    if model.is_healthy_only:
         return ["A healthy-only model: it answers state 1, or unfamiliar when the sound changes."]
     if accuracy is None:
         return [
@@ -72,7 +72,7 @@ def limits(model: Model, examples: Sequence[Example], untested: Sequence[State])
 
 
 def advice(model: Model, examples: Sequence[Example], untested: Sequence[State]) -> list[str]:
-    if not model.layers:
+    if model.is_healthy_only:
         settle = f"Record the healthy machine on other days, {SETTLED_RECORDINGS} times in all."
         return [settle] * model.provisional + [
             "Keep recording until the wear parts are replaced, then label that cycle."

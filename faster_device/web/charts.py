@@ -1,5 +1,6 @@
 """Plotly figures are plain data. web/static/charts.js draws them."""
 
+from datetime import datetime, tzinfo
 from typing import Any
 
 from faster_device.reading import State
@@ -12,3 +13,31 @@ STATE_COLOURS = {
     State.WORN: "#e0701a",
     State.SERVICE_NOW: "#b81e2a",
 }
+_WHOLE_HEIGHT = {"yref": "paper", "y0": 0, "y1": 1}
+GREY = "#6b7480"
+NO_STATE = 0.35
+"""Where on `STATE_AXIS` a point with no state is drawn."""
+STATE_AXIS = {
+    "tickvals": [NO_STATE, *State],
+    "ticktext": ["No state", *(state.headline for state in State)],
+    "range": [0.1, 4.3],
+}
+
+
+def colour_of(state: State | None) -> str:
+    return STATE_COLOURS[state] if state else GREY
+
+
+def time_on_axis(when: datetime, zone: tzinfo) -> str:
+    """Plotly knows no time zones."""
+    return when.astimezone(zone).isoformat(" ", "seconds")[:19]
+
+
+def upright(x: str, line: dict[str, Any]) -> dict[str, Any]:
+    """A line from the bottom of a chart to its top."""
+    return {"type": "line", "x0": x, "x1": x, "line": line, **_WHOLE_HEIGHT}
+
+
+def shaded(x0: str, x1: str) -> dict[str, Any]:
+    fill = {"fillcolor": GREY, "opacity": 0.18, "line": {"width": 0}}
+    return {"type": "rect", "x0": x0, "x1": x1, **fill, **_WHOLE_HEIGHT}

@@ -2,7 +2,6 @@
 
 import base64
 import hashlib
-import io
 import zlib
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Protocol
@@ -15,7 +14,6 @@ from flask import (
     redirect,
     render_template,
     request,
-    send_file,
     url_for,
 )
 from flask.typing import ResponseReturnValue
@@ -26,12 +24,12 @@ from faster_device.formats.intervals import interval_words
 from faster_device.formats.plant import NETWORKS, POWER_KEYS, Box, Machine, Plant, usual_zone
 from faster_device.formats.plant_changes import changes
 from faster_device.formats.plant_sheet import plant_to_csv, with_sheet
-from faster_device.formats.table import LIMIT_MB, TableError, Upload
+from faster_device.formats.table import TableError, Upload
 from faster_device.formats.text import folded
 from faster_device.web import machine_forms
+from faster_device.web.transfers import TABLE_READ_BYTES, download, uploaded_table
 
 _PAGE_SIZE = 200
-_READ_LIMIT_BYTES = LIMIT_MB * 1_000_000 + 1
 
 
 class Storage(Protocol):
@@ -88,7 +86,7 @@ class _Views:
         return _page("boxes", plant, boxes=[self._facts(plant, box) for box in plant.boxes])
 
     def export(self) -> ResponseReturnValue:
-        return _download(plant_to_csv(self._storage.load()), "machine-list.csv", "text/csv")
+        return download(plant_to_csv(self._storage.load()), "machine-list.csv", "text/csv")
 
     def machine(self) -> ResponseReturnValue:
         plant, id_ = self._storage.load(), request.args.get("id")
@@ -137,7 +135,7 @@ class _Views:
         if not (file := request.files.get("sheet")):
             return _page("import", plant)
         try:
-            new = with_sheet(plant, Upload(file.filename or "", file.read(_READ_LIMIT_BYTES)))
+            new = with_sheet(plant, uploaded_table(file))
         except FasterError as error:
             faults = error.faults if isinstance(error, TableError) else ()
             return _page("import", plant, name=file.filename, error=error, faults=faults), 422
@@ -151,7 +149,7 @@ class _Views:
     def apply(self) -> ResponseReturnValue:
         try:
             packed = base64.urlsafe_b64decode(request.form["sheet"])
-            sheet = Upload("The sheet", zlib.decompressobj().decompress(packed, _READ_LIMIT_BYTES))
+            sheet = Upload("The sheet", zlib.decompressobj().decompress(packed, TABLE_READ_BYTES))
         except (ValueError, zlib.error):
             abort(400)
 
@@ -174,7 +172,7 @@ class _Views:
             flash(str(error), "error")
             return redirect(url_for(".boxes"))
         content = plant_stick.zipped(plant_stick.stick_files(settings, models))
-        return _download(content, f"{box.id}-stick.zip", "application/zip")
+        return download(content, f"{box.id}-stick.zip", "application/zip")
 
     def _form(
         self, change: Callable[[Plant], Plant], back: str, page: Callable[[], str]
@@ -203,12 +201,6 @@ class _Views:
 
 def _page(template: str, plant: Plant, /, **context: Any) -> str:
     return render_template(f"machine_list/{template}.html", plant=plant, **context)
-
-
-def _download(content: bytes, name: str, kind: str) -> ResponseReturnValue:
-    response = send_file(io.BytesIO(content), kind, as_attachment=True, download_name=name)
-    response.headers["Cache-Control"] = "no-store"
-    return response
 
 
 def _fingerprint(plant: Plant) -> str:

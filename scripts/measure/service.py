@@ -35,7 +35,8 @@ from faster_device.reading import Outcome, State, Verdict
 from faster_device.simulator.capture import Sound
 from faster_device.simulator.fake_time import FakeClock
 from faster_device.simulator.mill import Mill
-from faster_device.simulator.modem import Modem, Surroundings
+from faster_device.simulator.modem import Modem
+from faster_device.simulator.modem_models import Surroundings
 from faster_device.simulator.modem_ports import on_pseudo_terminal
 from faster_device.simulator.samples import MACHINE
 

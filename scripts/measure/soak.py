@@ -32,10 +32,12 @@ from faster_device.cli.simulated_box import write_card
 from faster_device.formats import protocol
 from faster_device.formats.messages import Heartbeat
 from faster_device.formats.rows import read_verdict
-from faster_device.formats.settings import load_settings, make_settings, write_settings
+from faster_device.formats.settings import make_settings
+from faster_device.formats.settings_toml import load_settings, write_settings
 from faster_device.formats.stick import Stick
 from faster_device.simulator.capture import Sound
-from faster_device.simulator.modem import Modem, Surroundings
+from faster_device.simulator.modem import Modem
+from faster_device.simulator.modem_models import Surroundings
 from faster_device.simulator.modem_ports import on_socket
 from faster_device.simulator.samples import MACHINE, write_samples
 

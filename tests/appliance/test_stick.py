@@ -15,7 +15,7 @@ from faster_device.appliance.transfer import exporting
 from faster_device.formats import protocol
 from faster_device.formats.labels import read_label_rows
 from faster_device.formats.service_log import read_service_log
-from faster_device.formats.settings import load_settings
+from faster_device.formats.settings_toml import load_settings
 from faster_device.formats.stick import Stick
 from faster_device.reading import State
 from tests.support.far_ends import Ingest

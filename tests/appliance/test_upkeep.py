@@ -7,7 +7,7 @@ import pytest
 
 from faster_device.appliance.health.monitor import WEAK_POWER_SHOWN_S
 from faster_device.formats.messages import Fault, Work
-from faster_device.formats.settings import load_settings
+from faster_device.formats.settings_toml import load_settings
 from faster_device.hardware import board
 from faster_device.simulator.capture import Sound
 

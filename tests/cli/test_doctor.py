@@ -7,7 +7,8 @@ from click.testing import CliRunner
 from faster_device.appliance.health.doctor import checks_in_service
 from faster_device.appliance.health.link_status import Health, LinkStatus
 from faster_device.formats.messages import Fault
-from faster_device.formats.settings import Settings, make_settings, write_settings
+from faster_device.formats.settings import Settings, make_settings
+from faster_device.formats.settings_toml import write_settings
 from faster_device.simulator.bench import Bench
 from faster_device.simulator.capture import Sound
 from faster_device.simulator.modem_ports import on_socket

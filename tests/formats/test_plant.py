@@ -10,7 +10,7 @@ from faster_device.formats.plant import Box, Machine, Plant, Route, make, read_p
 from faster_device.formats.plant_changes import changes
 from faster_device.formats.plant_sheet import plant_to_csv, with_sheet
 from faster_device.formats.plant_stick import box_settings
-from faster_device.formats.settings import load_settings, merge_settings, write_settings
+from faster_device.formats.settings_toml import load_settings, merge_settings, write_settings
 from faster_device.formats.table import TableError, Upload
 
 PLANT = Plant(

@@ -8,7 +8,7 @@ import pytest
 
 from faster_device import classify
 from faster_device.analysis.model import load_model
-from faster_device.formats.settings import load_settings
+from faster_device.formats.settings_toml import load_settings
 from faster_device.simulator.mill import Mill
 from faster_device.simulator.samples import MACHINE
 from faster_device.training.matlab import read_mat

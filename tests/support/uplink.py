@@ -9,7 +9,8 @@ from faster_device.formats.settings import make_settings
 from faster_device.hardware.modem.channel import ModemError
 from faster_device.reading import new_id
 from faster_device.simulator.loopback import fetch_from_loopback
-from faster_device.simulator.modem import Modem, Surroundings
+from faster_device.simulator.modem import Modem
+from faster_device.simulator.modem_models import Surroundings
 from faster_device.simulator.pins import Pins
 from tests.support.fakes import WORN, InstantPort, a_reading
 

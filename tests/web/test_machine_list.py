@@ -7,7 +7,7 @@ from jinja2 import ChoiceLoader, DictLoader
 from playwright.sync_api import expect
 
 from faster_device.formats.plant import Box, Machine, Plant, Route
-from faster_device.formats.settings import load_settings
+from faster_device.formats.settings_toml import load_settings
 from faster_device.formats.stick import Stick
 from faster_device.web import machine_list
 from faster_device.web.server import serving_in_background

@@ -11,7 +11,7 @@ from faster_device.appliance.health.link_status import Health, LinkStatus
 from faster_device.appliance.measuring.measurer import recording_bytes
 from faster_device.appliance.measuring.rounds import Rounds, Schedule
 from faster_device.appliance.panel import pages
-from faster_device.appliance.panel.signals import Event, Refreshed, Status, Tested
+from faster_device.appliance.panel.signals import Post, Refreshed, Status, Tested
 from faster_device.appliance.sending.parcels import Delivery
 from faster_device.appliance.storage.box import Box
 from faster_device.appliance.storage.card import NEARLY_FULL_RECORDINGS
@@ -21,7 +21,6 @@ from faster_device.formats.messages import Fault
 WEAK_POWER_SHOWN_S = 600
 """A sag lasts a moment, and nobody may be looking."""
 
-Post = Callable[[Event], None]
 
 log = logging.getLogger(__name__)
 

@@ -3,7 +3,6 @@
 from faster_device.analysis.baseline import FEWEST_RECORDINGS, SETTLED_RECORDINGS, learn_baseline
 from faster_device.analysis.model import Model
 from faster_device.appliance.storage.box import Box
-from faster_device.appliance.storage.models import is_baseline
 from faster_device.appliance.storage.records import StoredRecording
 from faster_device.formats.cycles import outages
 from faster_device.formats.messages import Work
@@ -49,7 +48,7 @@ class Baselines:
         """When a recording has just made enough for a first baseline, or for a settled one."""
         machine = newest.machine
         model = self._models.current(machine).model
-        is_trained = model is not None and not is_baseline(model)
+        is_trained = model is not None and not model.is_healthy_only
         if is_trained and newest.verdict.outcome is not Outcome.UNFAMILIAR:
             return False
         found = self.candidates(machine)

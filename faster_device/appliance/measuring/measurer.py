@@ -1,15 +1,14 @@
 """Turning sound into stored readings: a new recording, a stored one, or an interrupted one."""
 
 import logging
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from dataclasses import replace
-from enum import Enum, auto
 from itertools import chain
 
 from faster_device.analysis.analyser import classify
 from faster_device.analysis.audio import open_recording
+from faster_device.appliance.interruption import Interruption, Reason
 from faster_device.appliance.measuring.live_recording import (
     DEAD_AFTER_S,
     LEAST_WITHOUT_MODEL_S,
@@ -21,7 +20,7 @@ from faster_device.appliance.sending.episodes import Occasion
 from faster_device.appliance.storage.box import Box
 from faster_device.appliance.storage.database import CARD_IS_FULL
 from faster_device.appliance.storage.models import LoadedModel
-from faster_device.appliance.storage.records import NOT_KEPT, Result, StoredRecording, is_judgement
+from faster_device.appliance.storage.records import NOT_KEPT, Result, StoredRecording
 from faster_device.appliance.storage.store import Analysis
 from faster_device.errors import HardwareError, ModelError, RecordingError, StorageError
 from faster_device.formats.settings import MicrophoneSettings
@@ -30,22 +29,6 @@ from faster_device.hardware.microphone import Capture, Flaw, Microphone
 from faster_device.reading import Mark, Outcome, Verdict
 
 log = logging.getLogger(__name__)
-
-
-class Reason(Enum):
-    CANCEL = auto()
-    FINISH_EARLY = auto()
-    SERVICE_STOPS = auto()
-
-
-class Interruption(threading.Event):
-    """Ends a job early. The first reason given stands."""
-
-    reason: Reason | None = None
-
-    def because(self, reason: Reason) -> None:
-        self.reason = self.reason or reason
-        self.set()
 
 
 def recording_bytes(settings: MicrophoneSettings) -> int:
@@ -129,7 +112,7 @@ class Measurer:
         else:
             verdict = moved.reading.verdict
             analysis = Analysis(
-                Verdict(Outcome.NO_MODEL if is_judgement(verdict) else verdict.outcome)
+                Verdict(Outcome.NO_MODEL if verdict.is_judgement else verdict.outcome)
             )
         is_out = self._logbook.is_out_of_service(machine)
         occasion = Occasion(is_moved=True, is_out_of_service=is_out)
@@ -202,7 +185,7 @@ class Measurer:
             recording = _marked(recording, Mark.CUT_SHORT)
         if Flaw.GAP in flaws:
             recording = _marked(recording, Mark.SOUND_GAPS)
-        if problem and not is_judgement(verdict) and not (loaded.model is None and live.has_enough):
+        if problem and not verdict.is_judgement and not (loaded.model is None and live.has_enough):
             verdict = Verdict(Outcome.SILENT if live.is_dead else Outcome.ERROR, message=problem)
         gain_note = "Gain not fixed" if Flaw.GAIN_NOT_SET in flaws else None
         notes = [problem, gain_note, None if is_kept else NOT_KEPT]

@@ -6,7 +6,7 @@ All of it is in the store or follows from the readings, so a cut loses no place.
 import math
 
 from faster_device.appliance.storage.box import Box
-from faster_device.appliance.storage.records import deserves_repeat, is_judgement, may_raise_alarm
+from faster_device.appliance.storage.records import deserves_repeat, may_raise_alarm
 
 RETRY_AFTER_S = 300
 """The pause after a scheduled measurement that failed or was cancelled."""
@@ -106,7 +106,7 @@ class Schedule:
         if not (latest := self._store.latest(machine, _READINGS_SEARCHED)):
             return 0
         newest, *earlier = (reading.verdict for reading in latest)
-        before = next(filter(is_judgement, earlier), None)
+        before = next((each for each in earlier if each.is_judgement), None)
         is_new_alarm = deserves_repeat(newest) and not (before and may_raise_alarm(before))
         if is_new_alarm and not self._logbook.is_out_of_service(machine):
             return 0

@@ -168,7 +168,7 @@ def microphone_checked(verdict: Verdict, before: Verdict | None) -> Page:
 
 
 def labelled(state: State | None) -> Page:
-    return notice("Labelled", f"{state.value} {state.words}") if state else notice("Label removed")
+    return notice("Labelled", state.headline) if state else notice("Label removed")
 
 
 def transferred(done: Report) -> Page:
@@ -286,7 +286,7 @@ def _were_they_worn(machine: str, days_ago: int) -> Page:
 
 
 def _states(recording_id: str) -> Page:
-    options = [(f"{state.value} {state.words}", Label(recording_id, state)) for state in State]
+    options = [(state.headline, Label(recording_id, state)) for state in State]
     return _list("Label it as", [*options, ("No label", Label(recording_id, None))])
 
 

@@ -1,5 +1,6 @@
 """What the menu hears (events), what it asks for (actions), and what it shows (pages)."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
 from enum import Enum, auto
@@ -267,3 +268,4 @@ Ending = Place | Page | Finished
 """Every job ends in one."""
 
 Event = Press | Tick | Status | Progress | Copying | Refreshed | Tested | Ending
+Post = Callable[[Event], None]

@@ -5,7 +5,6 @@ import sqlite3
 from collections.abc import Callable
 from pathlib import Path
 
-from faster_device.analysis.audio import SUFFIXES
 from faster_device.appliance.storage.database import Database, insert
 from faster_device.appliance.storage.records import StoredRecording
 from faster_device.appliance.storage.space import RESERVED_BYTES, STORE_NEEDS_BYTES, Space
@@ -89,7 +88,7 @@ class Card:
             for machine in stick.entries(self._folder / RECORDINGS_FOLDER)
             if re.fullmatch(SLUG_PATTERN, machine.name)
             for path in (*stick.entries(machine), *stick.entries(machine / VOID_FOLDER))
-            if path.suffix.lower() in SUFFIXES and path.name.isprintable()
+            if path.suffix.lower() in stick.READABLE_SOUND and path.name.isprintable()
         ]
 
     def _name_of(self, path: Path) -> str:

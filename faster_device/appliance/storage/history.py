@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from faster_device.appliance.storage.box import Box
 from faster_device.formats.rows import read_reading
 from faster_device.formats.table import csv_lines
-from faster_device.reading import BAND_EDGES_HZ
+from faster_device.reading import BAND_COLUMNS
 
 _MEASURES = (
     *("outcome", "state", "condition", "wear", "confidence", "deviation"),
@@ -15,7 +15,7 @@ _MEASURES = (
 _COLUMNS = (
     *("recorded_at", "machine", "status", *_MEASURES, "marks", "notes", "label"),
     *("device", "model_id", "id", "recording_id", "file"),
-    *(f"db_from_{edge:g}_hz" for edge in BAND_EDGES_HZ),
+    *BAND_COLUMNS,
 )
 
 
@@ -33,7 +33,7 @@ def history_lines(box: Box, machine: str | None = None) -> Iterator[str]:
             row["marks"],
             row["notes"].replace("\n", "; "),
             *(row[name] for name in ("label", "device", "model_id", "id", "recording_id", "file")),
-            *(reading.verdict.band_levels_db or [None] * len(BAND_EDGES_HZ)),
+            *(reading.verdict.band_levels_db or [None] * len(BAND_COLUMNS)),
         ]
 
     rows = (row for row in box.store.every_reading() if machine in (None, row["machine"]))

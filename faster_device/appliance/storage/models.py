@@ -92,7 +92,3 @@ class Models:
             log.error("%s Until then the box only records.", error)
             return LoadedModel(problem=error.brief)
         return LoadedModel(model, model.id)
-
-
-def is_baseline(model: Model) -> bool:
-    return len(model.states) == 1

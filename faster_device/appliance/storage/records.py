@@ -50,8 +50,3 @@ def may_raise_alarm(verdict: Verdict) -> bool:
 def deserves_repeat(verdict: Verdict) -> bool:
     is_strong = (verdict.deviation or 0) >= STRONG_DEVIATION
     return may_raise_alarm(verdict) and (verdict.state is not None or is_strong)
-
-
-def is_judgement(verdict: Verdict) -> bool:
-    """Whether a model said something of the running machine."""
-    return verdict.outcome in (Outcome.OK, Outcome.UNFAMILIAR)

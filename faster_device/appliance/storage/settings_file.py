@@ -6,13 +6,8 @@ from pathlib import Path
 
 from faster_device.errors import SettingsError, StorageError
 from faster_device.files import version_of, write_atomically
-from faster_device.formats.settings import (
-    MicrophoneSettings,
-    Settings,
-    load_settings,
-    merge_settings,
-    write_settings,
-)
+from faster_device.formats.settings import MicrophoneSettings, Settings
+from faster_device.formats.settings_toml import load_settings, merge_settings, write_settings
 
 _OWNER_ONLY = 0o600
 

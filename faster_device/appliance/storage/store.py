@@ -13,12 +13,7 @@ from faster_device.appliance.sending.episodes import USUAL, Occasion
 from faster_device.appliance.sending.outbox import Outbox
 from faster_device.appliance.storage.clock import BoxClock
 from faster_device.appliance.storage.database import Database, insert
-from faster_device.appliance.storage.records import (
-    Result,
-    StoredRecording,
-    is_judgement,
-    may_raise_alarm,
-)
+from faster_device.appliance.storage.records import Result, StoredRecording, may_raise_alarm
 from faster_device.formats import rows
 from faster_device.formats.messages import Correction
 from faster_device.formats.stick import RecordingName
@@ -203,7 +198,7 @@ class Store:
 
     def _is_long_in_alarm(self, machine: str) -> bool:
         earlier = (reading.verdict for reading in self.latest(machine, 2 * EVIDENCE_PER_ALARM))
-        judged = list(filter(is_judgement, earlier))[:EVIDENCE_PER_ALARM]
+        judged = [each for each in earlier if each.is_judgement][:EVIDENCE_PER_ALARM]
         return len(judged) == EVIDENCE_PER_ALARM and all(map(may_raise_alarm, judged))
 
     def _correct_readings(

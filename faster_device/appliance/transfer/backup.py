@@ -25,7 +25,7 @@ from faster_device.appliance.transfer.importing import take_model
 from faster_device.appliance.transfer.sealing import seal, unseal
 from faster_device.errors import StorageError
 from faster_device.files import copy_atomically, make_directory, write_atomically
-from faster_device.formats.settings import read_settings_file, write_settings
+from faster_device.formats.settings_toml import read_settings_file, write_settings
 from faster_device.formats.stick import Stick
 
 _RECORDS = "records.jsonl"

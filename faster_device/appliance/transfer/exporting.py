@@ -9,7 +9,7 @@ from pathlib import Path
 from faster_device.appliance.panel.signals import Copying
 from faster_device.appliance.storage.box import Box
 from faster_device.appliance.storage.history import history_lines
-from faster_device.appliance.storage.records import StoredRecording, is_judgement
+from faster_device.appliance.storage.records import StoredRecording
 from faster_device.appliance.transfer.common import (
     OnCopy,
     Report,
@@ -156,7 +156,7 @@ def _label_row(box: Box, recording: StoredRecording, path: Path) -> LabelRow:
     """A state only where a person gave it: a model must not learn from its own verdicts."""
     result = box.store.result_of(recording.id)
     verdict = result and result.reading.verdict
-    is_faulty = verdict and not is_judgement(verdict) and verdict.outcome is not Outcome.NO_MODEL
+    is_faulty = verdict and not verdict.is_judgement and verdict.outcome is not Outcome.NO_MODEL
     return LabelRow(
         path,
         recording.label,

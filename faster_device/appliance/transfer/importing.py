@@ -14,7 +14,7 @@ from faster_device.appliance.transfer.common import (
 )
 from faster_device.errors import ModelError
 from faster_device.formats.service_log import read_service_log
-from faster_device.formats.settings import read_settings_file
+from faster_device.formats.settings_toml import read_settings_file
 from faster_device.formats.source import read_bytes
 from faster_device.formats.stick import Stick, child, entries
 

@@ -4,8 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from faster_device.appliance.health.monitor import Post
-from faster_device.appliance.measuring.measurer import Interruption
+from faster_device.appliance.interruption import Interruption
 from faster_device.appliance.panel import pages
 from faster_device.appliance.panel.signals import (
     Action,
@@ -13,6 +12,7 @@ from faster_device.appliance.panel.signals import (
     Copying,
     Import,
     Page,
+    Post,
     Restore,
     TakeModel,
 )

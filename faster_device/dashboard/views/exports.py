@@ -19,9 +19,8 @@ from faster_device.dashboard.views.wording import zone_of
 from faster_device.formats.findings import findings_to_csv
 from faster_device.formats.service_log import service_log_to_csv
 from faster_device.formats.table import csv_lines
-from faster_device.reading import BAND_EDGES_HZ
+from faster_device.reading import BAND_COLUMNS
 
-_BAND_FIELDS = [f"db_from_{edge_hz:g}_hz" for edge_hz in BAND_EDGES_HZ]
 _LINES_A_CHUNK = 500
 
 routes = Blueprint("exports", __name__, url_prefix="/export")
@@ -48,10 +47,10 @@ def readings() -> Response:
     def rows() -> Iterator[Facts]:
         for held in history.in_order_of_arrival(connection(), machine):
             levels_db = held.sent.verdict.band_levels_db or ()
-            yield facts.of_reading(held) | dict(zip(_BAND_FIELDS, levels_db, strict=False))
+            yield facts.of_reading(held) | dict(zip(BAND_COLUMNS, levels_db, strict=False))
 
-    names = [name for name in facts.READING_FIELDS if name != "band_levels_db"] + _BAND_FIELDS
-    return _table("readings", names, rows(), "machine")
+    names = [name for name in facts.READING_FIELDS if name != "band_levels_db"]
+    return _table("readings", [*names, *BAND_COLUMNS], rows(), "machine")
 
 
 @routes.get("/alarms.csv")

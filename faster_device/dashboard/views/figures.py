@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta, tzinfo
-from functools import cache
+from functools import cache, partial
 from html import escape
 from itertools import pairwise
 from statistics import median
@@ -13,10 +13,19 @@ from faster_device.dashboard.summary import Due
 from faster_device.formats.cycles import cycles, outages
 from faster_device.formats.messages import ServiceEntry, Work
 from faster_device.reading import BAND_EDGES_HZ, Mark, Outcome, Reading, State
-from faster_device.web.charts import STATE_COLOURS, Figure
+from faster_device.web.charts import (
+    GREY,
+    NO_STATE,
+    STATE_AXIS,
+    STATE_COLOURS,
+    Figure,
+    colour_of,
+    shaded,
+    time_on_axis,
+    upright,
+)
 
-_INK, _GREY, _GRID, _BLUE, _PURPLE = "#17212b", "#6b7480", "#e9ecf0", "#14539a", "#6a3fb0"
-_NO_STATE = 0.35
+_INK, _GRID, _BLUE, _PURPLE = "#17212b", "#e9ecf0", "#14539a", "#6a3fb0"
 _BAND_CHANGE_SHOWN_DB = 10
 _AXIS = {"automargin": True, "zeroline": False, "gridcolor": _GRID, "ticks": ""}
 _TIME_AXIS = {
@@ -41,8 +50,8 @@ class Timeline:
         zone: tzinfo,
     ) -> None:
         self._timed = [(each.recorded_at, each) for each in readings if each.recorded_at]
-        self._outages, self._due, self._now, self._zone = outages(entries), due, now, zone
-        self._x = cache(self._local)
+        self._outages, self._due, self._now = outages(entries), due, now
+        self._x = cache(partial(time_on_axis, zone=zone))
         self._descriptions = [_describe(each) for _, each in self._timed]
         self._colours = [_colour(each) for _, each in self._timed]
         self._symbols = [_symbol(each) for _, each in self._timed]
@@ -70,15 +79,10 @@ class Timeline:
     def wear(self) -> Figure:
         """The paper's Figure 11, unrounded. A reading with no state has a row of its own."""
         values = [each.verdict.wear or each.verdict.state for _, each in self._timed]
-        points = self._points([value or _NO_STATE for value in values])
-        axis = {
-            "tickvals": [_NO_STATE, *State],
-            "ticktext": ["No state", *(f"{state.value} {state.words}" for state in State)],
-            "range": [0.1, 4.25],
-        }
+        points = self._points([value or NO_STATE for value in values])
         figure = self._figure(
             [self._line(values), points, *self._forecast(values)],
-            axis,
+            STATE_AXIS,
             self._due.latest if self._due else None,
         )
         figure["layout"]["shapes"].append(_limit(SERVICE_WEAR, STATE_COLOURS[State.SERVICE_NOW]))
@@ -169,17 +173,16 @@ class Timeline:
         marks = [
             *((at, _BLUE, "solid") for at in self._services),
             *((at, _INK, "dash") for at in self._new_models),
-            *((at, _GREY, "dot") for at in self._microphones),
+            *((at, GREY, "dot") for at in self._microphones),
         ]
         shapes = [
-            self._upright("line", at, at) | {"line": {"color": colour, "dash": dash, "width": 1.5}}
+            upright(self._x(at), {"color": colour, "dash": dash, "width": 1.5})
             for at, colour, dash in marks
         ]
-        shade = {"fillcolor": "rgba(107, 116, 128, 0.18)", "line": {"width": 0}}
-        for out in self._outages:
-            shapes.append(
-                self._upright("rect", out.start or self._start, out.end or self._now) | shade
-            )
+        shapes += [
+            shaded(self._x(out.start or self._start), self._x(out.end or self._now))
+            for out in self._outages
+        ]
         end = max(until or self._now, self._now)
         margin = max((end - self._start) / 50, timedelta(minutes=30))
         times = [self._x(self._start - margin), self._x(end + margin)]
@@ -194,13 +197,6 @@ class Timeline:
         }
         return {"data": data, "layout": layout}
 
-    def _upright(self, kind: str, start: datetime, end: datetime) -> dict[str, Any]:
-        across = {"x0": self._x(start), "x1": self._x(end)}
-        return {"type": kind, **across, "yref": "paper", "y0": 0, "y1": 1}
-
-    def _local(self, when: datetime) -> str:
-        return when.astimezone(self._zone).isoformat(" ", "seconds")[:19]
-
 
 def _limit(level: float, colour: str) -> dict[str, Any]:
     across = {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "y0": level, "y1": level}
@@ -209,9 +205,7 @@ def _limit(level: float, colour: str) -> dict[str, Any]:
 
 def _colour(reading: Reading) -> str:
     verdict = reading.verdict
-    if verdict.state:
-        return STATE_COLOURS[verdict.state]
-    return _PURPLE if verdict.outcome is Outcome.UNFAMILIAR else _GREY
+    return _PURPLE if verdict.outcome is Outcome.UNFAMILIAR else colour_of(verdict.state)
 
 
 def _symbol(reading: Reading) -> str:

@@ -24,6 +24,7 @@ from faster_device.dashboard.views.common import (
 from faster_device.dashboard.views.figures import Timeline
 from faster_device.dashboard.views.fleet import status_of
 from faster_device.dashboard.views.guard import needs
+from faster_device.formats.cells import WORN_ANSWERS
 from faster_device.formats.cycles import Period, outages, time_in_service
 from faster_device.formats.messages import ServiceEntry, Work
 from faster_device.formats.plant import Machine
@@ -36,7 +37,6 @@ READINGS_A_PAGE = 100
 
 _READINGS_LISTED = 8
 _USUAL_SPAN_DAYS = 180
-_FOUND_WORN = {"yes": True, "no": False}
 
 routes = Blueprint("machine", __name__, url_prefix="/machines/<machine>")
 
@@ -73,7 +73,7 @@ def page(machine: str) -> str:
 def log_work(machine: str) -> str:
     by, work = actor(), chosen("work", Work)
     when = typed_time("when", listed(machine)) or service_log.just_now(connection(), machine, by)
-    worn = _FOUND_WORN.get(typed("found_worn")) if work is Work.PARTS_REPLACED else None
+    worn = WORN_ANSWERS.get(typed("found_worn")) if work is Work.PARTS_REPLACED else None
     entry = ServiceEntry(new_id(), machine, when, work, worn, note=typed("details") or None)
     with dashboard().database.writing() as writing:
         service_log.add(writing, entry, by)

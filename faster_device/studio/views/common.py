@@ -1,6 +1,5 @@
 """What the studio's pages share."""
 
-import io
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
@@ -17,7 +16,6 @@ from flask import (
     redirect,
     render_template,
     request,
-    send_file,
     url_for,
 )
 from flask.typing import ResponseReturnValue
@@ -25,12 +23,12 @@ from werkzeug.datastructures import FileStorage
 
 from faster_device.errors import FasterError
 from faster_device.formats.dates import TimeColumn
-from faster_device.formats.table import LIMIT_MB, Upload
+from faster_device.formats.table import Upload
 from faster_device.formats.time_zones import time_zones
-from faster_device.studio import wording
 from faster_device.studio.folders import WriteSamples
 from faster_device.studio.jobs import Account, Job, Jobs
 from faster_device.studio.store import Shelf, Store
+from faster_device.web.transfers import uploaded_table
 
 _LONGEST_FLASH = 600  # It travels in a cookie.
 
@@ -99,25 +97,18 @@ def tell(account: Account, title: str, onward: str) -> ResponseReturnValue:
 def import_upload(
     name: str, work: Callable[[Upload, Account], object], onward: str
 ) -> ResponseReturnValue:
-    account, file = Account(), chosen_file(name)
-    table = Upload(wording.safe_name(file.filename or ""), file.read(LIMIT_MB * 1_000_000 + 1))
+    account, table = Account(), uploaded_table(chosen_file(name))
     try:
         work(table, account)
     except FasterError as error:
         account.failed(error)
-    return tell(account, f"Importing {table.name}", onward)
+    return tell(account, f"Importing {table}", onward)
 
 
 def chosen_file(field: str) -> FileStorage:
     if not (file := request.files.get(field)):
         raise FasterError("No file was chosen", "Choose one first.")
     return file
-
-
-def download(content: bytes, name: str, kind: str) -> Response:
-    response = send_file(io.BytesIO(content), kind, as_attachment=True, download_name=name)
-    response.headers["Cache-Control"] = "no-store"
-    return response
 
 
 def back(otherwise: str) -> ResponseReturnValue:

@@ -18,11 +18,12 @@ from faster_device.reading import Outcome
 from faster_device.studio import labelling, runs
 from faster_device.studio.jobs import Job
 from faster_device.studio.views import common
-from faster_device.studio.views.common import download, shelf, studio
+from faster_device.studio.views.common import shelf, studio
 from faster_device.studio.wording import safe_name
 from faster_device.studio.workspace import Run
 from faster_device.training import matlab, wording
 from faster_device.training.report import report_page
+from faster_device.web.transfers import download
 
 routes = common.machine_pages("models")
 

@@ -23,6 +23,7 @@ from faster_device.studio.views import common
 from faster_device.studio.views.common import back, local_time, shelf, studio
 from faster_device.studio.wording import safe_name
 from faster_device.studio.workspace import Recording, Workspace
+from faster_device.web.transfers import download
 from faster_device.web.wording import plural
 
 routes = common.machine_pages("recordings")
@@ -143,7 +144,7 @@ def listen(key: str) -> ResponseReturnValue:
 @routes.get("/labels.csv")
 def export_table() -> ResponseReturnValue:
     name = f"{shelf().machine.id}-labels.csv"
-    return common.download(labelling.export_table(shelf()), name, "text/csv")
+    return download(labelling.export_table(shelf()), name, "text/csv")
 
 
 @routes.post("/labels")

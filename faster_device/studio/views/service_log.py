@@ -7,6 +7,7 @@ from flask import abort, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from faster_device.errors import FasterError
+from faster_device.formats.cells import WORN_ANSWERS
 from faster_device.formats.messages import ServiceEntry, Work
 from faster_device.reading import new_id
 from faster_device.studio import figures, service
@@ -52,9 +53,7 @@ def add() -> ResponseReturnValue:
         machine=shelf().machine.id,
         happened_at=common.typed_time(f"{form['date']} {form['time']}".strip()),
         work=work,
-        found_worn={"yes": True, "no": False}.get(form["worn"])
-        if work is Work.PARTS_REPLACED
-        else None,
+        found_worn=WORN_ANSWERS.get(form["worn"]) if work is Work.PARTS_REPLACED else None,
     )
     with shelf().editing() as workspace:
         workspace.log[entry.id] = Logged(entry=entry)
