@@ -109,6 +109,14 @@ def test_a_table(refusal, tmp_path):
     assert "over 100,000 rows" in refusal("train", "labels.csv", "-o", "model.json")
 
 
+def test_conditions(refusal, tmp_path):
+    for number in range(41):
+        (tmp_path / f"{number}.wav").touch()
+    rows = "".join(f"{number}.wav,3,fault {number}\n" for number in range(41))
+    (tmp_path / "labels.csv").write_text(f"file,state,condition\n{rows}")
+    assert "41 conditions, and the limit is 40" in refusal("train", "labels.csv", "-o", "m.json")
+
+
 @pytest.mark.parametrize(
     ("options", "cause"),
     [

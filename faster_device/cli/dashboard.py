@@ -55,6 +55,11 @@ def _place() -> Path | str:
     return place
 
 
+def _where() -> Path | str:
+    """The place without its password. A command given the wrong one makes a new dashboard there."""
+    return place if isinstance(place := _place(), Path) else "PostgreSQL"
+
+
 def _address(_ctx: click.Context, _option: click.Parameter, url: str | None) -> str | None:
     if url is None:
         return None
@@ -107,8 +112,7 @@ def command(
         dashboard = Dashboard(database, public_url, box_url)
         server = listen(create_app(dashboard), host, port, has_proxy=dashboard.is_https)
         local_url = f"http://{host}:{getattr(server, 'effective_port', port)}"
-        where = _place() if database.is_sqlite else "PostgreSQL"
-        click.echo(f"The dashboard is at {local_url}, with its data in {where}")
+        click.echo(f"The dashboard is at {local_url}, with its data in {_where()}")
         if secret := dashboard.accounts.first_admin_link():
             click.echo(f"Set up the first admin at {public_url or local_url}/password/{secret}")
         with dashboard.watch.running():
@@ -133,7 +137,7 @@ def add_user(name: str, role: str | None) -> None:
         password = click.prompt("Password", hide_input=True, confirmation_prompt=True)
         by = Actor(COMMAND_LINE, database.now())
         user = Accounts(database).set_password(name, password, by, Role(role) if role else None)
-    click.echo(f"{user.name} can now sign in, as {user.role}.")
+    click.echo(f"{user.name} can now sign in to the dashboard in {_where()}, as {user.role}.")
 
 
 @command.command("add-device")
@@ -156,6 +160,7 @@ def add_device(device: str, new_key: bool) -> None:
         if new_key and not is_known:
             raise FasterError(f"There is no device {device}", "Check the id's spelling.")
         key = boxes.issue_key(connection, device, Actor(COMMAND_LINE, database.now()))
+    click.echo(f"The dashboard in {_where()} has a key for {device}.", err=True)
     click.echo("Put these in the box's settings, with this server's address in url:\n", err=True)
     click.echo(
         f'device = "{device}"\n\n[dashboard]\nurl = "http://example.com:8080"\nkey = "{key}"'
@@ -187,7 +192,7 @@ def restore(file: Path) -> None:
     """
     with open_database(_place()) as database:
         backup.restore(file, database)
-    click.echo(f"Restored {file}.")
+    click.echo(f"Restored {file} into {_where()}.")
 
 
 def _existing_database() -> Database:

@@ -1,9 +1,10 @@
 from collections import Counter
-from datetime import UTC, datetime, tzinfo
+from datetime import tzinfo
 from pathlib import Path
-from zoneinfo import ZoneInfo
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import click
+from tzlocal import get_localzone
 
 from faster_device.errors import LabelError, OptionError
 from faster_device.formats import stick
@@ -69,12 +70,14 @@ def command(
 
 
 def _zone(name: str | None) -> tzinfo:
-    if name is None:
-        return datetime.now().astimezone().tzinfo or UTC
     try:
-        return ZoneInfo(read_time_zone(name))
+        return get_localzone() if name is None else ZoneInfo(read_time_zone(name))
     except ValueError as fault:
         raise click.BadParameter(str(fault), param_hint="--time-zone") from None
+    except ZoneInfoNotFoundError:
+        raise OptionError(
+            "This computer's time zone has no known name", "Give --time-zone."
+        ) from None
 
 
 def _of_machine(entries: list[ServiceEntry], machine: str | None) -> list[ServiceEntry]:

@@ -12,7 +12,15 @@ from faster_device.files import write_atomically
 from faster_device.formats import stick
 from faster_device.formats.cells import is_unknown, read_id, read_slug, read_state
 from faster_device.formats.named_files import NamedFiles
-from faster_device.formats.table import Row, Source, Table, TableError, read_table, to_csv
+from faster_device.formats.table import (
+    TABLE_SUFFIXES,
+    Row,
+    Source,
+    Table,
+    TableError,
+    read_table,
+    to_csv,
+)
 from faster_device.formats.text import folded, quoted
 from faster_device.reading import LONGEST_CONDITION, State
 
@@ -23,7 +31,6 @@ _OPTIONAL = ("group", "machine", "condition", "recorded_at", "cycle", "recording
 _COLUMNS: dict[str, Sequence[str]] = dict.fromkeys(("file", "state", *_OPTIONAL), ())
 _BOX_STATE = "state_on_box"
 """What the box last exported, by which a state that a person has since typed is told apart."""
-_TABLE_NAMES = {stick.LABELS, "labels.xlsx", "labels.ods"}
 
 Finder = Callable[[str], Path]
 """Gives the file that a cell names, or raises ValueError with the reason."""
@@ -73,6 +80,10 @@ def read_label_rows(source: Path, zone: tzinfo = UTC) -> list[LabelRow]:
 def parse_label_rows(source: Source, find: Finder, zone: tzinfo = UTC) -> list[LabelRow]:
     """For a table whose files do not lie where it says, such as an uploaded one."""
     return _parse(read_table(source, _COLUMNS, ["file"]), zone, find, find)
+
+
+def is_label_table(path: Path) -> bool:
+    return path.stem.lower() == "labels" and path.suffix.lower() in TABLE_SUFFIXES
 
 
 def labelled(rows: Iterable[LabelRow]) -> list[Label]:
@@ -133,7 +144,7 @@ def _cells(row: LabelRow, folder: Path) -> list[object]:
 
 def _rows_of(source: Path, zone: tzinfo, *, for_training: bool) -> list[LabelRow]:
     if source.is_dir():
-        tables = [path for path in stick.entries(source) if path.name.lower() in _TABLE_NAMES]
+        tables = [path for path in stick.entries(source) if is_label_table(path)]
         if len(tables) > 1:
             raise TableError(
                 f"{source} holds both {tables[0].name} and {tables[1].name}", "Name the one to use."

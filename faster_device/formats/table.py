@@ -18,6 +18,7 @@ from faster_device.formats.text import folded
 from faster_device.formats.validation import list_faults
 from faster_device.formats.workbook import is_workbook, read_sheets
 
+TABLE_SUFFIXES = frozenset({".csv", ".tsv", ".xlsx", ".xls", ".ods"})
 LIMIT_MB = 20
 LIMIT_ROWS = 100_000
 

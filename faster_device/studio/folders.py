@@ -13,9 +13,10 @@ from faster_device.errors import FasterError
 from faster_device.files import make_directory
 from faster_device.formats import stick
 from faster_device.formats.cells import read_state
-from faster_device.formats.labels import LabelRow, read_label_rows
+from faster_device.formats.labels import LabelRow, is_label_table, read_label_rows
 from faster_device.formats.service_log import read_service_log
 from faster_device.formats.stick import RecordingName, Stick
+from faster_device.formats.table import TABLE_SUFFIXES
 from faster_device.studio import intake, labelling, runs, service
 from faster_device.studio.jobs import Job
 from faster_device.studio.store import Shelf, Store
@@ -66,10 +67,10 @@ def open_folder(store: Store, folder: Path, shelf: Shelf | None, time_zone: str,
 def open_dropped(store: Store, batch: Path, shelf: Shelf, job: Job) -> None:
     folder = _unwrapped(batch)
     try:
-        tables = [p for p in stick.entries(folder) if p.suffix.lower() in intake.TABLE_SUFFIXES]
+        tables = [p for p in stick.entries(folder) if p.suffix.lower() in TABLE_SUFFIXES]
         if not tables or len(tables) < len(stick.entries(folder)):
             open_folder(store, folder, shelf, shelf.machine.time_zone, job)
-            tables = [table for table in tables if not intake.is_label_table(table)]
+            tables = [table for table in tables if not is_label_table(table)]
         for table in tables:
             if table.name.lower() != stick.SERVICE_LOG or len(stick.entries(folder)) == 1:
                 labelling.import_table(shelf, table, job)

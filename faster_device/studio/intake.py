@@ -12,8 +12,15 @@ from faster_device.analysis.batch import in_parallel
 from faster_device.errors import FasterError, RecordingError
 from faster_device.files import copy_atomically, make_directory
 from faster_device.formats import stick
-from faster_device.formats.labels import SOUND_SUFFIXES, LabelRow, parse_label_rows, read_label_rows
+from faster_device.formats.labels import (
+    SOUND_SUFFIXES,
+    LabelRow,
+    is_label_table,
+    parse_label_rows,
+    read_label_rows,
+)
 from faster_device.formats.named_files import NamedFiles
+from faster_device.formats.table import TABLE_SUFFIXES
 from faster_device.studio import sound
 from faster_device.studio.jobs import Account, Job
 from faster_device.studio.store import Shelf
@@ -21,7 +28,6 @@ from faster_device.studio.wording import safe_name
 from faster_device.studio.workspace import Recording, Tags
 from faster_device.web.wording import plural
 
-TABLE_SUFFIXES = frozenset({".csv", ".tsv", ".xlsx", ".xls", ".ods"})
 MOST_FILES = 20_000
 
 _SAVED_EVERY = 20
@@ -51,10 +57,6 @@ def rows_in(folder: Path, zone: tzinfo, account: Account) -> list[LabelRow]:
     except FasterError as error:
         account.failed(error)
     return list(rows.values())
-
-
-def is_label_table(path: Path) -> bool:
-    return path.stem.lower() == "labels" and path.suffix.lower() in TABLE_SUFFIXES
 
 
 def add_rows(

@@ -8,17 +8,17 @@ from pathlib import Path
 import numpy as np
 import soundfile
 import soxr
-from pydantic import ValidationError
 
 from faster_device.analysis.analyser import CUT_OFF_NOTE
 from faster_device.analysis.audio import open_recording
 from faster_device.analysis.features import in_decibels
-from faster_device.analysis.spectrum import SpectrumSettings
 from faster_device.analysis.study import Study
-from faster_device.analysis.survey import Header, read_header, suited_to
+from faster_device.analysis.survey import Header, read_header
 from faster_device.analysis.verdicts import unusable
-from faster_device.errors import RecordingError
+from faster_device.errors import OptionError, RecordingError
 from faster_device.training.cache import Cache
+from faster_device.training.dataset import as_listened
+from faster_device.training.options import Options
 
 _MOST_PLAYED_FRAMES = 15_000_000
 _LOWEST_PLAYED_RATE_HZ = 8000
@@ -36,17 +36,17 @@ class Inspection:
 
 
 def inspect(path: Path, cache_dir: Path) -> Inspection:
-    """Decodes the file only the first time."""
+    """Decodes the file only the first time, and then also keeps what training will ask for."""
     header = read_header(path)
     if not header.duration_s:
         raise RecordingError(f"{path} holds no sound", "Copy it again, or record again.")
     try:
-        settings = SpectrumSettings.model_validate(suited_to([header]))
-    except ValidationError:
+        settings, paper = Options().settle([header])
+    except OptionError:
         raise RecordingError(
             f"{path} is too short, or sampled too slowly, to analyse", "Record again."
         ) from None
-    [heard] = Cache(cache_dir).studies(path, [settings])
+    heard, _ = Cache(cache_dir).studies(path, [settings, as_listened(paper.settings)])
     levels_db = []
     if len(powers := heard.hearing.powers):
         density = np.median(powers, axis=0) / np.diff(settings.band_edges_hz)

@@ -41,7 +41,7 @@ class Dataset:
         """The same recordings with other features."""
         for example in examples:
             if (example.id, settings) not in self._views:
-                hearing = self._hearings[example.id, _as_listened(settings)]
+                hearing = self._hearings[example.id, as_listened(settings)]
                 if settings.kind == "wavelet":
                     powers = settings.from_deeper(hearing.powers, hearing.extras)
                     hearing = replace(hearing, powers=powers)
@@ -95,7 +95,7 @@ def load_dataset(
     Recordings are known by their sound. A copy under a second name then counts once, and neither
     file names nor the order of the table's rows can change the model.
     """
-    listened = list(dict.fromkeys(map(_as_listened, all_settings)))
+    listened = list(dict.fromkeys(map(as_listened, all_settings)))
     studies = read_each(
         "Reading recordings", lambda p: cache.studies(p, listened), labels, progress
     )
@@ -148,7 +148,7 @@ def deepest_searched_level(settings: WaveletSettings) -> int:
     return min(settings.deepest_level, _DEEPEST_SEARCHED_LEVEL)
 
 
-def _as_listened(settings: FeatureSettings) -> FeatureSettings:
+def as_listened(settings: FeatureSettings) -> FeatureSettings:
     """One deep transform serves every number of levels."""
     if not isinstance(settings, WaveletSettings):
         return settings

@@ -1,18 +1,19 @@
 """Which recordings must stay on one side of every split."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from datetime import date
 
 import numpy as np
 
-from faster_device.analysis.features import in_decibels
+from faster_device.analysis.features import in_decibels, quantile
 from faster_device.analysis.hearing import Hearing
 from faster_device.formats.labels import Label
 from faster_device.reading import State
 
 _SAME_LEVELS_DB = 0.1
 _SAME_SPECTRUM_DB = 0.1
+_TICKS_TRIED_FIRST = 16
 
 
 def near_copies(hearings: Sequence[Hearing]) -> list[tuple[int, int]]:
@@ -20,20 +21,11 @@ def near_copies(hearings: Sequence[Hearing]) -> list[tuple[int, int]]:
     by_length = defaultdict(list)
     for index, hearing in enumerate(hearings):
         by_length[len(hearing.ticks_db)].append(index)
-    pairs = []
-    for indices in by_length.values():
-        courses_db = np.array([hearings[index].ticks_db for index in indices])
-        courses_db -= courses_db.mean(axis=1, keepdims=True)
-        # Sorted by one tick, each recording need only meet its close neighbours.
-        order = np.argsort(courses_db[:, 0], kind="stable")
-        courses_db, indices = courses_db[order], [indices[place] for place in order]
-        ends = np.searchsorted(courses_db[:, 0], courses_db[:, 0] + _SAME_LEVELS_DB)
-        for first, end in enumerate(ends):
-            gaps_db = np.abs(courses_db[first + 1 : end] - courses_db[first]).max(axis=1)
-            for other in first + 1 + np.flatnonzero(gaps_db < _SAME_LEVELS_DB):
-                if _have_one_spectrum(hearings[indices[first]], hearings[indices[other]]):
-                    pairs.append((indices[first], indices[other]))
-    return pairs
+    return [
+        (indices[one], indices[other])
+        for indices in by_length.values()
+        for one, other in _alike([hearings[index] for index in indices])
+    ]
 
 
 def groups_and_cycles(
@@ -52,9 +44,21 @@ def groups_and_cycles(
     return _joined(copies, named, days), _joined(copies, named, cycles) if all(cycles) else None
 
 
-def _have_one_spectrum(one: Hearing, other: Hearing) -> bool:
-    ratios_db = in_decibels(one.powers[0]) - in_decibels(other.powers[0])
-    return bool(np.median(np.abs(ratios_db - np.median(ratios_db))) < _SAME_SPECTRUM_DB)
+def _alike(hearings: Sequence[Hearing]) -> Iterator[tuple[int, int]]:
+    """Among recordings of one length."""
+    courses_db = np.array([each.ticks_db - each.ticks_db.mean() for each in hearings])
+    spectra_db = in_decibels(np.array([each.powers[0] for each in hearings]))
+    # Sorted by one tick, each recording need only meet its neighbours, and a few more ticks
+    # rule out nearly all of those.
+    order = np.argsort(courses_db[:, 0], kind="stable")
+    few_db = courses_db[order, :_TICKS_TRIED_FIRST].T.copy()
+    for place, end in enumerate(np.searchsorted(few_db[0], few_db[0] + _SAME_LEVELS_DB)):
+        gaps_db = np.abs(few_db[:, place + 1 : end] - few_db[:, [place]]).max(axis=0)
+        one, others = order[place], order[place + 1 : end][gaps_db < _SAME_LEVELS_DB]
+        others = others[np.abs(courses_db[others] - courses_db[one]).max(axis=1) < _SAME_LEVELS_DB]
+        ratios_db = (spectra_db[others] - spectra_db[one]).T
+        spreads_db = quantile(np.abs(ratios_db - quantile(ratios_db, 0.5)), 0.5)
+        yield from ((one, other) for other in others[spreads_db < _SAME_SPECTRUM_DB])
 
 
 def _day(label: Label) -> date | None:

@@ -29,6 +29,8 @@ from faster_device.training.paper_recipe import Paper
 from faster_device.training.progress import Progress, no_progress, work_through
 from faster_device.training.results import HeldOut, Spectra, Training, untested_states
 
+MOST_CONDITIONS = 40
+
 
 def train(
     labels: AnyPath | Sequence[Label],
@@ -68,6 +70,7 @@ def train(
     notes: list[str] = []
     rows = as_labels(labels, notes)
     machine = _machine_of(rows, machine, mix_machines)
+    _check_conditions(rows)
     is_auto = options.chosen_recipe == "auto"
     cache = Cache(Path(cache_dir) if cache_dir else None)
     spectrum, paper, candidates, dataset = _hear(rows, options, cache, progress)
@@ -186,6 +189,15 @@ def _machine_of(rows: list[Label], chosen: str | None, mix_machines: bool) -> st
             f"{named[0]!r} is not a machine id", f"Pass --machine with {SLUG_RULE}."
         )
     return named[0]
+
+
+def _check_conditions(rows: list[Label]) -> None:
+    """Each adds to the model, which must stay within what `load_model` takes."""
+    if (named := len({row.condition for row in rows} - {None})) > MOST_CONDITIONS:
+        raise TrainingError(
+            f"The recordings have {named:,} conditions, and the limit is {MOST_CONDITIONS}",
+            "Name each kind of fault once, and put remarks in a note.",
+        )
 
 
 def _is_baseline(dataset: Dataset, rows: list[Label]) -> bool:

@@ -18,7 +18,9 @@ def bring_to_the_studio(plant):
     same(studio.texts("[role=alert]"), [])
     studio.upload("Import the service log", engineer.exported("Service log"))
     same(studio.texts("[role=alert]"), [])
-    return studio.upload("Import the findings", engineer.exported("Recordings to review"))
+    return studio.upload(
+        "Import the recordings to review", engineer.exported("Recordings to review")
+    )
 
 
 def review(plant, machine, visits, findings):

@@ -1,3 +1,6 @@
+import os
+import subprocess
+import sys
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -44,3 +47,16 @@ def test_recordings_without_times_are_refused(faster, tmp_path):
     result = faster("label", tmp_path)
     assert result.exit_code == 1
     assert "recorded_at" in result.output
+
+
+def test_this_computers_zone_has_its_summer_and_winter_time(tmp_path):
+    for name in ("a.wav", "b.wav"):
+        (tmp_path / name).touch()
+    (tmp_path / "labels.csv").write_text(
+        "file,recorded_at\na.wav,2026-01-15 12:00\nb.wav,2026-07-15 12:00"
+    )
+    (tmp_path / "service-log.csv").write_text("2026-01-10\n2026-07-16 worn")
+    command = [sys.executable, "-m", "faster_device", "label", tmp_path]
+    subprocess.run(command, env=os.environ | {"TZ": "Europe/Berlin"}, check=True)
+    labels = read_labels(tmp_path / "proposed-labels.csv")
+    assert [label.recorded_at.astimezone(UTC).hour for label in labels] == [11, 10]

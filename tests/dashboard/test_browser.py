@@ -123,3 +123,16 @@ def test_the_months_under_a_chart_do_not_overlap_on_a_phone(works, page):
     expect(labels.nth(1)).to_be_visible()
     boxes = [label.bounding_box() for label in labels.all()]
     assert all(left["x"] + left["width"] < right["x"] for left, right in pairwise(boxes))
+
+
+def test_removing_a_user_takes_a_second_press(works, page, tmp_path):
+    sign_in(page, works)
+    page.goto(f"{works.url}/admin/users")
+    row = page.locator("li", has=page.get_by_role("heading", name="viewer"))
+    confirmation = row.get_by_role("button", name="Yes, remove this user")
+    expect(confirmation).to_be_hidden()
+    row.get_by_text("Remove…").click()
+    page.screenshot(path=tmp_path / "confirm.png")
+    confirmation.click()
+    expect(page.get_by_role("status")).to_have_text("The user is removed.")
+    expect(row).to_have_count(0)

@@ -196,3 +196,10 @@ def test_any_table_gives_labels_of_real_files_or_a_reason(tmp_path_factory, piec
     table.write_text("file,state,recorded_at\na.wav,1\n" + "".join(pieces), encoding="utf-8")
     with suppress(TableError):
         assert all(label.path.is_file() for label in read_labels(table))
+
+
+def test_a_folders_table_outranks_its_subfolders_in_any_form(tmp_path):
+    (tmp_path / "1").mkdir()
+    (tmp_path / "1" / "a.wav").touch()
+    (tmp_path / "Labels.TSV").write_text("file\tstate\n1/a.wav\t3\n")
+    assert [label.state for label in read_labels(tmp_path)] == [3]

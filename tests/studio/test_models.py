@@ -42,13 +42,13 @@ def test_the_studio_and_the_command_agree(
         assert load_model(tmp_path / "m.json").id == studio.shelf(MACHINE).model(1).id
 
 
-def test_retraining_and_comparing_decode_nothing(studio, mill, monkeypatch):
+def test_training_and_comparing_decode_nothing(studio, mill, monkeypatch):
+    monkeypatch.setattr(study, "open_recording", None)
     studio.post(f"{mill}/train")
     studio.post(f"{mill}/models/1/use")
     studio.restart()
     studio.set_state(MACHINE, "simulated_day006.wav", 1)
     assert "have changed since" in studio.get(f"{mill}/models/1")
-    monkeypatch.setattr(study, "open_recording", None)
     said = studio.post(f"{mill}/train")
     assert "Against model 1, the one in use" in said
     assert "have changed since" not in said

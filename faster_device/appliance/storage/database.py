@@ -10,7 +10,7 @@ from typing import TypeVar
 from faster_device.errors import StorageError
 from faster_device.files import free_bytes, make_directory
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 1
 STORE_FILE = "store.sqlite3"
 DAMAGE_NOTE = f"{STORE_FILE}-is-damaged"
 CARD_IS_FULL = "Card is full"
