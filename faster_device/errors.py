@@ -1,5 +1,14 @@
 """The errors that users meet. Each names its cause and its remedy on one line."""
 
+from collections.abc import Sequence
+
+MOST_FAULTS_LISTED = 100
+
+
+def printable(text: str) -> str:
+    """File names and library messages may hold line breaks or terminal escapes."""
+    return "".join(character if character.isprintable() else " " for character in text)
+
 
 class FasterError(Exception):
     """The root error. `brief` is the cause in 16 characters, for the LCD."""
@@ -14,9 +23,7 @@ class FasterError(Exception):
             self.brief = brief
 
     def __str__(self) -> str:
-        # File names and library messages may hold line breaks or terminal escapes.
-        text = f"{self.cause.rstrip('.')}. {self.remedy}"
-        return "".join(character if character.isprintable() else " " for character in text)
+        return printable(f"{self.cause.rstrip('.')}. {self.remedy}")
 
 
 class SettingsError(FasterError):
@@ -53,3 +60,11 @@ class HardwareError(FasterError):
 
 class ProtocolError(FasterError):
     """A request or an answer that breaks the signed protocol."""
+
+
+class TableError(FasterError):
+    """A table that cannot be read. `faults` lists every problem with the rows of `source`."""
+
+    brief = "Bad table"
+    source = ""
+    faults: Sequence[str] = ()

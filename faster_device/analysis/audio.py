@@ -11,7 +11,13 @@ import numpy as np
 import soundfile
 from numpy.typing import NDArray
 
-from faster_device.analysis.headers import UnmeasuredMp3, is_short_mp3, open_mended
+from faster_device.analysis.headers import (
+    UnmeasuredMp3,
+    convert_it,
+    is_short_mp3,
+    open_mended,
+    refuse_joined,
+)
 from faster_device.errors import RecordingError
 
 Samples = NDArray[np.float32]
@@ -132,6 +138,7 @@ def open_recording(path: Path) -> Iterator[Recording]:
             _refuse_known_strangers(path, raw.read(12))
             # As bytes where possible, since soundfile cannot encode every name that Linux allows.
             name = os.fsencode(path) if os.name == "posix" else str(path)
+            refuse_joined(raw, path)
             is_short = is_short_mp3(raw)
             file = stack.enter_context(_ForwardOnlyFile(open_mended(raw, path) or name))
             if not file.frames and path.stat().st_size > _LARGEST_HEADER_BYTES:
@@ -160,5 +167,5 @@ def _refuse_known_strangers(path: Path, head: bytes) -> None:
     if head[4:8] == b"ftyp":
         raise RecordingError(
             f"{path} is an M4A or MP4 file, which cannot be read",
-            "Convert it first: ffmpeg -i recording.m4a recording.wav",
+            convert_it(path),
         )

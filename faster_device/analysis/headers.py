@@ -1,8 +1,10 @@
 """The headers that libsndfile misreads without an error, and views of a file that mend them."""
 
 import io
+import mmap
 import os
 import re
+import shlex
 import struct
 from pathlib import Path
 
@@ -13,9 +15,12 @@ _EXTENSIBLE = 0xFFFE
 _MOST_HEADER_CHUNKS = 100
 _TAGS = (b"ID3", b"TAG", b"id3", b"LIS", b"APE")
 _RF64_DATA_SIZE_OFFSET = 28
+_OGG_FIRST_PAGE = b"OggS\0\2" + bytes(8)
+_OGG_LATER_PAGE = b"OggS\0\0"
 _MP3_LENGTH = re.compile(rb"(?:Xing|Info)(?P<flags>.{4}).{4}(?P<size>.{4})", re.DOTALL)
 _MP3_HAS_SIZE = 0b11
 _MP3_TAG_BYTES = 128
+_MP3_MISCOUNT_BYTES = 4096  # A writer may leave a frame or two out of its count.
 _MP3_BITRATE_RANGE = 40
 
 
@@ -85,20 +90,52 @@ def open_mended(file: io.FileIO, path: Path) -> io.RawIOBase | None:
 
 def is_short_mp3(file: io.FileIO) -> bool:
     """Whether the file holds fewer bytes than its first frame announces."""
+    return (_announced_mp3_end(file) or 0) > file.seek(0, io.SEEK_END)
+
+
+def refuse_joined(file: io.FileIO, path: Path) -> None:
+    """Of Ogg or MP3 files that were joined end to end, libsndfile reads only the first."""
+    if _is_chained_ogg(file) or _is_joined_mp3(file):
+        raise RecordingError(f"{path} is several recordings joined end to end", convert_it(path))
+
+
+def convert_it(path: Path) -> str:
+    source, target = (shlex.quote(name) for name in (path.name, f"{path.stem}-converted.wav"))
+    return f"Convert it first: ffmpeg -i {source} {target}"
+
+
+def _is_chained_ogg(file: io.FileIO) -> bool:
+    file.seek(0)
+    if file.read(len(_OGG_FIRST_PAGE)) != _OGG_FIRST_PAGE:
+        return False
+    with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        # Streams that play together all begin before any later page.
+        return content.find(_OGG_FIRST_PAGE, content.find(_OGG_LATER_PAGE)) > 0
+
+
+def _is_joined_mp3(file: io.FileIO) -> bool:
+    end = _announced_mp3_end(file)
+    if not end or file.seek(0, io.SEEK_END) - end < _MP3_MISCOUNT_BYTES:
+        return False
+    file.seek(end)
+    return bool(_first_mp3_frame(file, end + _MP3_TAG_BYTES * (file.read(3) == b"TAG")))
+
+
+def _announced_mp3_end(file: io.FileIO) -> int | None:
     frame = _first_mp3_frame(file)
     found = _MP3_LENGTH.search(frame)
     if not found or found["flags"][-1] & _MP3_HAS_SIZE != _MP3_HAS_SIZE:
-        return False
-    start = file.tell() - len(frame)
-    return int.from_bytes(found["size"]) > file.seek(0, io.SEEK_END) - start
+        return None
+    size = int.from_bytes(found["size"])
+    return file.tell() - len(frame) + size if size else None
 
 
-def _first_mp3_frame(file: io.FileIO) -> bytes:
+def _first_mp3_frame(file: io.FileIO, start: int = 0) -> bytes:
     """Its first bytes, or none if this is no MP3."""
-    file.seek(0)
+    file.seek(start)
     tag = file.read(10)
     tag_bytes = 10 + sum(byte << 7 * place for place, byte in enumerate(tag[:5:-1]))
-    file.seek(tag_bytes if tag.startswith(b"ID3") else 0)
+    file.seek(start + tag_bytes * tag.startswith(b"ID3"))
     frame = file.read(64)
     return frame if frame >= b"\xff\xe0" else b""
 

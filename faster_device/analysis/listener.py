@@ -10,7 +10,7 @@ import numpy as np
 from faster_device.analysis.audio import Samples, open_recording
 from faster_device.analysis.decimator import Decimator
 from faster_device.analysis.envelope import TICK_COLUMNS, Envelope
-from faster_device.analysis.features import in_decibels, lower_quartile
+from faster_device.analysis.features import FLOOR_POWER, in_decibels, lower_quartile
 from faster_device.analysis.hearing import FeatureSettings, Hearing
 from faster_device.analysis.quality import FrameQuality, assess, fault_in
 from faster_device.errors import RecordingError
@@ -19,6 +19,8 @@ from faster_device.reading import Outcome
 _CHUNK_FRAMES = 96_000
 _LONGEST_QUALITY_FRAME_S = 1.0
 _FEWEST_QUALITY_FRAMES_PER_WINDOW = 8
+_PARTS_OF_A_WINDOW = 5
+_FAINT_SHARE = 0.25
 
 
 class Listener:
@@ -140,7 +142,9 @@ class Listener:
         if fault := fault_in(qualities):
             self._faults.append(fault)
             return
-        powers = self._extract(self._sound.since(start)[:, :length], start)
+        powers = self._extract(
+            _with_faint_channels_faded(self._sound.since(start)[:, :length]), start
+        )
         whole_power = sum(quality.power for quality in qualities) / len(qualities)
         self._rows.extend([start / self._settings.rate_hz, whole_power, *powers.tolist()])
 
@@ -151,6 +155,20 @@ def hear_file(path: Path, settings: FeatureSettings) -> Hearing:
         for block in sound.blocks():
             listener.feed(block)
     return listener.finish()
+
+
+def _with_faint_channels_faded(window: Samples) -> Samples:
+    """A dead channel still picks up hum, which can outweigh the machine in a band or two.
+
+    The fading is gradual, so that a channel near the limit cannot flip a verdict.
+    """
+    if len(window) == 1:
+        return window
+    # The median, so that a knock on one channel does not fade the others.
+    parts = np.array_split(window, _PARTS_OF_A_WINDOW, axis=1)
+    powers = np.median([part.var(axis=1) for part in parts], axis=0) + FLOOR_POWER
+    gains = np.minimum(1, powers / (_FAINT_SHARE * powers.max()))
+    return window if gains.min() == 1 else window * gains.astype(np.float32)[:, None]
 
 
 class _RecentSound:

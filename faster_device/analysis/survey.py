@@ -7,7 +7,7 @@ from statistics import median
 
 from faster_device.analysis.audio import open_recording
 
-_HIGHEST_RATE_HZ = 16_000
+HIGHEST_RATE_HZ = 16_000
 _WINDOWS_S = (0.25, 0.5, 1.0, 2.0, 3.0, 5.0, 10.0, 20.0, 30.0)
 _WINDOWS_PER_RECORDING = 2.7
 _FRAMES_S = (1 / 64, 1 / 32, 1 / 16, 1 / 8, 1 / 4, 1 / 2)
@@ -46,7 +46,7 @@ def suited_to(
     return {
         "window_s": window_s,
         "shift_s": shift_s,
-        "rate_hz": rate_hz or min(_HIGHEST_RATE_HZ, *(header.rate_hz for header in headers)),
+        "rate_hz": rate_hz or min(HIGHEST_RATE_HZ, *(header.rate_hz for header in headers)),
         "frame_s": _longest(_FRAMES_S, window_s / _FRAMES_PER_WINDOW),
     }
 

@@ -1,5 +1,6 @@
 """The `faster` command. Each subcommand loads only when it is called."""
 
+import errno
 import io
 import sys
 from importlib import import_module
@@ -7,7 +8,7 @@ from typing import Any
 
 import click
 
-from faster_device.errors import FasterError, OptionError
+from faster_device.errors import MOST_FAULTS_LISTED, FasterError, OptionError, TableError, printable
 
 _SUMMARIES = {
     "demo": "Run the whole system on simulated hardware.",
@@ -48,7 +49,26 @@ class _LazyGroup(click.Group):
             return super().invoke(ctx)
         except FasterError as error:
             failure = _WrongCall if isinstance(error, OptionError) else click.ClickException
-            raise failure(str(error)) from error
+            raise failure(_in_lines(error)) from error
+        except OSError as error:
+            if error.errno == errno.EPIPE:  # Click ends quietly, as `| head` expects.
+                raise
+            if error.errno == errno.ENOSPC:
+                sys.stdout = io.StringIO()  # Python would try the rest again as it exits.
+            cause = (
+                f"{error.filename}: {error.strerror}"
+                if error.filename
+                else error.strerror or str(error)
+            )
+            remedy = "Check the path, its permissions and the free space."
+            raise click.ClickException(printable(f"{cause}. {remedy}")) from error
+
+
+def _in_lines(error: FasterError) -> str:
+    if not (isinstance(error, TableError) and error.faults[1:]):
+        return str(error)
+    heading = f"{error.source} has {len(error.faults):,} problems. {error.remedy}"
+    return "\n  ".join(map(printable, [heading, *error.faults[:MOST_FAULTS_LISTED]]))
 
 
 @click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})

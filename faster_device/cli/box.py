@@ -129,6 +129,7 @@ def history_command(machine: str | None, config: Path) -> None:
             _require_machine(box, machine)
         lines = history_lines(box, machine)
         sys.stdout.buffer.writelines(line.encode() for line in lines)
+        sys.stdout.flush()
 
 
 @contextmanager
@@ -167,7 +168,7 @@ def _transfer(
             raise StorageError(f"There is no folder {root}", "Check its path.")
         report = work(box, Stick.at(root.absolute()))
     _print(report)
-    click.echo("Everything is synced, and the stick is safe to remove.")
+    click.echo("The stick is safe to remove.")
     if report.problems:
         sys.exit(1)
 
@@ -181,4 +182,8 @@ def _show(progress: Copying) -> bool:
 def _print(report: Report) -> None:
     for line in report.lines:
         click.echo(line.text, err=line.is_problem)
-    click.echo(f"{report.headline}.")
+    click.echo(
+        f"{report.headline}; {len(report.problems)} failed."
+        if report.problems
+        else f"{report.headline}."
+    )

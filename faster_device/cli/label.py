@@ -1,5 +1,6 @@
 from collections import Counter
-from datetime import tzinfo
+from datetime import UTC, datetime, tzinfo
+from functools import partial
 from pathlib import Path
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
@@ -9,14 +10,13 @@ from tzlocal import get_localzone
 from faster_device.errors import LabelError, OptionError
 from faster_device.formats import stick
 from faster_device.formats.cells import read_slug
-from faster_device.formats.labels import LabelRow, read_label_rows, write_labels
+from faster_device.formats.labels import PROPOSED_LABELS, LabelRow, read_label_rows, write_labels
 from faster_device.formats.messages import ServiceEntry
 from faster_device.formats.service_log import read_service_log
+from faster_device.formats.text import plural
 from faster_device.formats.time_zones import read_time_zone
 from faster_device.reading import State
 from faster_device.training.proposals import with_proposals
-
-_DEFAULT_NAME = "proposed-labels.csv"
 
 
 @click.command("label")
@@ -26,7 +26,7 @@ _DEFAULT_NAME = "proposed-labels.csv"
     "-o",
     "--output",
     type=click.Path(path_type=Path),
-    help=f"A new CSV file to write. [default: {_DEFAULT_NAME} beside the recordings]",
+    help=f"A new CSV file to write. [default: {PROPOSED_LABELS} beside the recordings]",
 )
 @click.option("--machine", metavar="ID", help="Whose entries to use, if the log has several.")
 @click.option(
@@ -49,21 +49,26 @@ def command(
     faster label recordings.csv services.xlsx -o labels.csv --time-zone Europe/Podgorica
     """
     folder = recordings if recordings.is_dir() else recordings.parent
-    output = output or folder / _DEFAULT_NAME
+    output = output or folder / PROPOSED_LABELS
     if output.suffix.lower() != ".csv":
         raise OptionError(f"{output} would be written as CSV", "End its name with .csv.")
     if output.exists():
         raise OptionError(
             f"{output} exists, and may hold your corrections", "Delete it, or name another with -o."
         )
-    zone = _zone(time_zone)
-    rows = read_label_rows(recordings, zone)
+    if machines := recordings.is_dir() and stick.Stick.at(recordings).machine_folders():
+        raise OptionError(
+            f"{recordings} is a whole stick",
+            f"Name one machine's folder, such as {min(machines.values())}.",
+        )
+    zone, on_note = _zone(time_zone), partial(click.echo, err=True)
+    rows = read_label_rows(recordings, zone, on_note)
     if not any(row.recorded_at for row in rows):
         raise LabelError(
             f"No recording in {recordings} has a time",
             "Give a table with a recorded_at column, or keep the box's file names.",
         )
-    entries = read_service_log(service_log or stick.child(folder, stick.SERVICE_LOG), zone=zone)
+    entries = read_service_log(service_log or _log_in(folder), "", zone, on_note, datetime.now(UTC))
     proposed = with_proposals(rows, _of_machine(entries, machine))
     write_labels(output, proposed)
     _summarise(rows, proposed, output)
@@ -80,6 +85,15 @@ def _zone(name: str | None) -> tzinfo:
         ) from None
 
 
+def _log_in(folder: Path) -> Path:
+    if not (path := stick.child(folder, stick.SERVICE_LOG)).exists():
+        raise LabelError(
+            f"{folder} has no {stick.SERVICE_LOG}, so no service is known",
+            "Log the replacement of parts on the box and export again, or name a service log.",
+        )
+    return path
+
+
 def _of_machine(entries: list[ServiceEntry], machine: str | None) -> list[ServiceEntry]:
     if machine is None:
         return entries
@@ -88,7 +102,7 @@ def _of_machine(entries: list[ServiceEntry], machine: str | None) -> list[Servic
 
 def _summarise(rows: list[LabelRow], proposed: list[LabelRow], output: Path) -> None:
     new = Counter(after.state for row, after in zip(rows, proposed, strict=True) if not row.state)
-    click.echo(f"Wrote {output}, with {len(rows)} recordings:")
+    click.echo(f"Wrote {output}, with {plural(len(rows), 'recording')}:")
     for state in State:
         click.echo(f"{new[state]:6} proposed as {state.headline}")
     click.echo(f"{len(rows) - new.total():6} already had a state")

@@ -108,7 +108,7 @@ def _doubt(dates: dict[str, _Meanings], orders: list[_Order]) -> str | None:
             either = " or ".join(f"{day.day} {day:%B %Y}" for day in days)
             return (
                 f"the date {cell!r} is ambiguous: it could be {either}, and no other date shows "
-                f"the order of day and month; write the dates like {days[0]:%Y-%m-%d}"
+                "the order of day and month; write the dates like 2026-03-25"
             )
     return None
 

@@ -1,23 +1,24 @@
 """The label table: which recording shows which state."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, tzinfo
 from functools import cache
 from pathlib import Path, PurePosixPath
 
-from faster_device.errors import LabelError
+from faster_device.errors import LabelError, TableError
 from faster_device.files import write_atomically
 from faster_device.formats import stick
 from faster_device.formats.cells import is_unknown, read_id, read_slug, read_state
+from faster_device.formats.headings import Columns
 from faster_device.formats.named_files import NamedFiles
 from faster_device.formats.table import (
     TABLE_SUFFIXES,
+    OnNote,
     Row,
     Source,
     Table,
-    TableError,
     read_table,
     to_csv,
 )
@@ -27,10 +28,22 @@ from faster_device.reading import LONGEST_CONDITION, State
 SOUND_SUFFIXES = stick.READABLE_SOUND | {".m4a"}
 """What counts as a recording in a folder. An .m4a does, so that it is refused and not skipped."""
 
+PROPOSED_LABELS = "proposed-labels.csv"
+
 _OPTIONAL = ("group", "machine", "condition", "recorded_at", "cycle", "recording_id", "note")
-_COLUMNS: dict[str, Sequence[str]] = dict.fromkeys(("file", "state", *_OPTIONAL), ())
+_WRITTEN = ("file", "state", *_OPTIONAL)
 _BOX_STATE = "state_on_box"
 """What the box last exported, by which a state that a person has since typed is told apart."""
+_COLUMNS: Columns = dict.fromkeys((*_WRITTEN, _BOX_STATE), ()) | {
+    "file": ["file name", "files", "path"],
+    "group": ["groups"],
+    "machine": ["machine id", "machine name"],
+    "recorded_at": [
+        *("recorded", "recorded on", "recording date", "date recorded", "recording time"),
+        *("timestamp", "date time", "date", "datum"),
+    ],
+    "note": ["notes"],
+}
 
 Finder = Callable[[str], Path]
 """Gives the file that a cell names, or raises ValueError with the reason."""
@@ -57,29 +70,37 @@ class Label(LabelRow):
     state: State
 
 
-def read_labels(source: Path, on_note: Callable[[str], object] | None = None) -> list[Label]:
-    """The labelled recordings of a table or a folder. `on_note` hears of those left blank."""
-    rows = _rows_of(source, UTC, for_training=True)
+def read_labels(source: Path, on_note: OnNote | None = None) -> list[Label]:
+    """The labelled recordings of a table or a folder. `on_note` also hears of the blank."""
+    rows = _rows_of(source, UTC, on_note, for_training=True)
     if not (labels := labelled(rows)):
-        raise TableError(
-            f"{source} gives no recording a state",
-            "Fill in the state column, sort the files into folders named 1 to 4, "
-            "or let `faster label` propose states.",
+        remedy = (
+            f"Once you have reviewed {proposed}, give that in its place."
+            if (proposed := source / PROPOSED_LABELS).exists()
+            else "Fill in the state column, sort the files into folders named 1 to 4, "
+            "or let `faster label` propose states."
         )
+        raise TableError(f"{source} gives no recording a state", remedy)
     if on_note and (blank := [row.path.name for row in rows if row.state is None]):
         names = ", ".join(blank[:3]) + (", ..." if len(blank) > 3 else "")
         on_note(f"Left out {len(blank)} of {len(rows)} recordings for lack of a state: {names}")
     return labels
 
 
-def read_label_rows(source: Path, zone: tzinfo = UTC) -> list[LabelRow]:
+def read_label_rows(
+    source: Path, zone: tzinfo = UTC, on_note: OnNote | None = None
+) -> list[LabelRow]:
     """Every recording of a table or a folder. Times without an offset are in `zone`."""
-    return _rows_of(source, zone, for_training=False)
+    return _rows_of(source, zone, on_note, for_training=False)
 
 
-def parse_label_rows(source: Source, find: Finder, zone: tzinfo = UTC) -> list[LabelRow]:
+def parse_label_rows(
+    source: Source, find: Finder, zone: tzinfo = UTC, on_note: OnNote | None = None
+) -> list[LabelRow]:
     """For a table whose files do not lie where it says, such as an uploaded one."""
-    return _parse(read_table(source, _COLUMNS, ["file"]), zone, find, find)
+    table = read_table(source, _COLUMNS, ["file"])
+    table.tell(on_note)
+    return _parse(table, zone, find, find)
 
 
 def is_label_table(path: Path) -> bool:
@@ -102,7 +123,7 @@ def machines_in(labels: Iterable[LabelRow], *, mix_machines: bool) -> list[str]:
 
 def labels_to_csv(rows: Iterable[LabelRow], folder: Path) -> bytes:
     """Recordings in or below `folder` are named relative to it, so that both can move."""
-    return to_csv(list(_COLUMNS), (_cells(row, folder) for row in rows))
+    return to_csv(_WRITTEN, (_cells(row, folder) for row in rows))
 
 
 def write_labels(table: Path, rows: Iterable[LabelRow]) -> None:
@@ -116,7 +137,7 @@ def update_labels(table: Path, rows: Iterable[LabelRow]) -> None:
     typed_rows: dict[Path, Row] = {}
     if table.exists():
         guess = NamedFiles(table.parent).guess
-        typed = read_table(table, _COLUMNS | {_BOX_STATE: ()}, ["file"])
+        typed = read_table(table, _COLUMNS, ["file"])
         headings = typed.other_headings
         merged = {row.path: row for row in _parse(typed, UTC, guess, guess) if row.path.is_file()}
         typed_rows = {guess(row.cells["file"]): row for row in typed.rows}
@@ -133,7 +154,7 @@ def update_labels(table: Path, rows: Iterable[LabelRow]) -> None:
         [*_cells(row, table.parent), box_states.get(path), *extras.get(path, [""] * len(headings))]
         for path, row in merged.items()
     )
-    write_atomically(table, to_csv([*_COLUMNS, _BOX_STATE, *headings], lines))
+    write_atomically(table, to_csv([*_WRITTEN, _BOX_STATE, *headings], lines))
 
 
 def _cells(row: LabelRow, folder: Path) -> list[object]:
@@ -142,7 +163,9 @@ def _cells(row: LabelRow, folder: Path) -> list[object]:
     return [name.as_posix(), row.state, *(getattr(row, column) for column in _OPTIONAL)]
 
 
-def _rows_of(source: Path, zone: tzinfo, *, for_training: bool) -> list[LabelRow]:
+def _rows_of(
+    source: Path, zone: tzinfo, on_note: OnNote | None, *, for_training: bool
+) -> list[LabelRow]:
     if source.is_dir():
         tables = [path for path in stick.entries(source) if is_label_table(path)]
         if len(tables) > 1:
@@ -153,6 +176,7 @@ def _rows_of(source: Path, zone: tzinfo, *, for_training: bool) -> list[LabelRow
             return _folder_rows(source)
         source = tables[0]
     table = read_table(source, _COLUMNS, ["file", "state"] if for_training else ["file"])
+    table.tell(on_note)
     files = NamedFiles(source.parent)
     # Training leaves blank rows out, so their files need not be there.
     if rows := _parse(table, zone, files.find, files.guess if for_training else files.find):

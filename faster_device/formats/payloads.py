@@ -10,6 +10,7 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, Field
 
+from faster_device.errors import printable
 from faster_device.formats.messages import Correction, Fault, Heartbeat, Message, ServiceEntry, Work
 from faster_device.formats.rows import read_time, write_time
 from faster_device.formats.validation import Slug
@@ -121,7 +122,7 @@ class _Reading(_Event):
             "b": bytes(-min(0, max(db, LOWEST_BAND_LEVEL_DB)) for db in levels_db).hex() or None,
             "h": reading.model_id,
             "f": _write_flags(reading.marks, _MARK_LETTERS),
-            "g": _write_text(verdict.condition)[:LONGEST_CONDITION],
+            "g": printable(verdict.condition or "")[:LONGEST_CONDITION],
         }
 
     def read(self, device: str, received_at: datetime | None) -> Reading:
@@ -162,7 +163,7 @@ class _Service(_Event):
             **_write_moment(entry.happened_at, age_s),
             "o": entry.work.value,
             "w": None if entry.found_worn is None else int(entry.found_worn),
-            "g": _write_text(entry.note),
+            "g": printable(entry.note or ""),
         }
 
     def read(self, device: str, received_at: datetime | None) -> ServiceEntry:
@@ -249,10 +250,6 @@ def _write_share(share: float | None) -> int | None:
 
 def _read_share(percent: int | None) -> float | None:
     return None if percent is None else percent / 100
-
-
-def _write_text(text: str | None) -> str:
-    return "".join(character if character.isprintable() else " " for character in text or "")
 
 
 def _write_flags(flags: frozenset[_Flag], letters: Mapping[_Flag, str]) -> str | None:

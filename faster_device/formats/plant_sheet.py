@@ -6,20 +6,21 @@ from collections import defaultdict
 from collections.abc import Container
 from typing import Any
 
-from faster_device.errors import SettingsError
+from faster_device.errors import SettingsError, TableError
 from faster_device.formats.cells import read_slug
 from faster_device.formats.intervals import interval_words, read_interval_h
 from faster_device.formats.plant import MOST_MACHINES, Machine, Plant, Route, make, usual_zone
 from faster_device.formats.table import (
     NoHeaderError,
+    OnNote,
     Row,
     Source,
     Table,
-    TableError,
     read_table,
     to_csv,
 )
 from faster_device.formats.text import folded, quoted
+from faster_device.reading import SLUG_PATTERN, SLUG_RULE
 
 _COLUMNS = {
     "id": ["machine id", "machine"],
@@ -59,7 +60,7 @@ def plant_to_csv(plant: Plant) -> bytes:
     )
 
 
-def with_sheet(plant: Plant, source: Source) -> Plant:
+def with_sheet(plant: Plant, source: Source, on_note: OnNote | None = None) -> Plant:
     """Add and update the machines of a sheet. What it has no row or column for stays as it is."""
     table = _read(source)
     machines = {machine.id: machine for machine in plant.machines}
@@ -81,6 +82,7 @@ def with_sheet(plant: Plant, source: Source) -> Plant:
             if "route" in table.columns:
                 stops[id_] = _stops(row)
     table.raise_faults()
+    table.tell(on_note)
     unzoned -= {machine.id for machine in plant.machines}
     zone = usual_zone(each for each in machines.values() if each.id not in unzoned)
     machines |= {id_: machines[id_].model_copy(update={"time_zone": zone}) for id_ in unzoned}
@@ -108,6 +110,8 @@ def _id(row: Row, known: Container[str], named: dict[str, list[str]]) -> str:
         raise ValueError("it has neither an id nor a name")
     if len(ids := named.get(folded(name), [read_slug(name)])) > 1:
         raise ValueError(f"{' and '.join(ids)} are both named {quoted(name)}, so give the id")
+    if not (typed or re.fullmatch(SLUG_PATTERN, ids[0])):
+        raise ValueError(f"the name {quoted(name)} needs an id column beside it, with {SLUG_RULE}")
     return ids[0]
 
 

@@ -4,14 +4,16 @@ import hashlib
 import re
 from collections.abc import Collection, Iterable
 from dataclasses import replace
-from datetime import UTC, tzinfo
+from datetime import UTC, datetime, timedelta, tzinfo
 from pathlib import Path
 
+from faster_device.errors import TableError
 from faster_device.files import write_atomically
 from faster_device.formats.cells import WORN_ANSWERS, is_unknown, read_id, read_slug, read_worn
 from faster_device.formats.messages import ServiceEntry, Work
 from faster_device.formats.table import (
     NoHeaderError,
+    OnNote,
     Row,
     Source,
     Table,
@@ -22,9 +24,9 @@ from faster_device.formats.table import (
 from faster_device.formats.text import folded, quoted
 
 _COLUMNS = {
-    "machine": ["machine id"],
+    "machine": ["machine id", "machine name"],
     "date": ["happened at", "when", "service date", "date of service", "serviced at", "datum"],
-    "work": ["work done", "action", "activity", "event"],
+    "work": ["work done", "action", "activity", "event", "work type", "task", "job", "type"],
     "found_worn": ["worn", "parts worn", "worn out"],
     "note": ["notes", "comment", "comments"],
     "device": ["box"],
@@ -35,18 +37,29 @@ _WORK = {work.value.replace("_", " "): work for work in Work} | {
     "replaced parts": Work.PARTS_REPLACED,
     "machine stopped": Work.OUT_OF_SERVICE,
 }
+_EACH_IS_A_REPLACEMENT = "With no work column, each row counts as a replacement of parts."
+_ANY_ZONES_LEAD = timedelta(days=1)
 # After a space, a digit would be part of the date.
-_WORDS = "|".join(re.escape(word) for word in WORN_ANSWERS if word and not word.isdigit())
-_ANSWER_AT_END = re.compile(rf"(?:[\s,;|]\(?({_WORDS})\)?|[,;|\t] ?([01]))$", re.IGNORECASE)
+_ANSWERS = "|".join(re.escape(word) for word in WORN_ANSWERS if word and not word.isdigit())
+_ANSWER_AT_END = re.compile(rf"(?:[\s,;|]\(?({_ANSWERS})\)?|[,;|\t] ?([01]))$", re.IGNORECASE)
 
 
-def read_service_log(source: Source, machine: str = "", zone: tzinfo = UTC) -> list[ServiceEntry]:
+def read_service_log(
+    source: Source,
+    machine: str = "",
+    zone: tzinfo = UTC,
+    on_note: OnNote | None = None,
+    now: datetime | None = None,
+) -> list[ServiceEntry]:
     """Every entry, in the table's order.
 
     `machine` is for rows that name none, and `zone` for times that name no offset. Without a
     `work` column each row is a replacement of parts, and a bare list of dates needs no header.
+    Given `now`, work that a person has dated in the future is refused.
     """
-    entries = _entries(_table(source), machine, zone)
+    table = _table(source)
+    entries = _entries(table, machine, zone, now)
+    table.tell(on_note, "" if "work" in table.columns else _EACH_IS_A_REPLACEMENT)
     return list({entry.id: entry for entry in entries}.values())
 
 
@@ -59,8 +72,12 @@ def _table(source: Source) -> Table:
         return table
 
 
-def _entries(table: Table, machine: str, zone: tzinfo) -> list[ServiceEntry]:
+def _entries(
+    table: Table, machine: str, zone: tzinfo, now: datetime | None = None
+) -> list[ServiceEntry]:
     """One for each row."""
+    if "work" not in table.columns:
+        _refuse_unheaded_work(table)
     for row in table.rows:
         if is_unknown(row.cells["date"]):
             row.cells["date"] = ""
@@ -84,6 +101,9 @@ def _entries(table: Table, machine: str, zone: tzinfo) -> list[ServiceEntry]:
             device=row.cells["device"] or None,
             note=row.cells["note"] or None,
         )
+        when = entry.happened_at
+        if now and when and not entry.id and when > now + _ANY_ZONES_LEAD:
+            table.faults.append((row.number, f"{when:%Y-%m-%d} is in the future"))
         entries.append(entry if entry.id else _with_id(entry))
     table.raise_faults()
     return entries
@@ -137,12 +157,27 @@ def _bare_list(source: Source) -> Table:
             cells["date"] = text[: answer.start()].strip(" ,;|\t-:") if answer else text
             cells["found_worn"] = (answer[1] or answer[2]) if answer else ""
             rows += [Row(number, cells)] if text else []
-    return Table(source, ["date", "found_worn"], rows)
+    return Table(source, {"date": "", "found_worn": ""}, rows)
+
+
+def _refuse_unheaded_work(table: Table) -> None:
+    for heading, cells in table.ignored.items():
+        if {_WORK.get(_words(cell)) for cell in cells} & {
+            Work.OUT_OF_SERVICE,
+            Work.BACK_IN_SERVICE,
+        }:
+            raise TableError(
+                f"{table.source} seems to give the work under {quoted(heading)}",
+                f"Head that column work. {_EACH_IS_A_REPLACEMENT}",
+            )
+
+
+def _words(text: str) -> str:
+    return folded(re.sub("[_-]", " ", text))
 
 
 def _work(text: str) -> Work:
-    words = folded(re.sub("[_-]", " ", text))
-    if words not in _WORK:
+    if (words := _words(text)) not in _WORK:
         known = ", ".join(work.replace("_", " ") for work in Work)
         raise ValueError(f"the work {quoted(text)} is not one of {known}")
     return _WORK[words]

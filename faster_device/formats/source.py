@@ -24,6 +24,12 @@ def read_bytes(path: Path, what: str, limit_mb: int, error_type: type[FasterErro
 
 
 def decode_text(content: bytes) -> str:
+    return read_text(content)[0]
+
+
+def read_text(content: bytes) -> tuple[str, bool]:
+    """The text, and whether it was in a code page, which can only be guessed."""
     import ftfy  # Slow to load, and `classify` reads no text.
 
-    return ftfy.guess_bytes(content)[0].removeprefix("\ufeff")
+    text, encoding = ftfy.guess_bytes(content)
+    return text.removeprefix("\ufeff"), not encoding.startswith("utf")

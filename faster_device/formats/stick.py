@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Self
 
+from faster_device.errors import SettingsError
 from faster_device.reading import SLUG_PATTERN
 
 FOLDER = "faster"
@@ -43,8 +44,17 @@ class Stick:
         return child(self.folder, "settings", f"{device}.toml")
 
     def all_settings(self) -> dict[str, Path]:
-        """By box id."""
-        return _by_id(child(self.folder, "settings"), ".toml")
+        """By box id. Notepad adds .txt to a name, and Windows hides that it has."""
+        plain, typed = (
+            _by_id(child(self.folder, "settings"), end) for end in (".toml", ".toml.txt")
+        )
+        if both := plain.keys() & typed.keys():
+            raise SettingsError(
+                f"The stick has both {plain[min(both)]} and {typed[min(both)].name}",
+                "Delete the one that is out of date.",
+                brief="Two for one box",
+            )
+        return plain | typed
 
     def model(self, machine: str) -> Path:
         """The model that a person put here for boxes to take."""

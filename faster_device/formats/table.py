@@ -3,18 +3,19 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from datetime import datetime, tzinfo
+from datetime import UTC, datetime, tzinfo
 from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
-from faster_device.errors import FasterError
+from faster_device.errors import MOST_FAULTS_LISTED, TableError
 from faster_device.formats.dates import TimeColumn
-from faster_device.formats.source import decode_text, read_bytes
-from faster_device.formats.text import folded
+from faster_device.formats.headings import Columns, Headings
+from faster_device.formats.source import read_bytes, read_text
+from faster_device.formats.text import quoted
 from faster_device.formats.validation import list_faults
 from faster_device.formats.workbook import is_workbook, read_sheets
 
@@ -27,7 +28,11 @@ _MOST_COLUMNS = 500
 _MOST_LINES = 1_100_000  # A spreadsheet may save every empty row that it has.
 _LONGEST_LINE = 100_000
 _MOST_FAULTS = 1000
-_MOST_FAULTS_LISTED = 100
+_MOST_NAMED = 20
+_IF_GARBLED = (
+    "If letters look wrong here, the file is in a code page other than Windows-1252: "
+    "save the table as CSV UTF-8 or .xlsx."
+)
 _SAVE_AGAIN = "Save it as CSV UTF-8 or .xlsx."
 
 # A spreadsheet runs a formula wherever a cell starts, and where cells start depends on its
@@ -37,22 +42,22 @@ _NUMBER = r"(?='*(?:0\d+|\d{12,}|\d+[eE]\d+|\d\d?[-/]\d\d?)$)"
 _NEEDS_GUARD = re.compile(rf"(?:^|(?<=[;\t\r\n])){_FORMULA}|^{_NUMBER}")
 _GUARD = re.compile(rf"(?:^|(?<=[;\t\r\n]))'{_FORMULA}|^'{_NUMBER}")
 
-Columns = Mapping[str, Sequence[str]]
-"""Each column's name, and the other headings that mean the same."""
+OnNote = Callable[[str], object]
+"""Hears of what did not stop the reading, but which the table's author should know."""
 _Grid = Iterator[list[str]]
 _T = TypeVar("_T")
 
 
-class TableError(FasterError):
-    """A table that cannot be read. `faults` lists every problem with the rows of `source`."""
-
-    brief = "Bad table"
-    source = ""
-    faults: Sequence[str] = ()
-
-
 class NoHeaderError(TableError):
     pass
+
+
+class _Grids(NamedTuple):
+    """Each sheet, or else each way to split the text: the header shows which is right."""
+
+    each: list[_Grid]
+    are_sheets: bool
+    is_code_page: bool = False
 
 
 class _Header(NamedTuple):
@@ -87,9 +92,14 @@ class Row:
 class Table:
     """Rows, and the faults found in them so far, which are reported together."""
 
-    def __init__(self, source: Source, columns: Iterable[str], rows: Iterable[Row] = ()) -> None:
+    def __init__(
+        self, source: Source, headings: Mapping[str, str], rows: Iterable[Row] = ()
+    ) -> None:
         self.source = source
-        self.columns = frozenset(columns)
+        self.headings = headings
+        """As typed, for each column that the table has."""
+        self.columns = frozenset(headings)
+        self.is_code_page = False
         self.rows = list(rows)
         self.other_headings: list[str] = []
         self.faults: list[tuple[int, str]] = []
@@ -106,35 +116,52 @@ class Table:
 
     def times(self, column: str, zone: tzinfo) -> dict[int, datetime | None]:
         """A column of dates, by row number."""
+        zone = UTC if "utc" in self.headings.get(column, "").lower() else zone
         dates = TimeColumn((row.cells[column] for row in self.rows), zone)
         times: dict[int, datetime | None] = dict.fromkeys(row.number for row in self.rows)
         for row in self.rows:
             with self.checking(row):
                 times[row.number] = dates.read(row.cells[column])
         if dates.fault:
-            quoted = (row.number for row in self.rows if repr(row.cells[column]) in dates.fault)
-            self.faults.append((next(quoted), dates.fault))
+            named = (row.number for row in self.rows if repr(row.cells[column]) in dates.fault)
+            self.faults.append((next(named), dates.fault))
         return times
+
+    @property
+    def ignored(self) -> dict[str, list[str]]:
+        """The cells of each other column that has any, by its heading."""
+        columns = zip(*(row.other_cells for row in self.rows), strict=True)
+        named = zip(self.other_headings, columns, strict=False)
+        return {heading: list(cells) for heading, cells in named if any(cells)}
+
+    def tell(self, on_note: OnNote | None, consequence: str = "") -> None:
+        """Say what was passed over, and which letters had to be guessed."""
+        if on_note is None:
+            return
+        if ignored := list(map(quoted, self.ignored)):
+            columns = f"column{'s' * (len(ignored) > 1)} {', '.join(ignored[:_MOST_NAMED])}"
+            on_note(f"{self.source}: ignored the {columns}. {consequence}".strip())
+        # That a file was found shows that its name was read rightly.
+        cells = (text for row in self.rows for name, text in row.cells.items() if name != "file")
+        if self.is_code_page and (text := next((c for c in cells if not c.isascii()), None)):
+            on_note(f"{self.source} was read as Windows-1252, giving {quoted(text)}. {_IF_GARBLED}")
 
     def raise_faults(self, remedy: str = "Correct or remove those rows.") -> None:
         if not self.faults:
             return
         faults = [f"row {number}: {fault}" for number, fault in sorted(self.faults)]
         if not all(fault.isascii() for fault in faults):
-            remedy += (
-                " If letters look wrong here, the file is in a code page other than Windows-1252:"
-            )
-            remedy += " save the table as CSV UTF-8 or .xlsx."
-        error = TableError(f"{self.source}: {list_faults(faults, _MOST_FAULTS_LISTED)}", remedy)
+            remedy += f" {_IF_GARBLED}"
+        error = TableError(f"{self.source}: {list_faults(faults, MOST_FAULTS_LISTED)}", remedy)
         error.source, error.faults = str(self.source), faults
         raise error
 
 
 def read_table(source: Source, columns: Columns, required: Sequence[str]) -> Table:
     """The rows below the header, which is the row that names the most columns."""
-    names = {_heading(other): name for name, others in columns.items() for other in (name, *others)}
+    names = Headings(columns)
     with _readable(source):
-        grids, are_sheets = _grids(source)
+        grids, are_sheets, is_code_page = _grids(source)
         found = [each for grid in grids if (each := _find_header(grid, names, required))]
         best = [each for each in found if each.known == max(other.known for other in found)]
         tables = [_named_rows(source, each, names) for each in best[: None if are_sheets else 1]]
@@ -144,7 +171,9 @@ def read_table(source: Source, columns: Columns, required: Sequence[str]) -> Tab
             "Put all rows on one sheet, and delete or hide the others.",
         )
     if tables:
-        return (filled or tables)[0]
+        table = (filled or tables)[0]
+        table.is_code_page = is_code_page
+        return table
     plural = "s" if len(required) > 1 else ""
     raise NoHeaderError(
         f"{source} has no header row with the column{plural} {' and '.join(required)}",
@@ -155,7 +184,7 @@ def read_table(source: Source, columns: Columns, required: Sequence[str]) -> Tab
 def read_lines(source: Source) -> list[str]:
     """A list without a header, each row's cells run together."""
     with _readable(source):
-        rows = _within_limit(source, chain.from_iterable(_grids(source)[0][:1]))
+        rows = _within_limit(source, chain.from_iterable(_grids(source).each[:1]))
         return [", ".join(cell.strip() for cell in cells if cell.strip()) for cells in rows]
 
 
@@ -183,10 +212,6 @@ def _written(cell: object) -> object:
     return cell.isoformat(timespec="seconds") if isinstance(cell, datetime) else cell
 
 
-def _heading(text: str) -> str:
-    return re.sub(r"[\W_]+", "", folded(text[:100]))
-
-
 @contextmanager
 def _readable(source: Source) -> Iterator[None]:
     try:
@@ -195,21 +220,20 @@ def _readable(source: Source) -> Iterator[None]:
         raise TableError(f"{source} is not a readable table: {error}", _SAVE_AGAIN) from error
 
 
-def _grids(source: Source) -> tuple[list[_Grid], bool]:
-    """Each sheet, or else each way to split the text: the header shows which is right."""
+def _grids(source: Source) -> _Grids:
     if isinstance(source, Path):
         content = read_bytes(source, "table", LIMIT_MB, TableError)
     elif len(content := source.content) > LIMIT_MB * 1_000_000:
         raise ValueError(f"it is over {LIMIT_MB} MB, the limit for a table")
     if is_workbook(content):
-        return [iter(sheet) for sheet in read_sheets(content)], True
-    text = decode_text(content)
+        return _Grids([iter(sheet) for sheet in read_sheets(content)], are_sheets=True)
+    text, is_code_page = read_text(content)
     if max(text.count("\n"), text.count("\r")) > _MOST_LINES:
         raise ValueError(f"it has over {LIMIT_ROWS:,} rows")
     lines = io.StringIO(text, newline=None).readlines()
     if max(map(len, lines), default=0) > _LONGEST_LINE:
         raise ValueError(f"it has a line of over {_LONGEST_LINE:,} characters")
-    return [_split(lines, delimiter) for delimiter in ",;\t|"], False
+    return _Grids([_split(lines, delimiter) for delimiter in ",;\t|"], False, is_code_page)
 
 
 def _split(lines: list[str], delimiter: str) -> _Grid:
@@ -228,7 +252,7 @@ def _within_limit(source: Source, rows: Iterable[_T]) -> Iterator[_T]:
         yield row
 
 
-def _find_header(grid: _Grid, names: dict[str, str], required: Sequence[str]) -> _Header | None:
+def _find_header(grid: _Grid, names: Headings, required: Sequence[str]) -> _Header | None:
     top: list[list[str]] = []
     broken = None
     try:
@@ -237,7 +261,7 @@ def _find_header(grid: _Grid, names: dict[str, str], required: Sequence[str]) ->
         broken = error
     best = None
     for number, cells in enumerate(top, start=1):
-        known = {names.get(_heading(cell)) for cell in cells[:_MOST_COLUMNS] if cell} - {None}
+        known = {names.column_of(cell) for cell in cells[:_MOST_COLUMNS] if cell} - {None}
         if known >= set(required) and (best is None or len(known) > best.known):
             best = _Header(len(known), cells, enumerate(chain(top[number:], grid), number + 1))
     if best and broken:
@@ -245,21 +269,17 @@ def _find_header(grid: _Grid, names: dict[str, str], required: Sequence[str]) ->
     return best
 
 
-def _named_rows(source: Source, found: _Header, names: dict[str, str]) -> Table:
+def _named_rows(source: Source, found: _Header, names: Headings) -> Table:
     _, headings, numbered = found
-    places: dict[str, int] = {}
-    exact = {_heading(heading) for heading in headings}
-    for place, heading in enumerate(map(_heading, headings)):
-        name = names.get(heading)
-        if name is None or (heading != _heading(name) and _heading(name) in exact):
-            continue
-        if places.setdefault(name, place) != place:
-            raise TableError(f"{source} has two columns named {name}", "Remove or rename one.")
-    table = Table(source, places)
+    try:
+        places = names.places([heading.strip() for heading in headings])
+    except ValueError as doubt:
+        raise TableError(f"{source} {doubt}", "Correct its heading, or rename it.") from None
+    header = {name: headings[place].strip() for name, place in places.items()}
+    table = Table(source, header)
     others = [at for at, text in enumerate(headings) if text.strip() and at not in places.values()]
     table.other_headings = [headings[at].strip() for at in others]
-    empty = dict.fromkeys(names.values(), "")
-    header = {name: headings[place].strip() for name, place in places.items()}
+    empty = dict.fromkeys(names.columns, "")
     filled = ((number, cells) for number, cells in numbered if any(cells))
     for number, cells in _within_limit(source, filled):
         named = {name: cells[at].strip() for name, at in places.items() if at < len(cells)}

@@ -1,4 +1,4 @@
-"""Typed text, made fit to compare and to quote."""
+"""Comparing, quoting and counting in words."""
 
 import unicodedata
 
@@ -10,3 +10,7 @@ def folded(text: str) -> str:
 
 def quoted(text: str) -> str:
     return repr(text if len(text) <= 60 else f"{text[:57]}...")
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

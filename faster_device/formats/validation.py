@@ -44,10 +44,14 @@ def describe(
 
     Values are left out, because one may be a secret.
     """
+    found = error.errors(include_url=False, include_input=False)
+    parents = {fault["loc"][:depth] for fault in found for depth in range(len(fault["loc"]))}
+    # These two follow from a fault that is listed.
     faults = [
         fault
-        for fault in error.errors(include_url=False, include_input=False)
-        if fault["type"] != "default_factory_not_called"  # It follows from a fault that is listed.
+        for fault in found
+        if fault["type"] != "default_factory_not_called"
+        and not (fault["type"] == "too_short" and fault["loc"] in parents)
     ]
     # Suggestions are slow, and only the first few are shown.
     worded = [_in_words(fault, record, names or {}) for fault in faults[:_MOST_LISTED]]
@@ -76,7 +80,8 @@ def _suggestion(key: str, record: type[BaseModel]) -> str:
     name = key.rpartition(".")[2].lower()
     # A key typed below the wrong [section] is as common as a misspelt one.
     misplaced = [candidate for candidate in known if candidate.rpartition(".")[2] == name]
-    matches = misplaced or get_close_matches(key.lower(), known, n=1)
+    unfinished = [candidate for candidate in known if candidate.startswith(f"{key.lower()}_")]
+    matches = misplaced or unfinished or get_close_matches(key.lower(), known, n=1)
     if not matches:
         return ""
     where = ", above the first [section]" if misplaced and "." not in matches[0] else ""

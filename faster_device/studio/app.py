@@ -8,6 +8,7 @@ from flask import Flask, Response, request
 from jinja2 import ChoiceLoader
 
 from faster_device.errors import FasterError
+from faster_device.formats.text import plural
 from faster_device.studio import wording
 from faster_device.studio.folders import WriteSamples
 from faster_device.studio.jobs import Jobs
@@ -26,7 +27,6 @@ from faster_device.training import report
 from faster_device.web import machine_list
 from faster_device.web.server import LOOPBACK
 from faster_device.web.site import new_app, protect_forms
-from faster_device.web.wording import plural
 
 LARGEST_UPLOAD_BYTES = 2_000_000_000
 

@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -17,11 +18,11 @@ from faster_device.formats.labels import LabelRow, is_label_table, read_label_ro
 from faster_device.formats.service_log import read_service_log
 from faster_device.formats.stick import RecordingName, Stick
 from faster_device.formats.table import TABLE_SUFFIXES
+from faster_device.formats.text import plural
 from faster_device.studio import intake, labelling, runs, service
 from faster_device.studio.jobs import Job
 from faster_device.studio.store import Shelf, Store
 from faster_device.studio.wording import machine_id, safe_name
-from faster_device.web.wording import plural
 
 WriteSamples = Callable[[Path], Path]
 """Fills a folder with simulated recordings, and gives their label table."""
@@ -78,7 +79,8 @@ def open_dropped(store: Store, batch: Path, shelf: Shelf, job: Job) -> None:
         job.has_failed = True
         job.failed(error)
     finally:
-        job.problems[:] = [line.replace(f"{folder}{os.sep}", "") for line in job.problems]
+        for lines in (job.lines, job.problems):
+            lines[:] = [line.replace(f"{folder}{os.sep}", "") for line in lines]
         shutil.rmtree(batch, ignore_errors=True)
 
 
@@ -136,7 +138,9 @@ def _open_stick(store: Store, export: Stick, time_zone: str, job: Job) -> None:
 def _take_log(shelf: Shelf, path: Path, boxes: list[str], job: Job) -> None:
     machine = shelf.machine
     try:
-        entries = read_service_log(path, machine.id, machine.zone)
+        entries = read_service_log(
+            path, machine.id, machine.zone, job.lines.append, datetime.now(UTC)
+        )
     except FasterError as error:
         job.failed(error)
         return

@@ -21,12 +21,12 @@ from faster_device.formats.labels import (
 )
 from faster_device.formats.named_files import NamedFiles
 from faster_device.formats.table import TABLE_SUFFIXES
+from faster_device.formats.text import plural
 from faster_device.studio import sound
 from faster_device.studio.jobs import Account, Job
 from faster_device.studio.store import Shelf
 from faster_device.studio.wording import safe_name
 from faster_device.studio.workspace import Recording, Tags
-from faster_device.web.wording import plural
 
 MOST_FILES = 20_000
 
@@ -53,7 +53,10 @@ def rows_in(folder: Path, zone: tzinfo, account: Account) -> list[LabelRow]:
         if len(tables) > 1:
             names = " and ".join(table.name for table in tables)
             raise FasterError(f"There are both {names}", "Import the right one as a label table.")
-        rows |= {row.path.resolve(): row for row in parse_label_rows(tables[0], find, zone)}
+        rows |= {
+            row.path.resolve(): row
+            for row in parse_label_rows(tables[0], find, zone, account.lines.append)
+        }
     except FasterError as error:
         account.failed(error)
     return list(rows.values())

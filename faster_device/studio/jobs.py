@@ -7,8 +7,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
-from faster_device.errors import FasterError
-from faster_device.formats.table import TableError
+from faster_device.errors import FasterError, TableError
 
 _MOST_REMEMBERED = 50
 

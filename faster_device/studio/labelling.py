@@ -7,12 +7,11 @@ from pathlib import Path
 from faster_device.errors import FasterError
 from faster_device.formats.labels import LabelRow, labels_to_csv, parse_label_rows
 from faster_device.formats.table import Source
-from faster_device.formats.text import folded
+from faster_device.formats.text import folded, plural
 from faster_device.studio.jobs import Account
 from faster_device.studio.store import Shelf
 from faster_device.studio.workspace import Recording, Tags, Workspace
 from faster_device.training.proposals import propose
-from faster_device.web.wording import plural
 
 
 def rows_of(shelf: Shelf, workspace: Workspace) -> list[LabelRow]:
@@ -58,7 +57,7 @@ def import_table(shelf: Shelf, source: Source, account: Account) -> None:
     try:
         with shelf.editing() as workspace:
             names = _Names(shelf, workspace)
-            rows = parse_label_rows(source, names.find, machine.zone)
+            rows = parse_label_rows(source, names.find, machine.zone, account.lines.append)
             own = [row for row in rows if row.machine in (None, machine.id)]
             found = [(workspace.recordings.get(key_of(row)), row) for row in own]
             changed = sum(_apply(workspace, each, row) for each, row in found if each)

@@ -2,16 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime
 
 from faster_device.formats.findings import read_findings
 from faster_device.formats.messages import ServiceEntry
 from faster_device.formats.service_log import read_service_log
 from faster_device.formats.table import Source
+from faster_device.formats.text import plural
 from faster_device.studio.jobs import Account
 from faster_device.studio.store import Shelf, Store
 from faster_device.studio.workspace import Logged, Recording, Workspace
 from faster_device.training.proposals import Proposal, propose
-from faster_device.web.wording import plural
 
 YOU = "you"
 _DASHBOARD = "the dashboard"
@@ -76,16 +77,18 @@ def take_entries(
 
 
 def import_spreadsheet(shelf: Shelf, source: Source, account: Account) -> None:
-    machine = shelf.machine
-    entries = read_service_log(source, machine.id, machine.zone)
+    machine, notes = shelf.machine, list[str]()
+    entries = read_service_log(source, machine.id, machine.zone, notes.append, datetime.now(UTC))
     own = [entry for entry in entries if entry.machine == machine.id]
     take_entries(shelf, own, {}, account)
     if not account.lines:
         account.lines.append(f"It has no new service event for {machine.id}.")
+    account.problems += notes
 
 
 def import_dashboard_log(store: Store, source: Source, time_zone: str, account: Account) -> None:
-    entries = read_service_log(source, zone=store.zone_for_new_machine(time_zone))
+    zone = store.zone_for_new_machine(time_zone)
+    entries = read_service_log(source, "", zone, account.problems.append, datetime.now(UTC))
     named = {entry.machine for entry in entries}
     if "" in named:
         account.problems.append(

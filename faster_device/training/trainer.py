@@ -1,11 +1,12 @@
 """From labelled recordings to a model with a measured accuracy."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import count
 from pathlib import Path
+from statistics import median
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -15,7 +16,7 @@ from faster_device.analysis.examples import Example, Split
 from faster_device.analysis.features import in_decibels
 from faster_device.analysis.model import AnyPath, Model
 from faster_device.analysis.spectrum import SpectrumSettings
-from faster_device.analysis.survey import read_header
+from faster_device.analysis.survey import HIGHEST_RATE_HZ, Header, read_header
 from faster_device.errors import TrainingError
 from faster_device.formats.labels import Label, machines_in
 from faster_device.formats.stick import RecordingName
@@ -140,7 +141,19 @@ def _hear(
     if kept and options.settle(list(kept.values()))[0].rate_hz > spectrum.rate_hz:
         spectrum, paper, candidates, again = _hear(list(kept), options, cache, progress)
         dataset = replace(again, left_out=dataset.left_out + again.left_out)
+    elif kept and options.chosen_recipe == "auto" and not options.rate_hz:
+        dataset.notes.extend(_on_a_slow_minority(kept))
     return spectrum, paper, candidates, dataset
+
+
+def _on_a_slow_minority(headers: dict[Label, Header]) -> Iterator[str]:
+    slowest = min(headers, key=lambda row: headers[row].rate_hz)
+    rate_hz = headers[slowest].rate_hz
+    if rate_hz < min(HIGHEST_RATE_HZ, median(each.rate_hz for each in headers.values())):
+        yield (
+            f"{slowest.path} is sampled at {rate_hz} Hz, more slowly than most, "
+            "so all were analysed at that rate."
+        )
 
 
 def _fit_and_measure(

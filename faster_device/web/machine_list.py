@@ -18,13 +18,13 @@ from flask import (
 )
 from flask.typing import ResponseReturnValue
 
-from faster_device.errors import FasterError, SettingsError
+from faster_device.errors import FasterError, SettingsError, TableError
 from faster_device.formats import plant_stick
 from faster_device.formats.intervals import interval_words
 from faster_device.formats.plant import NETWORKS, POWER_KEYS, Box, Machine, Plant, usual_zone
 from faster_device.formats.plant_changes import changes
 from faster_device.formats.plant_sheet import plant_to_csv, with_sheet
-from faster_device.formats.table import TableError, Upload
+from faster_device.formats.table import Upload
 from faster_device.formats.text import folded
 from faster_device.web import machine_forms
 from faster_device.web.transfers import TABLE_READ_BYTES, download, uploaded_table
@@ -135,7 +135,7 @@ class _Views:
         if not (file := request.files.get("sheet")):
             return _page("import", plant)
         try:
-            new = with_sheet(plant, uploaded_table(file))
+            new = with_sheet(plant, uploaded_table(file), (notes := list[str]()).append)
         except FasterError as error:
             faults = error.faults if isinstance(error, TableError) else ()
             return _page("import", plant, name=file.filename, error=error, faults=faults), 422
@@ -143,7 +143,12 @@ class _Views:
         sheet = base64.urlsafe_b64encode(zlib.compress(plant_to_csv(new))).decode()
         hidden = {"sheet": sheet, "based_on": _fingerprint(plant)}
         return _page(
-            "import", plant, name=file.filename, changes=changes(plant, new), hidden=hidden
+            "import",
+            plant,
+            name=file.filename,
+            changes=changes(plant, new),
+            hidden=hidden,
+            notes=notes,
         )
 
     def apply(self) -> ResponseReturnValue:

@@ -213,3 +213,20 @@ def test_a_damaged_header_is_read_or_refused(tmp_path_factory, kind, damage, len
     path.write_bytes(content[:length])
     with suppress(RecordingError), open_recording(path) as recording:
         assert all(block.shape[1] == recording.channels for block in recording.blocks())
+
+
+@pytest.mark.parametrize(
+    ("suffix", "between"),
+    [("ogg", b""), ("mp3", b""), ("mp3", b"TAG" + bytes(125) + b"ID3\3" + bytes(6))],
+)
+def test_files_joined_end_to_end_are_not_judged_by_the_first(tmp_path, suffix, between):
+    soundfile.write(path := tmp_path / f"two parts.{suffix}", SOUND, 48_000)
+    path.write_bytes(path.read_bytes() + between + path.read_bytes())
+    with pytest.raises(RecordingError, match=f"joined end to end.*-i 'two parts.{suffix}'"):
+        samples_of(path)
+
+
+def test_a_large_tag_after_an_mp3_is_no_second_recording(tmp_path):
+    soundfile.write(path := tmp_path / "a.mp3", SOUND, 48_000)
+    path.write_bytes(path.read_bytes() + b"APETAGEX" + bytes(20_000))
+    assert len(samples_of(path)) == len(SOUND)

@@ -29,6 +29,13 @@ def test_level_offset_and_odd_channels_leave_the_inputs_alone(settings, change):
     np.testing.assert_allclose(changed.inputs(settings), plain.inputs(settings), atol=0.02)
 
 
+def test_hum_on_a_dead_channel_hardly_shows():
+    hum = tone(50, 12, 12_000)
+    stereo = np.hstack([SOUND, hum * SOUND.std() / hum.std() / 7])
+    plain, changed = (hear(each, 12_000, SPECTRUM).inputs(SPECTRUM) for each in (SOUND, stereo))
+    assert np.abs(changed - plain)[:, :-2].max() < 0.5
+
+
 @pytest.mark.parametrize("frequency_hz", [25, 125, 1000, 5000])
 def test_a_tone_lands_in_its_band_with_its_power(frequency_hz):
     [powers] = hear(tone(frequency_hz, 4, 48_000), 48_000, SPECTRUM).powers

@@ -330,7 +330,7 @@ def test_damaged_lines_of_a_backup_are_counted_and_the_rest_restored(dead, files
     )
     assert restore(dead)[0] == "NEXT: 1 failed"
     assert (dead.press("next")[0], len(dead.store.last_results(9))) == ("4 damaged", 2)
-    records.write_text(good.replace('"format_version": 2', '"format_version": 9'))
+    records.write_text(good.replace('"format_version": 1', '"format_version": 9'))
     assert restore(dead)[0] == "Backup unusable"
 
 

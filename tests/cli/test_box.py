@@ -2,7 +2,9 @@
 
 import csv
 import os
+import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -92,3 +94,38 @@ def test_a_wrong_call_gets_one_line(run, arguments, message):
 def test_another_user_is_told_how_to_run_it(run, monkeypatch):
     monkeypatch.setattr(os, "geteuid", lambda: os.getuid() + 1)
     assert "sudo -u" in run("history").stderr
+
+
+def test_settings_that_notepad_named_are_taken_unless_there_are_two(box, run, tmp_path):
+    path = Stick.at(tmp_path / "stick").settings(box.parts.jobs.box.device)
+    path.parent.mkdir(parents=True)
+    path.with_suffix(".toml.txt").write_text("[microphone]\ngain_percent = 12")
+    assert "Imported 1." in run("import", tmp_path / "stick").output
+    path.write_text("[microphone]\ngain_percent = 34")
+    assert "The stick has both" in run("import", tmp_path / "stick").output
+
+
+def test_a_stick_without_our_folder_is_not_called_up_to_date(run, tmp_path):
+    (tmp_path / "stick").mkdir()
+    assert "Unpack the stick folder" in run("import", tmp_path / "stick").output
+
+
+def test_a_full_disk_gets_one_line(box):
+    command = [sys.executable, "-m", "faster_device", "box", "history", "--config", "faster.toml"]
+    with Path("/dev/full").open("w") as full:
+        result = subprocess.run(command, cwd=box.card, stdout=full, stderr=subprocess.PIPE)
+    [line] = result.stderr.splitlines()
+    assert (result.returncode, b"No space left" in line) == (1, True)
+
+
+def test_an_export_is_labelled_once_a_service_is_logged(faster, box, run, tmp_path):
+    run("export", stick := tmp_path / "stick")
+    folder = stick / "faster" / "machines" / "mill-a"
+    assert f"such as {folder}" in faster("label", stick).output
+    assert "no service is known" in faster("label", folder).output
+    box.choose("This machine", "Parts replaced", "Yesterday", "Worn out")
+    box.measure(wear=1)
+    run("export", stick)
+    result = faster("label", folder)
+    assert ("2 proposed as 1 Healthy" in result.stdout, result.stderr) == (True, "")
+    assert "proposed-labels.csv, give that" in faster("train", folder, "-o", tmp_path / "m").output

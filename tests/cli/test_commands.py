@@ -57,6 +57,7 @@ def test_evaluate_prints_the_matrix_and_the_papers_metrics(faster, model_path, t
         ("train {table} -o {gone}/m.json", "missing or read-only"),
         ("train {table} -o {table}", "exists and is not a model"),
         ("train {table} -o {model} --recipe paper", "shorter window"),
+        ("dashboard restore {model} --data {gone}" + "g" * 300, "File name too long"),
         ("dashboard add-device Box! --data {gone}", "not a device id"),
         ("dashboard add-device box-9 --new-key --data {gone}", "no device box-9"),
     ],
@@ -77,3 +78,10 @@ def test_a_wrong_file_gets_one_line_and_nothing_is_lost(
 )
 def test_a_wrong_call_exits_with_2(faster, call):
     assert faster(*call.split()).exit_code == 2
+
+
+def test_a_tables_problems_get_a_line_each(faster, tmp_path):
+    (tmp_path / "labels.csv").write_text("file,state\na.wav,1\nb.wav,2\n")
+    heading, *rows = faster("train", tmp_path, "-o", tmp_path / "m.json").output.splitlines()
+    assert "has 2 problems" in heading
+    assert rows == ["  row 2: there is no file a.wav", "  row 3: there is no file b.wav"]

@@ -126,6 +126,7 @@ def test_the_months_under_a_chart_do_not_overlap_on_a_phone(works, page):
 
 
 def test_removing_a_user_takes_a_second_press(works, page, tmp_path):
+    works.staff("viewer")
     sign_in(page, works)
     page.goto(f"{works.url}/admin/users")
     row = page.locator("li", has=page.get_by_role("heading", name="viewer"))

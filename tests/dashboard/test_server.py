@@ -158,7 +158,7 @@ def test_from_an_empty_server_to_the_first_reading_behind_tls(root, serve, stack
 def test_users_devices_backup_and_restore_from_the_command_line(faster, place, tmp_path):
     here, saved = options_for(place), tmp_path / "monday.sqlite3"
     added = faster("dashboard", "add-user", "Engineer", *here, input=f"{PASSWORD}\n" * 2)
-    assert "engineer can now sign in, as admin" in added.output
+    assert ", as admin." in added.output
     faster("dashboard", *here, "add-device", "box-7")
     assert faster("dashboard", "backup", saved, *here).exit_code == 0
     assert faster("dashboard", "restore", saved, "--data", tmp_path / "new").exit_code == 0

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from faster_device.errors import TableError
 from faster_device.formats.cells import read_state
 from faster_device.formats.labels import (
     LabelRow,
@@ -16,7 +17,6 @@ from faster_device.formats.labels import (
     update_labels,
     write_labels,
 )
-from faster_device.formats.table import TableError
 from faster_device.reading import State
 
 CLEAN = "file,state,group\nsub/a.wav,1,x\nmoulin é.wav,4,y\n"
@@ -203,3 +203,44 @@ def test_a_folders_table_outranks_its_subfolders_in_any_form(tmp_path):
     (tmp_path / "1" / "a.wav").touch()
     (tmp_path / "Labels.TSV").write_text("file\tstate\n1/a.wav\t3\n")
     assert [label.state for label in read_labels(tmp_path)] == [3]
+
+
+@pytest.mark.parametrize("heading", ["Date", "Recorded on", "Timestamp", "recorded at (local)"])
+def test_the_usual_headings_for_a_time_are_understood(table, heading):
+    table.write_text(f"File name,State (1-4),{heading}\nsub/a.wav,2,2026-03-25 14:30\n")
+    [label] = read_labels(table)
+    assert (label.state, label.recorded_at.hour) == (2, 14)
+
+
+def test_a_heading_that_names_utc_outranks_the_zone(table):
+    table.write_text("file,Recorded (UTC)\nsub/a.wav,2026-03-25 14:30\n")
+    [row] = read_label_rows(table, ZoneInfo("Asia/Tokyo"))
+    assert row.recorded_at.isoformat() == "2026-03-25T14:30:00+00:00"
+
+
+@pytest.mark.parametrize(
+    ("heading", "meant"),
+    [
+        ("recoded_at", "recorded_at"),
+        ("Gruop", "group"),
+        ("Cycles", "cycle"),
+        ("Maschine", "machine"),
+        ("Konditions", None),
+    ],
+)
+def test_a_misspelt_heading_is_refused_and_any_other_is_named(table, heading, meant):
+    table.write_text(f"file,state,{heading}\nsub/a.wav,1,x\n")
+    if meant:
+        with pytest.raises(TableError, match=f"'{heading}' that may mean {meant}"):
+            read_labels(table)
+    else:
+        read_labels(table, (notes := []).append)
+        assert notes == [f"{table}: ignored the column '{heading}'."]
+
+
+def test_columns_of_a_plants_own_are_no_misspellings(table):
+    own = ["Recorded by", "Rate", "Data", "Status", "Tone", "Size", "Recording", "Machine name"]
+    table.write_text(f"file,state,machine id,{','.join(own)}\nsub/a.wav,1,m1{',x' * len(own)}\n")
+    [label] = read_labels(table, (notes := []).append)
+    assert label.machine == "m1"
+    assert all(heading in notes[0] for heading in own)

@@ -4,14 +4,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from faster_device.errors import FasterError, SettingsError
+from faster_device.errors import FasterError, SettingsError, TableError
 from faster_device.formats.intervals import interval_words, read_interval_h
 from faster_device.formats.plant import Box, Machine, Plant, Route, make, read_plant
 from faster_device.formats.plant_changes import changes
 from faster_device.formats.plant_sheet import plant_to_csv, with_sheet
 from faster_device.formats.plant_stick import box_settings
 from faster_device.formats.settings_toml import load_settings, merge_settings, write_settings
-from faster_device.formats.table import TableError, Upload
+from faster_device.formats.table import Upload
 
 PLANT = Plant(
     machines=[
@@ -158,3 +158,20 @@ def test_an_id_that_windows_reserves_is_refused_because_it_names_a_folder():
     with pytest.raises(SettingsError, match="Id cannot be com1"):
         make(Box, {"id": "com1"})
     assert imported("name\nAux 1\n").machine("aux-1")
+
+
+@pytest.mark.parametrize(("encoding", "count"), [("cp1250", 1), ("utf-8", 0), ("utf-16", 0)])
+def test_letters_that_had_to_be_guessed_are_pointed_out(encoding, count):
+    with_sheet(PLANT, Upload("sheet", "name\nČekić\n".encode(encoding)), (notes := []).append)
+    assert ["code page" in note for note in notes] == [True] * count
+
+
+@pytest.mark.parametrize("typed", ["GMT+1", "UTC+1", "CEST", "Central", "West"])
+def test_a_zone_that_names_no_place_is_neither_guessed_nor_steered_wrong(typed):
+    with pytest.raises(TableError, match="such as Europe/Podgorica"):
+        imported(f"name,time zone\nFan,{typed}\n")
+
+
+def test_a_name_that_gives_no_id_asks_for_one():
+    with pytest.raises(TableError, match="'Млин' needs an id column"):
+        imported("name\nМлин\n")  # noqa: RUF001

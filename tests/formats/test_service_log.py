@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from faster_device.errors import TableError
 from faster_device.formats.cycles import Cycle, Period, cycles, outages, time_in_service
 from faster_device.formats.findings import Finding, findings_to_csv, read_findings
 from faster_device.formats.messages import ServiceEntry, Work
@@ -14,7 +15,7 @@ from faster_device.formats.service_log import (
     service_log_to_csv,
     update_service_log,
 )
-from faster_device.formats.table import TableError, Upload
+from faster_device.formats.table import Upload
 from faster_device.reading import State
 
 IDS = st.text("0123456789abcdef", min_size=24, max_size=24)
@@ -141,3 +142,24 @@ def test_a_later_export_keeps_the_columns_that_a_person_added(tmp_path):
     assert typed_row.endswith(",Night,Order 7,'0450")
     assert [row.count(",") for row in added] == [header.count(",")] * 2
     assert [each.note for each in read_service_log(path)] == ["Plates", None, None]
+
+
+def typed_log(heading, work="out of service"):
+    return Upload("log", f"Date,{heading}\n2026-03-01,replaced\n2026-03-09,{work}\n".encode())
+
+
+def test_work_under_another_heading_is_never_taken_for_replacements():
+    assert read_service_log(typed_log("Type"))[1].work is Work.OUT_OF_SERVICE
+    with pytest.raises(TableError, match="may mean work"):
+        read_service_log(typed_log("Wrok"))
+    with pytest.raises(TableError, match="the work under 'What'"):
+        read_service_log(typed_log("What"))
+    read_service_log(typed_log("What", "greased"), on_note=(notes := []).append)
+    assert "'What'. With no work column, each row counts as a replacement" in notes[0]
+
+
+def test_only_typed_work_is_refused_for_lying_in_the_future():
+    with pytest.raises(TableError, match="row 2: 2062-03-02 is in the future"):
+        read_service_log(Upload("log", b"2026-01-01\n2062-03-02 worn"), now=day(5))
+    from_a_box = Upload("log", f"date,id\n2026-04-01,{'a' * 24}".encode())
+    assert len(read_service_log(from_a_box, now=day(5))) == 1

@@ -99,6 +99,8 @@ def test_paths_count_from_the_file(load, tmp_path):
         (MODEM + '[dashboard]\nurl = "http://me:pw@a"', "no user or password"),
         ("[modem]\nbuad = 9600", "did you mean modem.baud"),
         ('[modem]\ndevice = "a"', "did you mean device, above the first"),
+        ("[microphone]\ngain = 50", "did you mean microphone.gain_percent"),
+        ('[[machines]]\nid = "a"\nnetwork = "none"', r"first .section.\?\)\. Correct"),
         ('device = "Box A"', "device should be up to 32 lower-case"),
         ("", "is empty"),
         ("device = box", "not valid TOML.*line 1"),

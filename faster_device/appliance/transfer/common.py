@@ -1,7 +1,6 @@
 """What exports, imports, backups and restores have in common."""
 
 import errno
-import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -15,8 +14,6 @@ from faster_device.hardware.display import Frame
 
 OnCopy = Callable[[Copying], bool]
 """Told before each recording is copied. False stops the copying."""
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -41,7 +38,6 @@ class Report:
 
     def add(self, top: str, bottom: str, text: str, *, is_problem: bool = False) -> None:
         self.lines.append(Line((top, bottom), text, is_problem))
-        log.log(logging.ERROR if is_problem else logging.INFO, "%s", text)
 
     def changed(self, top: str, bottom: str, text: str) -> None:
         self.changes += 1

@@ -12,7 +12,7 @@ from faster_device.appliance.transfer.common import (
     chosen_box,
     lineage_of,
 )
-from faster_device.errors import ModelError
+from faster_device.errors import ModelError, StorageError
 from faster_device.formats.service_log import read_service_log
 from faster_device.formats.settings_toml import read_settings_file
 from faster_device.formats.source import read_bytes
@@ -23,6 +23,12 @@ def import_from(box: Box, stick: Stick, device: str | None = None) -> Report:
     """Settings first, since they name the machines. Only a new box may become `device`."""
     report = Report()
     with blaming_the_stick(stick):
+        if not stick.folder.is_dir():
+            raise StorageError(
+                f"There is no folder {stick.folder}",
+                "Unpack the stick folder onto the stick, or write a model to it from the studio.",
+                brief="No faster folder",
+            )
         _take_settings(box, stick, device, report)
         settings = box.settings.latest
         machines = [machine.id for machine in settings.machines]

@@ -1,5 +1,6 @@
 """The menu's jobs with a USB stick."""
 
+import logging
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,6 +23,8 @@ from faster_device.appliance.transfer.common import Report, WhichBoxError
 from faster_device.appliance.transfer.exporting import export
 from faster_device.appliance.transfer.importing import import_from, take_model
 from faster_device.formats.stick import Stick
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -52,4 +55,6 @@ class StickJobs:
                     report = export(box, stick, on_copy)
         except WhichBoxError as error:
             return pages.which_box(error.devices, Import if isinstance(action, Import) else Restore)
+        for line in report.lines:
+            log.log(logging.ERROR if line.is_problem else logging.INFO, "%s", line.text)
         return pages.transferred(report)

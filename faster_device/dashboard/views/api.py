@@ -80,6 +80,12 @@ def services() -> Facts:
     return {"services": [for_json(facts.of_entry(each)) for each in log]}
 
 
+@routes.get("/<path:_unknown>")
+@needs(None)
+def unknown(_unknown: str) -> Facts:
+    abort(404, "The API has no such path.")
+
+
 def _limit() -> int:
     if not 1 <= (count := number("limit", MOST_A_PAGE)) <= MOST_A_PAGE:
         abort(400, f"limit should be from 1 to {MOST_A_PAGE}.")

@@ -14,7 +14,7 @@ from faster_device.dashboard.views.guard import needs
 from faster_device.errors import FasterError
 from faster_device.formats.protocol import Disposition
 from faster_device.formats.source import decode_text
-from faster_device.web.wording import plural
+from faster_device.formats.text import plural
 
 MOST_LINES = 200_000
 

@@ -13,7 +13,7 @@ from faster_device.dashboard.service_log import WORK_WORDS
 from faster_device.dashboard.views import common
 from faster_device.formats.intervals import interval_words
 from faster_device.formats.rows import read_time
-from faster_device.web.wording import plural
+from faster_device.formats.text import plural
 
 _UNITS = (("day", 86_400, 2), ("hour", 3600, 1), ("minute", 60, 1))
 

@@ -15,11 +15,11 @@ from faster_device.errors import FasterError
 from faster_device.files import make_directory
 from faster_device.formats import stick
 from faster_device.formats.labels import SOUND_SUFFIXES
+from faster_device.formats.text import plural
 from faster_device.studio import folders
 from faster_device.studio.jobs import Job
 from faster_device.studio.views.common import browsers_zone, enter, start, studio
 from faster_device.studio.wording import safe_name
-from faster_device.web.wording import plural
 
 routes = Blueprint("disk", __name__, url_prefix="/folder")
 

@@ -15,7 +15,7 @@ from flask.typing import ResponseReturnValue
 
 from faster_device.errors import FasterError, RecordingError
 from faster_device.files import make_directory, writing_atomically
-from faster_device.formats.text import folded
+from faster_device.formats.text import folded, plural
 from faster_device.reading import State
 from faster_device.studio import folders, labelling, sound
 from faster_device.studio.jobs import Job
@@ -24,7 +24,6 @@ from faster_device.studio.views.common import back, local_time, shelf, studio
 from faster_device.studio.wording import safe_name
 from faster_device.studio.workspace import Recording, Workspace
 from faster_device.web.transfers import download
-from faster_device.web.wording import plural
 
 routes = common.machine_pages("recordings")
 
