@@ -30,7 +30,7 @@ def test_readings_and_alarms_are_paged_and_filtered(works, get):
 
 
 def test_errors_are_json_and_a_revoked_token_stops_at_once(works, get):
-    assert get("nonesuch").json == {"error": "The API has no such path."}
+    assert (get("nonesuch").status_code, list(get("nonesuch").json)) == (404, ["error"])
     for path, status in {
         "readings?limit=0": 400,
         "alarms?cursor=x": 400,

@@ -38,6 +38,13 @@ def as_json(error: HTTPException) -> ResponseReturnValue:
     return {"error": error.description}, error.code or 500, challenge
 
 
+@routes.before_app_request
+def answer_unknown_paths() -> ResponseReturnValue | None:
+    """Flask gives a blueprint no errors of paths that it lacks."""
+    fault = request.routing_exception
+    return as_json(fault) if fault and request.path.startswith(f"{routes.url_prefix}/") else None
+
+
 @routes.get("/machines")
 @needs(None)
 def machines() -> Facts:
@@ -78,12 +85,6 @@ def all_alarms() -> Facts:
 def services() -> Facts:
     log = service_log.log_of(connection(), asked_machine())
     return {"services": [for_json(facts.of_entry(each)) for each in log]}
-
-
-@routes.get("/<path:_unknown>")
-@needs(None)
-def unknown(_unknown: str) -> Facts:
-    abort(404, "The API has no such path.")
 
 
 def _limit() -> int:
