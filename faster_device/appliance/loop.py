@@ -44,7 +44,7 @@ class Loop:
         post = self._inbox.put
         self._buttons = ButtonWorker(parts.buttons, self._now_s, post)
         self._display = DisplayWorker(parts.display, self._now_s)
-        self._status = StatusWorker(partial(jobs.monitor.report, post))
+        self._status = StatusWorker(partial(jobs.monitor.keep_watch, post))
         self._sending = SendWorker(jobs.sender, self._status.wake)
         self._jobs = JobWorker(jobs.do_chore, self._sending.wake)
         self._service = Service(jobs, self._jobs.submit, post)

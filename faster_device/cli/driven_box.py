@@ -188,7 +188,7 @@ class DrivenBox:
         elif jobs.sender.wait_s() == 0:
             jobs.sender.send_next()
         elif not jobs.do_chore():
-            jobs.monitor.report(self._take)
+            jobs.monitor.keep_watch(self._take)
             if not self._service.should_restart:
                 return bool(self._jobs)
             self._running.close()

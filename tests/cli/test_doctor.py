@@ -1,5 +1,4 @@
 import sys
-from dataclasses import replace
 
 import pytest
 from click.testing import CliRunner
@@ -12,8 +11,8 @@ from faster_device.formats.settings_toml import write_settings
 from faster_device.simulator.bench import Bench
 from faster_device.simulator.capture import Sound
 from faster_device.simulator.modem_ports import on_socket
+from tests.support.box import Box
 from tests.support.far_ends import Ingest
-from tests.support.uplink import Hat, Uplink
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the box runs Linux")
 
@@ -38,7 +37,7 @@ def doctor(bench, tmp_path, monkeypatch):
 
     def doctor(content=None, **settings):
         usual = {"data_dir": tmp_path, "display": {"i2c_bus": bench.lcd.bus}}
-        config = tmp_path / "faster.toml"
+        config = tmp_path / "doctor.toml"
         config.write_bytes(content or write_settings(make_settings(usual | settings)))
         result = CliRunner().invoke(command, ["--config", config], catch_exceptions=False)
         return result.exit_code, {line[6:16].strip(): line for line in result.stdout.splitlines()}
@@ -83,16 +82,17 @@ def test_a_running_service_is_reported_on_and_its_parts_left_alone(
 
     stack.enter_context(owning_the_box(tmp_path))
     assert "No report yet" in doctor()[1]["Service"]
-    box = Uplink(tmp_path, Hat(clock, fetch=(ingest := Ingest(clock))), dashboard=ingest.settings)
-    stack.callback(box.database.close)
-    box.run_for(100)
+    box = stack.enter_context(Box(tmp_path, clock, Ingest(clock)))
     assert doctor()[0] == 0
 
-    box.health, box.world.sim = replace(box.health, faults=frozenset([Fault.UNDER_VOLTAGE])), None
-    box.measure()
-    box.run(100)
+    box.bench.is_under_voltage = True
+    box.press()
+    assert faults(doctor()[1]) == ["Power"]  # At once, though the sender has had no turn.
+
+    box.bench.modem.surroundings.sim = None
+    box.choose("This machine", "Not running", "Machine stopped?")
     status, lines = doctor()
-    assert (status, faults(lines)[:3]) == (1, ["Power", "Network", "Sending"])
+    assert (status, faults(lines)) == (1, ["Power", "Network", "Sending"])
     assert "No SIM. 1 unsent" in lines["Sending"]
     assert bench.lcd.writes == 0
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from importlib.metadata import version
 
-from faster_device.appliance.health.link_status import Health, LinkStatus
+from faster_device.appliance.health.link_status import Health, LinkStatus, ReportFile
 from faster_device.appliance.measuring.measurer import recording_bytes
 from faster_device.appliance.measuring.rounds import Rounds, Schedule
 from faster_device.appliance.panel import pages
@@ -49,14 +49,24 @@ class Monitor:
         self._weak_power_until_s = -math.inf
         self._last_fault = self._warning = ""
         self._lock = threading.Lock()
+        self._file = ReportFile(box.settings.running.data_dir)
+        self._seen: tuple[LinkStatus, Health] | None = None
         self.status = Status(box.device, self._version, rounds.machines[0], rounds.machines)
+
+    def keep_watch(self, post: Post) -> None:
+        """Report, and tell `faster doctor` too. For one thread, which may then wait on the card."""
+        self.report(post)
+        if self._seen:
+            self._file.write(*self._seen)
 
     def report(self, post: Post) -> None:
         """From any thread. The lock keeps an older status from arriving after a newer one."""
         with self._lock:
             try:
                 self._box.clock.consult_host()
-                self.status = self._status(link := self._senses.link())
+                link, faults = self._senses.link(), self.faults()
+                health = self._health(faults)
+                self.status, self._seen = self._status(link, faults, health), (link, health)
                 if reading_id := self.shown_reading_id:
                     post(Refreshed(self._box.store.result(reading_id)))
                 if self.is_testing and link.test not in (None, Delivery.SENDING):
@@ -74,8 +84,7 @@ class Monitor:
             post(self.status)
 
     def health(self) -> Health:
-        free_mb = self._box.card.free_bytes() // 1_000_000
-        return Health(free_mb, frozenset(self.faults()), self._schedule.interval_s)
+        return self._health(self.faults())
 
     def faults(self) -> dict[Fault, str]:
         """Each with its words for the LCD, the most urgent first."""
@@ -98,10 +107,14 @@ class Monitor:
         }
         return {fault: words for fault, words in found.items() if words}
 
+    def _health(self, faults: dict[Fault, str]) -> Health:
+        free_mb = self._box.card.free_bytes() // 1_000_000
+        return Health(free_mb, frozenset(faults), self._schedule.interval_s)
+
     def _room(self) -> int:
         return self._box.card.room(recording_bytes(self._box.settings.microphone))
 
-    def _status(self, link: LinkStatus) -> Status:
+    def _status(self, link: LinkStatus, faults: dict[Fault, str], health: Health) -> Status:
         box, rounds, schedule = self._box, self._rounds, self._schedule
         machine = rounds.machine
         loaded = box.models.current(machine)
@@ -119,7 +132,7 @@ class Monitor:
             is_schedule_paused=schedule.is_paused,
             due_in_s=schedule.due_in_s(),
             unsent=link.unsent,
-            free_mb=box.card.free_bytes() // 1_000_000,
+            free_mb=health.free_mb,
             recordings_that_fit=self._room(),
             network=link.network,
             signal_dbm=link.signal_dbm,
@@ -127,7 +140,7 @@ class Monitor:
             address=link.address,
             now=box.clock.utc_now(),
             zone=box.settings.running.zone,
-            warnings=(*self.faults().values(), *filter(None, [link.modem_fault])),
+            warnings=(*faults.values(), *filter(None, [link.modem_fault])),
             needs_restart=box.settings.needs_restart or box.database.is_damaged,
         )
 

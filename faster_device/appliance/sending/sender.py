@@ -72,7 +72,6 @@ class Sender:
         network: Network,
         clock: BoxClock,
         read_health: Callable[[], Health],
-        publish: Callable[[LinkStatus, Health], None],
     ) -> None:
         self._device = device
         self._outbox = outbox
@@ -80,7 +79,6 @@ class Sender:
         self._network = network
         self._clock = clock
         self._read_health = read_health
-        self._publish = publish
         self._lanes = [
             _Lane(each, modem if isinstance(each, Sms) else network) for each in outbox.destinations
         ]
@@ -213,7 +211,7 @@ class Sender:
             self._clock.learn(time.timestamp(), TimeSource.MODEM)
 
     def _greet(self, lane: _Lane) -> Receipt:
-        heartbeat = self._heartbeat(self._read_health())
+        heartbeat = self._heartbeat()
         receipt = self._perform(lane, lane.destination.greet(heartbeat))
         if isinstance(lane.destination, Dashboard) and receipt.status is not Delivery.WAITING:
             self._reported = heartbeat
@@ -272,16 +270,15 @@ class Sender:
         for lane in self._lanes:
             if lane.problem and not self._is_busy(lane):
                 lane.problem = None
-        health = self._read_health()
-        now, last = self._heartbeat(health), self._reported
+        now, last = self._heartbeat(), self._reported
         if last and (
             (now.faults, now.schedule_s) != (last.faults, last.schedule_s)
             or (last.unsent and not now.unsent)
         ):
             self._heartbeat_at_s = -math.inf
-        self._publish(self.status(), health)
 
-    def _heartbeat(self, health: Health) -> Heartbeat:
+    def _heartbeat(self) -> Heartbeat:
+        health = self._read_health()
         return Heartbeat(
             id=new_id(),
             device=self._device,

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from faster_device.appliance.health.link_status import Health, ReportFile
+from faster_device.appliance.health.link_status import Health
 from faster_device.appliance.sending.outbox import Outbox
 from faster_device.appliance.sending.sender import Sender
 from faster_device.appliance.storage.clock import BoxClock
@@ -28,8 +28,7 @@ def make_sender(
     """Touches no hardware until there is something to send."""
     modem = make_modem(settings, gpio, clock.monotonic, clock.sleep, open_port)
     network = SystemNetwork() if settings.network == "system" else modem
-    publish = ReportFile(settings.data_dir).write
-    return Sender(settings.device, outbox, modem, network, clock, read_health, publish)
+    return Sender(settings.device, outbox, modem, network, clock, read_health)
 
 
 def make_modem(
