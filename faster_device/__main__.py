@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 import sys
@@ -9,11 +10,15 @@ def main() -> None:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
     # Our work is parallel by file or by fold. BLAS's threads would only cost memory and time.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Loaded code lives to the end. Searching it for garbage takes a quarter of a short command.
+    gc.disable()
     from faster_device import cli
     from faster_device.cli.interrupts import ending_tidily
 
     for name in sys.argv[1:2]:
         cli.load_command(name)
+    gc.freeze()
+    gc.enable()
     with ending_tidily():
         cli.main(prog_name="faster")
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from faster_device.analysis.audio import Samples
-from faster_device.analysis.features import Floats, Windowing, in_decibels, lower_quartile
+from faster_device.analysis.features import Floats, Windowing, in_decibels, lower_quartile, median
 
 TICK_COLUMNS = 5
 STOPPED_DROP_DB = 8.0
@@ -73,7 +73,7 @@ class Envelope:
         A passing knock raises one stretch. The machine's own knocking raises them all.
         """
         stretches = self.in_stretches(in_decibels(ticks))
-        peaks_db = stretches[..., 1:3].max(axis=0) - np.median(stretches[..., 3:], axis=0)
+        peaks_db = stretches[..., 1:3].max(axis=0) - median(stretches[..., 3:])
         per_window = self.windowing.window_s / _STRETCH_S
         count = max(math.floor(per_window), _LEAST_STRETCHES_FOR_KNOCKING)
         firsts = starts_s / _STRETCH_S + (per_window - count) / 2
@@ -82,7 +82,7 @@ class Envelope:
         runs = quietest_db >= np.minimum(levels_db - STOPPED_DROP_DB, quietest_db.max(axis=0))
         nearby_db = np.where(runs[..., None], _runs(peaks_db, firsts, count), np.inf)
         knocking_db = np.empty(nearby_db.shape[1:])
-        for running in np.unique(counts := runs.sum(axis=0)):
+        for running in set(counts := runs.sum(axis=0)):
             alike = counts == running
             knocking_db[alike] = lower_quartile(np.sort(nearby_db[:, alike], axis=0)[:running])
         return knocking_db

@@ -1,5 +1,7 @@
 """Labelled recordings, and dividing them so that no recording or group is on both sides."""
 
+from __future__ import annotations  # So that a verdict need not load np.random.
+
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -48,7 +50,7 @@ class Example:
         return quantile(self.hearing.powers[self.usable], 0.5)
 
     @cached_property
-    def at_all_speeds(self) -> list["Example"]:
+    def at_all_speeds(self) -> list[Example]:
         """Itself, and copies as the machine would sound a little slower and faster."""
         if self.settings.kind == "wavelet":
             return [self]  # Its bands are too wide for that to show.

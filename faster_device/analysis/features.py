@@ -56,6 +56,11 @@ def lower_quartile(values: Floats) -> Floats:
     return quantile(values, 0.25)
 
 
+def median(values: Floats) -> Floats:
+    """Down the first axis."""
+    return quantile(values, 0.5)
+
+
 def quantile(values: Floats, share: float) -> Floats:
     """Down the first axis. `np.quantile` takes ten times as long on arrays this small."""
     ordered = np.sort(values, axis=0)

@@ -10,7 +10,7 @@ import numpy as np
 from faster_device.analysis.audio import Samples, open_recording
 from faster_device.analysis.decimator import Decimator
 from faster_device.analysis.envelope import TICK_COLUMNS, Envelope
-from faster_device.analysis.features import FLOOR_POWER, in_decibels, lower_quartile
+from faster_device.analysis.features import FLOOR_POWER, in_decibels, lower_quartile, median
 from faster_device.analysis.hearing import FeatureSettings, Hearing
 from faster_device.analysis.quality import FrameQuality, assess, fault_in
 from faster_device.errors import RecordingError
@@ -166,7 +166,7 @@ def _with_faint_channels_faded(window: Samples) -> Samples:
         return window
     # The median, so that a knock on one channel does not fade the others.
     parts = np.array_split(window, _PARTS_OF_A_WINDOW, axis=1)
-    powers = np.median([part.var(axis=1) for part in parts], axis=0) + FLOOR_POWER
+    powers = median(np.array([part.var(axis=1) for part in parts])) + FLOOR_POWER
     gains = np.minimum(1, powers / (_FAINT_SHARE * powers.max()))
     return window if gains.min() == 1 else window * gains.astype(np.float32)[:, None]
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from faster_device.analysis.examples import Kind
-from faster_device.analysis.features import Floats
+from faster_device.analysis.features import Floats, median
 from faster_device.reading import State
 
 _MOST_DISSENT_FROM_HEALTHY = 0.4
@@ -43,13 +43,13 @@ def _by_kind(outputs: Floats, kinds: Sequence[Kind]) -> Answer:
     is_healthy = states == State.HEALTHY
     of_kind = probabilities(outputs[:, 1:] - is_healthy * np.log(max(1, is_healthy.sum())))
     of_state = of_kind @ (states[:, None] == list(State))
-    support = np.median(of_state, axis=0) + 1e-3 * of_state.mean(axis=0)
+    support = median(of_state) + 1e-3 * of_state.mean(axis=0)
     # A false "healthy" costs most, so it needs a clear majority.
     if np.mean(of_state.argmax(axis=1) > 0) > _MOST_DISSENT_FROM_HEALTHY:
         support[0] = -1
     state = State(int(support.argmax()) + 1)
     _, condition = kinds[int(np.where(states == state, of_kind.mean(axis=0), -1).argmax())]
     # The scores decide the state, and wear is held to agree with it.
-    wear = np.median(outputs[:, 0]).clip(max(1, state - 0.49), min(4, state + 0.49))
+    wear = median(outputs[:, 0]).clip(max(1, state - 0.49), min(4, state + 0.49))
     confidence = float(of_state[:, state - 1].mean())
     return Answer(state, condition or None, round(float(wear), 2), confidence)
