@@ -11,8 +11,7 @@ from faster_device.errors import LabelError, OptionError
 from faster_device.formats import stick
 from faster_device.formats.cells import read_slug
 from faster_device.formats.labels import PROPOSED_LABELS, LabelRow, read_label_rows, write_labels
-from faster_device.formats.messages import ServiceEntry
-from faster_device.formats.service_log import read_service_log
+from faster_device.formats.service_log import of_machines, read_service_log
 from faster_device.formats.text import plural
 from faster_device.formats.time_zones import read_time_zone
 from faster_device.reading import State
@@ -69,7 +68,10 @@ def command(
             "Give a table with a recorded_at column, or keep the box's file names.",
         )
     entries = read_service_log(service_log or _log_in(folder), "", zone, on_note, datetime.now(UTC))
-    proposed = with_proposals(rows, _of_machine(entries, machine))
+    named = {read_slug(machine)} if machine else {row.machine or "" for row in rows}
+    proposed = with_proposals(
+        rows, entries if "" in named else of_machines(entries, named, on_note)
+    )
     write_labels(output, proposed)
     _summarise(rows, proposed, output)
 
@@ -92,12 +94,6 @@ def _log_in(folder: Path) -> Path:
             "Log the replacement of parts on the box and export again, or name a service log.",
         )
     return path
-
-
-def _of_machine(entries: list[ServiceEntry], machine: str | None) -> list[ServiceEntry]:
-    if machine is None:
-        return entries
-    return [entry for entry in entries if entry.machine in ("", read_slug(machine))]
 
 
 def _summarise(rows: list[LabelRow], proposed: list[LabelRow], output: Path) -> None:

@@ -24,6 +24,7 @@ class Period:
 class Cycle(Period):
     ended_worn: bool | None = None
     """What the replacement at its end found; None if nobody said, or if they disagree."""
+    is_disputed: bool = False
 
 
 def cycles(entries: Iterable[ServiceEntry]) -> list[Cycle]:
@@ -39,8 +40,9 @@ def cycles(entries: Iterable[ServiceEntry]) -> list[Cycle]:
             jobs[-1][1].add(entry.found_worn)
     found = [Cycle(None, None)]
     for when, findings in jobs:
-        worn = findings.pop() if len(findings) == 1 else None
-        found[-1:] = [replace(found[-1], end=when, ended_worn=worn), Cycle(when, None)]
+        worn = min(findings) if len(findings) == 1 else None
+        ended = replace(found[-1], end=when, ended_worn=worn, is_disputed=len(findings) > 1)
+        found[-1:] = [ended, Cycle(when, None)]
     return found
 
 

@@ -15,6 +15,7 @@ from faster_device.formats.text import folded
 from faster_device.formats.time_zones import TimeZone
 from faster_device.formats.validation import Record, Slug, describe
 
+LONGEST_TEXT = 80
 MOST_MACHINES = 10_000
 NETWORKS = {"modem": "Mobile modem", "system": "Wi-Fi or Ethernet", "none": "None: by USB stick"}
 
@@ -51,7 +52,7 @@ def _route_name(name: str) -> str:
     return name
 
 
-Text = Annotated[str, Field(max_length=80), AfterValidator(_one_line)]
+Text = Annotated[str, Field(max_length=LONGEST_TEXT), AfterValidator(_one_line)]
 
 
 class Machine(Record):

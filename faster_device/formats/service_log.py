@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta, tzinfo
 from pathlib import Path
@@ -21,7 +21,8 @@ from faster_device.formats.table import (
     read_table,
     to_csv,
 )
-from faster_device.formats.text import folded, quoted
+from faster_device.formats.text import folded, plural, quoted
+from faster_device.formats.validation import list_faults
 
 _COLUMNS = {
     "machine": ["machine id", "machine name"],
@@ -38,6 +39,7 @@ _WORK = {work.value.replace("_", " "): work for work in Work} | {
     "machine stopped": Work.OUT_OF_SERVICE,
 }
 _EACH_IS_A_REPLACEMENT = "With no work column, each row counts as a replacement of parts."
+_MOST_NAMED = 50
 _ANY_ZONES_LEAD = timedelta(days=1)
 # After a space, a digit would be part of the date.
 _ANSWERS = "|".join(re.escape(word) for word in WORN_ANSWERS if word and not word.isdigit())
@@ -61,6 +63,24 @@ def read_service_log(
     entries = _entries(table, machine, zone, now)
     table.tell(on_note, "" if "work" in table.columns else _EACH_IS_A_REPLACEMENT)
     return list({entry.id: entry for entry in entries}.values())
+
+
+def of_machines(
+    entries: Sequence[ServiceEntry], machines: Collection[str], on_note: OnNote
+) -> list[ServiceEntry]:
+    """With those that name none. The rest are told of, because a misspelt id merges two cycles."""
+    own = [entry for entry in entries if not entry.machine or entry.machine in machines]
+    if others := sorted({entry.machine for entry in entries} - {"", *machines}):
+        on_note(
+            f"Left out {plural(len(entries) - len(own), 'service event')} of other machines than "
+            f"{', '.join(sorted(machines))}: {list_faults(others, _MOST_NAMED)}."
+        )
+    return own
+
+
+def is_typed(entry: ServiceEntry) -> bool:
+    """By a person into a table, rather than made on a box or in the dashboard."""
+    return entry == _with_id(entry)
 
 
 def _table(source: Source) -> Table:
@@ -184,7 +204,7 @@ def _work(text: str) -> Work:
 
 
 def _with_id(entry: ServiceEntry) -> ServiceEntry:
-    """A typed row gets the same id each time, so that importing it twice adds it once."""
-    when = entry.happened_at and entry.happened_at.timestamp()
+    """A typed row gets the same id in any time zone, so that importing it twice adds it once."""
+    when = entry.happened_at and entry.happened_at.replace(tzinfo=None)
     content = f"{entry.machine} {when} {entry.work} {entry.found_worn} {entry.note}"
     return replace(entry, id=hashlib.sha256(content.encode(errors="replace")).hexdigest()[:24])

@@ -5,7 +5,6 @@ import shutil
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -15,7 +14,7 @@ from faster_device.files import make_directory
 from faster_device.formats import stick
 from faster_device.formats.cells import read_state
 from faster_device.formats.labels import LabelRow, is_label_table, read_label_rows
-from faster_device.formats.service_log import read_service_log
+from faster_device.formats.plant import LONGEST_TEXT
 from faster_device.formats.stick import RecordingName, Stick
 from faster_device.formats.table import TABLE_SUFFIXES
 from faster_device.formats.text import plural
@@ -58,7 +57,8 @@ def open_folder(store: Store, folder: Path, shelf: Shelf | None, time_zone: str,
     named = sorted({row.machine for row in rows if row.machine}) or [safe_name(folder.name)]
     for name in named:
         own = [replace(row, machine=None) for row in rows if len(named) == 1 or row.machine == name]
-        _add_folder(store.shelf_for(machine_id(name), time_zone), folder, own, job)
+        title = "" if name == (id_ := machine_id(name)) else name[:LONGEST_TEXT]
+        _add_folder(store.shelf_for(id_, time_zone, title), folder, own, job)
     if len(named) == 1:
         job.machine = machine_id(named[0])
     elif nameless := sum(not row.machine for row in rows):
@@ -136,15 +136,11 @@ def _open_stick(store: Store, export: Stick, time_zone: str, job: Job) -> None:
 
 
 def _take_log(shelf: Shelf, path: Path, boxes: list[str], job: Job) -> None:
-    machine = shelf.machine
     try:
-        entries = read_service_log(
-            path, machine.id, machine.zone, job.lines.append, datetime.now(UTC)
-        )
+        own = service.own_entries(shelf.machine, path, job.lines.append)
     except FasterError as error:
         job.failed(error)
         return
-    own = [entry for entry in entries if entry.machine == machine.id]
     whole_logs = {box: [entry for entry in own if entry.device == box] for box in boxes}
     service.take_entries(shelf, own, whole_logs, job)
 

@@ -74,7 +74,7 @@ def add_rows(
                 f"Left out {plural(count, 'recording')} that the table gives to the machine "
                 f"{other}. Open the folder from the studio's first page to add them there."
             )
-    intake = _Intake(shelf, folder, job, is_simulated)
+    intake = _Intake(shelf, folder, own, job, is_simulated)
     try:
         for start in range(0, len(own), _SAVED_EVERY):
             intake.add(own[start : start + _SAVED_EVERY], start, len(own))
@@ -84,10 +84,14 @@ def add_rows(
 
 
 class _Intake:
-    def __init__(self, shelf: Shelf, folder: Path, job: Job, is_simulated: bool) -> None:
+    def __init__(
+        self, shelf: Shelf, folder: Path, rows: Sequence[LabelRow], job: Job, is_simulated: bool
+    ) -> None:
         self._shelf, self._folder, self._job = shelf, folder, job
         self._is_simulated = is_simulated
         self._counts = Counter[str]()
+        self._names = {self._name(row) for row in rows}
+        self._first_names: dict[str, str] = {}
         self._by_id = {each.recording_id: each for each in shelf.load().recordings.values()}
 
     def summary(self) -> str:
@@ -95,6 +99,7 @@ class _Intake:
         text = f"added {plural(counts['new'], 'recording')}"
         text += f", {counts['labelled']} with a state" if counts["new"] else ""
         text += f"; {counts['known']} already here" if counts["known"] else ""
+        text += f", {counts['relabelled']} of them with a new state" if counts["relabelled"] else ""
         text += f"; {counts['faulty']} with a quality problem" if counts["faulty"] else ""
         return f"{text}."
 
@@ -160,6 +165,7 @@ class _Intake:
             for key, row in offers:
                 if named := stick.RecordingName.read(row.path.name):
                     row = replace(row, recorded_at=row.recorded_at or named.recorded_at)
+                self._first_names.setdefault(key, self._name(row))
                 if known := workspace.recordings.get(key):
                     self._counts["known"] += 1
                     workspace.put(self._reconciled(known, row))
@@ -169,14 +175,17 @@ class _Intake:
 
     def _reconciled(self, known: Recording, row: LabelRow) -> Recording:
         name, state = self._name(row), known.tags.state
-        is_copy = name != known.name and not known.recording_id
-        if is_copy and state and row.state not in (None, state):
+        original = known.name if known.name in self._names else self._first_names[known.key]
+        is_copy = name != original
+        known = known.also_named(name, has_moved=not is_copy)
+        if is_copy and not known.recording_id and state and row.state not in (None, state):
             self._job.problems.append(
-                f"{name} is the same file as {known.name}, under another state. "
+                f"{name} is the same file as {original}, under another state. "
                 f"It is here once, with state {state.value}."
             )
             return known
         merged = known.with_offer(Tags.of(row))
+        self._counts["relabelled"] += merged.tags.state != state
         if row.state not in (None, known.offered.state, merged.tags.state):
             self._job.problems.append(
                 f"{name} has state {row.state} in its folder. The state given here stays."

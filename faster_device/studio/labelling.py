@@ -60,7 +60,10 @@ def import_table(shelf: Shelf, source: Source, account: Account) -> None:
             rows = parse_label_rows(source, names.find, machine.zone, account.lines.append)
             own = [row for row in rows if row.machine in (None, machine.id)]
             found = [(workspace.recordings.get(key_of(row)), row) for row in own]
-            changed = sum(_apply(workspace, each, row) for each, row in found if each)
+            cycles = {key_of(row): row.cycle for row in rows_of(shelf, workspace)}
+            changed = sum(
+                _apply(workspace, each, row, cycles.get(each.key)) for each, row in found if each
+            )
             for condition in {row.condition for row in own if row.condition}:
                 workspace.check_condition(workspace.spelling_of(condition))
     except FasterError as error:
@@ -72,10 +75,14 @@ def import_table(shelf: Shelf, source: Source, account: Account) -> None:
         account.problems.append(f"Left out {plural(others, 'row')} of other machines.")
 
 
-def _apply(workspace: Workspace, recording: Recording, row: LabelRow) -> bool:
+def _apply(workspace: Workspace, recording: Recording, row: LabelRow, cycle: str | None) -> bool:
+    """What an export wrote and nobody changed, such as the log's `cycle`, stays as it is here."""
     tags = Tags.of(row).given()
     if row.condition:
         tags["condition"] = workspace.spelling_of(row.condition)
+    for name, exported in (("cycle", cycle), ("recorded_at", recording.tags.recorded_at)):
+        if tags.get(name) == exported:
+            tags.pop(name, None)
     workspace.put(new := recording.retagged(**tags))
     return new != recording
 
@@ -85,27 +92,27 @@ class _Names:
 
     def __init__(self, shelf: Shelf, workspace: Workspace) -> None:
         self.faults: dict[Path, str] = {}
-        self._paths: defaultdict[tuple[str, ...], set[Path]] = defaultdict(set)
+        self._names: defaultdict[tuple[str, ...], dict[Path, str]] = defaultdict(dict)
         for each in workspace.recordings.values():
-            parts = _parts(each.name)
-            ends = [parts[start:] for start in range(len(parts))]
-            for end in (*ends, (each.key, parts[-1])):
-                self._paths[end].add(shelf.path_of(each))
+            for name in (each.name, *each.other_names):
+                for end in (*_ends(name), _ends(f"{each.key}/{each.file_name}")[0]):
+                    self._names[end][shelf.path_of(each)] = name
 
     def find(self, cell: str) -> Path:
-        parts = _parts(cell)
-        ends = (parts[start:] for start in range(len(parts)))
-        paths = next((self._paths[end] for end in ends if end in self._paths), set())
+        paths = next((self._names[end] for end in _ends(cell) if end in self._names), {})
         if len(paths) == 1:
             return min(paths)
         stand_in = Path(hashlib.sha256(cell.encode(errors="replace")).hexdigest())
         self.faults[stand_in] = (
-            f"{cell} fits {len(paths)} recordings. Export the table, and fill in that one."
+            f"{cell} fits {len(paths)} recordings. Name its folder too, as in "
+            f"{max(paths.values(), key=len)}, or export the table and fill in that one."
             if paths
             else f"{cell} is not among this machine's recordings. Add the file first."
         )
         return stand_in
 
 
-def _parts(name: str) -> tuple[str, ...]:
-    return tuple(folded(name.strip('"')).replace("\\", "/").split("/")[-20:])
+def _ends(name: str) -> list[tuple[str, ...]]:
+    """The longest first."""
+    parts = tuple(folded(name.strip('"')).replace("\\", "/").split("/")[-20:])
+    return [parts[start:] for start in range(len(parts))]

@@ -4,10 +4,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
+from faster_device.formats.cycles import cycles
 from faster_device.formats.findings import read_findings
 from faster_device.formats.messages import ServiceEntry
-from faster_device.formats.service_log import read_service_log
-from faster_device.formats.table import Source
+from faster_device.formats.plant import Machine
+from faster_device.formats.service_log import is_typed, of_machines, read_service_log
+from faster_device.formats.table import OnNote, Source
 from faster_device.formats.text import plural
 from faster_device.studio.jobs import Account
 from faster_device.studio.store import Shelf, Store
@@ -46,6 +48,11 @@ def suggestions(workspace: Workspace) -> list[Suggestion]:
     ]
 
 
+def own_entries(machine: Machine, source: Source, on_note: OnNote) -> list[ServiceEntry]:
+    entries = read_service_log(source, machine.id, machine.zone, on_note, datetime.now(UTC))
+    return of_machines(entries, [machine.id], on_note)
+
+
 def take_entries(
     shelf: Shelf,
     entries: Sequence[ServiceEntry],
@@ -74,16 +81,22 @@ def take_entries(
             f"{title}: this log no longer has {plural(len(before - after), 'service event')}, "
             "now taken as undone. If the log was an old one, put them back on the Service log page."
         )
+    account.problems += [
+        f"{title}: the log has the parts replaced on "
+        f"{cycle.end.astimezone(shelf.machine.zone):%Y-%m-%d} as both worn and not worn. "
+        "Take out the wrong entry on the Service log page."
+        for cycle in cycles(workspace.entries)
+        if cycle.end and cycle.is_disputed
+    ]
 
 
 def import_spreadsheet(shelf: Shelf, source: Source, account: Account) -> None:
-    machine, notes = shelf.machine, list[str]()
-    entries = read_service_log(source, machine.id, machine.zone, notes.append, datetime.now(UTC))
-    own = [entry for entry in entries if entry.machine == machine.id]
-    take_entries(shelf, own, {}, account)
+    """A typed log replaces what an earlier file of its name gave, so that it can be corrected."""
+    own = own_entries(shelf.machine, source, account.problems.append)
+    typed = list(filter(is_typed, own))
+    take_entries(shelf, own, {str(source): typed} if typed else {}, account)
     if not account.lines:
-        account.lines.append(f"It has no new service event for {machine.id}.")
-    account.problems += notes
+        account.lines.append(f"It has no new service event for {shelf.machine.id}.")
 
 
 def import_dashboard_log(store: Store, source: Source, time_zone: str, account: Account) -> None:

@@ -32,11 +32,11 @@ class _Files:
         self.lock = threading.RLock()
         self._parsed: dict[Path, tuple[object, Any]] = {}
 
-    def read(self, path: Path, parse: Callable[[Path], _Content]) -> _Content:
+    def read(self, path: Path, parse: Callable[..., _Content], *arguments: object) -> _Content:
         with self.lock:
-            version = version_of(path)
+            version = version_of(path), arguments
             if path not in self._parsed or self._parsed[path][0] != version:
-                self._parsed[path] = version, parse(path)
+                self._parsed[path] = version, parse(path, *arguments)
             content: _Content = self._parsed[path][1]
             return content
 
@@ -51,7 +51,7 @@ class Shelf:
 
     def load(self) -> Workspace:
         """Shared between requests: change it only through `editing`."""
-        return self._files.read(self._index, _read_workspace)
+        return self._files.read(self._index, _read_workspace, self.machine.zone)
 
     @contextmanager
     def editing(self) -> Iterator[Workspace]:
@@ -99,11 +99,11 @@ class Store:
     def shelf(self, machine: Machine) -> Shelf:
         return Shelf(self.folder / "machines" / machine.id, machine, self._files)
 
-    def shelf_for(self, id_: str, time_zone: str) -> Shelf:
+    def shelf_for(self, id_: str, time_zone: str, name: str = "") -> Shelf:
         """Adds the machine if the list lacks it."""
         if not (machine := self.load().machine(id_)):
             zone = self.zone_for_new_machine(time_zone).key
-            machine = new = make(Machine, {"id": id_, "time_zone": zone})
+            machine = new = make(Machine, {"id": id_, "name": name, "time_zone": zone})
             self.edit(lambda plant: plant if plant.machine(id_) else plant.with_machine(new))
         return self.shelf(machine)
 
@@ -151,14 +151,14 @@ def open_store(folder: Path) -> Iterator[Store]:
         yield store
 
 
-def _read_workspace(path: Path) -> Workspace:
+def _read_workspace(path: Path, zone: ZoneInfo) -> Workspace:
     if version_of(path) is None:
         return Workspace()
     try:
         content = json.loads(read_bytes(path, "workspace", _LARGEST_MB, StorageError))
         if content["format_version"] != FORMAT_VERSION:
             raise StorageError(f"{path} is from another release", "Update FASTER.")
-        return Workspace.model_validate(content)
+        return Workspace.model_validate(content, context=zone)
     except (ValueError, KeyError, TypeError):
         raise StorageError(
             f"{path} is damaged",

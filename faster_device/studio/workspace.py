@@ -1,10 +1,12 @@
 """What the studio knows of one machine. No I/O."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from datetime import datetime
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
+from zoneinfo import ZoneInfo
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import AfterValidator, BaseModel, ConfigDict, PlainSerializer, ValidationInfo
 
 from faster_device.errors import LabelError
 from faster_device.formats.findings import Finding
@@ -18,13 +20,35 @@ from faster_device.training.options import Options
 FORMAT_VERSION = 1
 
 
+def _as_written(when: datetime | None) -> datetime | None:
+    return when.replace(tzinfo=None) if when and isinstance(when.tzinfo, ZoneInfo) else when
+
+
+def _in_zone(when: datetime | None, info: ValidationInfo) -> datetime | None:
+    return when.replace(tzinfo=info.context) if when and not when.tzinfo else when
+
+
+def _entry_as_written(entry: ServiceEntry) -> ServiceEntry:
+    return replace(entry, happened_at=_as_written(entry.happened_at))
+
+
+def _entry_in_zone(entry: ServiceEntry, info: ValidationInfo) -> ServiceEntry:
+    return replace(entry, happened_at=_in_zone(entry.happened_at, info))
+
+
+# A time typed without an offset is stored without one, and read in the machine's zone, which is
+# the validation context. So correcting the zone moves nothing that a person typed.
+_Time = Annotated[datetime | None, AfterValidator(_in_zone), PlainSerializer(_as_written)]
+_Entry = Annotated[ServiceEntry, AfterValidator(_entry_in_zone), PlainSerializer(_entry_as_written)]
+
+
 class Tags(Record):
     """The columns of the label table that a person may fill in."""
 
     state: State | None = None
     group: str | None = None
     condition: str | None = None
-    recorded_at: datetime | None = None
+    recorded_at: _Time = None
     cycle: str | None = None
     note: str | None = None
 
@@ -41,6 +65,8 @@ class Recording(Record):
     """A hash of the file, so that adding it again changes nothing."""
     name: str
     """Its path below the folder that it came from."""
+    other_names: tuple[str, ...] = ()
+    """Its earlier ones and those of its copies, by which a label table may know it too."""
     size_bytes: int
     file_time: datetime
     duration_s: float
@@ -61,6 +87,12 @@ class Recording(Record):
     @property
     def file_name(self) -> str:
         return self.name.rpartition("/")[2]
+
+    def also_named(self, name: str, *, has_moved: bool) -> Self:
+        # The studio's copy keeps its file name, so only the folders of `name` can change.
+        first = name if has_moved and name.endswith(f"/{self.file_name}") else self.name
+        others = tuple(sorted({self.name, *self.other_names, name} - {first}))
+        return self.model_copy(update={"name": first, "other_names": others})
 
     def retagged(self, **changes: Any) -> Self:
         is_proposed = self.is_proposed
@@ -89,7 +121,7 @@ class Recording(Record):
 class Logged(Record):
     """A log leaves out what was undone, so an entry stands until a log that had it drops it."""
 
-    entry: ServiceEntry
+    entry: _Entry
     seen_in: tuple[str, ...] = ()
     dropped_by: tuple[str, ...] = ()
 

@@ -114,6 +114,7 @@ class _Log:
         return is_that_day or (bool(near) and min(near) <= when < max(near))
 
     def _judge(self, when: datetime, cycle: Cycle) -> tuple[State | None, str]:
+        unsaid = "disagrees on whether" if cycle.is_disputed else "does not say that"
         if cycle.start and cycle.end:
             age, life = self._days(cycle.start, when), self._days(cycle.start, cycle.end)
             place = f"Day {age:.0f} of a {life:.0f}-day cycle"
@@ -123,7 +124,7 @@ class _Log:
                 return _only(State.HEALTHY, age, life, place, doubt)
             state = _state_at(age, life)
             if state is State.SERVICE_NOW and not cycle.ended_worn:
-                return None, f"{place}, but the log does not say that the parts were worn"
+                return None, f"{place}, but the log {unsaid} the parts were worn"
             return state, place if state else f"{place}, between two states"
         life = self._shortest_life_days
         if cycle.start:
@@ -133,7 +134,7 @@ class _Log:
         left = self._days(when, self._starts[0])
         place = f"{left:.0f} days before the first replacement in the log"
         if not cycle.ended_worn:
-            return None, f"{place}, which does not say that the parts were worn"
+            return None, f"{place}, which {unsaid} the parts were worn"
         return _only(State.SERVICE_NOW, life - left, life, place, "and of unknown age")
 
     def _days(self, start: datetime, end: datetime) -> float:

@@ -38,7 +38,8 @@ def test_typed_times_are_in_the_zone_given(faster, export, zone, state):
     (export / "plant.csv").write_text(
         "machine,date,worn\nfan,2026-02-20,\nmill,2026-01-01,\nmill,2026-02-27 12:30,yes\n"
     )
-    faster("label", export, export / "plant.csv", "--machine", "Mill", "--time-zone", zone)
+    said = faster("label", export, export / "plant.csv", "--machine", "Mill", "--time-zone", zone)
+    assert "Left out 1 service event of other machines than mill: fan." in said.output
     assert read_labels(export / "proposed-labels.csv")[-1].state == state
 
 

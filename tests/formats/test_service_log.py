@@ -116,7 +116,7 @@ def test_only_replacing_parts_starts_a_cycle():
 @pytest.mark.parametrize(("first", "worn"), [(None, True), (True, True), (False, None)])
 def test_a_job_logged_twice_is_one_replacement(first, worn):
     found = cycles([entry(1, worn=first), entry(1.6, worn=True)])
-    assert found == [Cycle(None, day(1), worn), Cycle(day(1), None)]
+    assert found == [Cycle(None, day(1), worn, is_disputed=worn is None), Cycle(day(1), None)]
 
 
 def test_time_out_of_service_does_not_age_a_machine():

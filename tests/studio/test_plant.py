@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 from faster_device.formats.findings import Finding, findings_to_csv
 from faster_device.formats.messages import ServiceEntry, Work
+from faster_device.formats.plant import Machine
 from faster_device.formats.service_log import service_log_to_csv
 from faster_device.formats.stick import RecordingName
 from faster_device.reading import State, new_id
@@ -124,6 +125,41 @@ def test_a_typed_log_needs_no_header(studio, fan):
     studio.upload(f"{fan}/service-log/import", "log", b"1.3.2026 worn\n30.4.2026\n")
     assert "2026-03-01 Parts replaced Worn" in studio.get(f"{fan}/service-log")
     assert "row 1" in studio.upload(f"{fan}/service-log/import", "log", b"31.2.2026\n")
+
+
+def test_a_misspelt_machine_in_a_typed_log_is_told_of(studio, fan):
+    log = b"machine,date\nFan,2026-03-01\nFann,2026-04-30\n"
+    said = studio.upload(f"{fan}/service-log/import", "log", log)
+    assert "Left out 1 service event of other machines than fan: fann." in said
+
+
+def test_a_corrected_log_replaces_its_draft_and_another_that_disagrees_is_named(studio, fan):
+    def send(log, name):
+        return studio.upload(f"{fan}/service-log/import", "log", log, name)
+
+    send(b"2026-01-01\n2026-03-20 not worn\n", "log.csv")
+    assert "no longer has 1 service event" in send(b"2026-01-01\n2026-03-02 worn\n", "log.csv")
+    send(service_log_to_csv([entry(60)]), "log.csv")  # An export says nothing of typed rows.
+    days = [f"{each.happened_at:%m-%d}" for each in studio.shelf("fan").load().entries]
+    assert days == ["01-01", "03-02", "04-30"]
+    assert "2026-03-02 as both worn and not worn" in send(b"2026-03-02 not worn\n", "other.csv")
+
+
+def test_correcting_the_time_zone_moves_only_times_that_had_an_offset(studio, fan, sounds):
+    [name] = add_days(studio, sounds, [0])
+    studio.drop("fan", {"a.wav": sounds[1]})
+    studio.upload(f"{fan}/labels", "table", b"file,state,date\na.wav,,2026-03-25 14:30\n")
+    studio.upload(f"{fan}/service-log/import", "log", log := b"2026-03-02 worn\n")
+    exported = studio.client.get(f"{fan}/labels.csv").data
+    assert "changed 0 recordings" in studio.upload(f"{fan}/labels", "table", exported)
+
+    in_chicago = Machine(id="fan", time_zone="America/Chicago")
+    studio.store.edit(lambda plant: plant.with_machine(in_chicago))
+
+    assert f"{name.file_name(0)} 2026-03-01 06:00" in studio.get(f"{fan}/")
+    assert "a.wav 2026-03-25 14:30" in studio.get(f"{fan}/")
+    assert "2026-03-02 Parts replaced Worn" in studio.get(f"{fan}/service-log")
+    assert "no new service event" in studio.upload(f"{fan}/service-log/import", "log", log, "b.csv")
 
 
 def test_files_dates_are_used_unless_all_are_one_days(studio, fan, sounds):

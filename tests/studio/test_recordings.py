@@ -96,6 +96,24 @@ def test_one_file_under_two_states_is_kept_once(studio, fan, sounds):
     assert studio.states("fan") == {"1/a.wav": 1}
 
 
+def test_a_recording_moved_to_another_states_folder_takes_that_state(studio, sounds, tmp_path):
+    folder = filled(tmp_path / "Mlin Čačak", {"1/a.wav": sounds[0], "4/b.wav": sounds[18]})
+    studio.open(folder)
+    (folder / "1/a.wav").rename(folder / "4/a.wav")
+    assert "Mlin Čačak: added 0 recordings; 2 already here, 1 of them" in studio.open(folder)
+    assert studio.states("mlin-cacak") == {"4/a.wav": 4, "4/b.wav": 4}
+
+    (folder / "1/a.wav").write_bytes(sounds[0])
+    assert "1/a.wav is the same file as 4/a.wav" in studio.open(folder)
+    assert studio.states("mlin-cacak") == {"4/a.wav": 4, "4/b.wav": 4}
+
+
+def test_a_table_may_name_any_copy_of_a_recording(studio, fan, sounds):
+    studio.drop("fan", {"a copy.wav": sounds[0], "a.wav": sounds[0]})
+    studio.upload(f"{fan}/labels", "table", b"file,state\na.wav,3\n")
+    assert studio.states("fan") == {"a copy.wav": 3}
+
+
 def test_another_machines_recordings_stay_out(studio, fan, mill_table):
     assert f"gives to the machine {MACHINE}" in studio.open(mill_table.parent, "fan")
     assert studio.recordings("fan") == {}
