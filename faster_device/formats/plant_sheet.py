@@ -71,16 +71,22 @@ def with_sheet(plant: Plant, source: Source, on_note: OnNote | None = None) -> P
     first_rows: dict[str, Row] = {}
     stops: dict[str, _Stops] = {}
     for row in table.rows:
+        own_stops: _Stops = {}
+        interval: dict[str, float | None] = {}
+        with table.checking(row):
+            interval = _interval(row, table)
+        with table.checking(row):
+            own_stops = _stops(row)
         with table.checking(row):
             if (id_ := _id(row, machines, named)) in _SUM_ROWS and id_ not in machines:
                 continue
             if (first := first_rows.setdefault(id_, row)).cells != row.cells:
                 raise ValueError(f"the id {id_} is also in row {first.number}")
-            machines[id_] = _machine(id_, row, table, machines.get(id_))
+            machines[id_] = _machine(id_, row, table, machines.get(id_), interval)
             if not row.cells["time_zone"]:
                 unzoned.add(id_)
             if "route" in table.columns:
-                stops[id_] = _stops(row)
+                stops[id_] = own_stops
     table.raise_faults()
     table.tell(on_note)
     unzoned -= {machine.id for machine in plant.machines}
@@ -111,25 +117,34 @@ def _id(row: Row, known: Container[str], named: dict[str, list[str]]) -> str:
     if len(ids := named.get(folded(name), [read_slug(name)])) > 1:
         raise ValueError(f"{' and '.join(ids)} are both named {quoted(name)}, so give the id")
     if not (typed or re.fullmatch(SLUG_PATTERN, ids[0])):
-        raise ValueError(f"the name {quoted(name)} needs an id column beside it, with {SLUG_RULE}")
+        raise ValueError(
+            f"the name {quoted(name)} is too long or has the wrong letters to serve as an id, "
+            f"so it needs an id column beside it, with {SLUG_RULE}"
+        )
     return ids[0]
 
 
-def _machine(id_: str, row: Row, table: Table, old: Machine | None) -> Machine:
+def _machine(
+    id_: str, row: Row, table: Table, old: Machine | None, interval: dict[str, float | None]
+) -> Machine:
     fields: dict[str, Any] = dict(old) if old else {"id": id_, "time_zone": "UTC"}
     if not old and row.cells["id"] != id_:
         fields["name"] = row.cells["id"]
     fields |= {name: row.cells[name] for name in table.columns & {"name", "asset_tag", "site"}}
     fields["time_zone"] = row.cells["time_zone"] or fields["time_zone"]
-    if columns := table.columns & _INTERVAL_UNITS.keys():
-        given = {read_interval_h(row.cells[name], _INTERVAL_UNITS[name]) for name in columns}
-        if len(given := given - {None}) > 1:
-            raise ValueError("it has two different intervals")
-        fields["interval_h"] = next(iter(given), None)
     try:
-        return make(Machine, fields)
+        return make(Machine, fields | interval)
     except SettingsError as error:
         raise ValueError(error.cause[0].lower() + error.cause[1:]) from None
+
+
+def _interval(row: Row, table: Table) -> dict[str, float | None]:
+    """The machine's field, if the sheet has a column for it."""
+    columns = table.columns & _INTERVAL_UNITS.keys()
+    given = {read_interval_h(row.cells[name], _INTERVAL_UNITS[name]) for name in columns}
+    if len(given := given - {None}) > 1:
+        raise ValueError("it has two different intervals")
+    return {"interval_h": next(iter(given), None)} if columns else {}
 
 
 def _stops(row: Row) -> _Stops:

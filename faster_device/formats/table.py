@@ -150,7 +150,7 @@ class Table:
         if not self.faults:
             return
         faults = [f"row {number}: {fault}" for number, fault in sorted(self.faults)]
-        if not all(fault.isascii() for fault in faults):
+        if self.is_code_page and not all(fault.isascii() for fault in faults):
             remedy += f" {_IF_GARBLED}"
         error = TableError(f"{self.source}: {list_faults(faults, MOST_FAULTS_LISTED)}", remedy)
         error.source, error.faults = str(self.source), faults
@@ -176,8 +176,8 @@ def read_table(source: Source, columns: Columns, required: Sequence[str]) -> Tab
         return table
     plural = "s" if len(required) > 1 else ""
     raise NoHeaderError(
-        f"{source} has no header row with the column{plural} {' and '.join(required)}",
-        f"Put the line {','.join(required)} above the data. {_SAVE_AGAIN}",
+        f"{source} has no header row with the column{plural} {' and '.join(map(quoted, required))}",
+        f"Put the heading{plural} above the data, within the first {_MOST_ROWS_ABOVE_HEADER} rows.",
     )
 
 

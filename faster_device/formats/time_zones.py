@@ -8,7 +8,7 @@ from zoneinfo import available_timezones
 
 from pydantic import AfterValidator
 
-from faster_device.formats.text import folded
+from faster_device.formats.text import folded, quoted
 
 # Not Brazil/West or US/Central, whose last word names no one place.
 _CITY = re.compile(r"(?!Etc|US|Brazil|Canada|Chile|Mexico)\w+/(?!North$|South$|West$)[^/]+$")
@@ -30,7 +30,7 @@ def read_time_zone(typed: str) -> str:
         cities = [each for each, name in time_zones().items() if _CITY.match(name)]
         near = get_close_matches(key[:40], cities, n=1, cutoff=0.75)
         example = time_zones()[near[0]] if near else "Europe/Podgorica"
-        raise ValueError(f"should be a name such as {example}")
+        raise ValueError(f"should be a name such as {example}, not {quoted(typed)}")
     return time_zones()[key]
 
 

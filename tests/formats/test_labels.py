@@ -99,7 +99,7 @@ def test_all_faults_are_listed_at_once_with_their_rows(table):
     ("content", "cause"),
     [
         (b"", "no header row"),
-        (b"name,class\na.wav,1\n", "no header row with the columns file and state"),
+        (b"name,class\na.wav,1\n", "no header row with the columns 'file' and 'state'"),
         (b"file,state\nsub/a.wav,2,5\n", "row 2: it has more cells than the header"),
         (b"file,state\n", "lists no recordings"),
         (b"file,state,state\nsub/a.wav,1,2\n", "two columns named state"),

@@ -83,7 +83,7 @@ def test_all_faults_of_a_sheet_are_listed_at_once():
     with pytest.raises(TableError) as error:
         imported("id,time zone,interval\nx,Olso,\ny,,7\nA,,\na,UTC,\n,UTC,\n")
     assert list(error.value.faults) == [
-        "row 2: time zone should be a name such as Europe/Oslo",
+        "row 2: time zone should be a name such as Europe/Oslo, not 'Olso'",
         "row 3: the interval '7' should be written like 7 days or 12 hours",
         "row 5: the id a is also in row 4",
         "row 6: it has neither an id nor a name",
@@ -173,5 +173,13 @@ def test_a_zone_that_names_no_place_is_neither_guessed_nor_steered_wrong(typed):
 
 
 def test_a_name_that_gives_no_id_asks_for_one():
-    with pytest.raises(TableError, match="'Млин' needs an id column"):
+    with pytest.raises(TableError, match=r"'Млин' is .* needs an id column") as refusal:
         imported("name\nМлин\n")  # noqa: RUF001
+    assert "code page" not in str(refusal.value)
+
+
+def test_each_of_a_rows_faults_is_listed():
+    with pytest.raises(TableError) as refusal:
+        imported("name,time zone,interval,route,stop\nFan,Mars,often,Fans,a\n")
+    faults = zip(("often", "stop 'a'", "'Mars'"), refusal.value.faults, strict=True)
+    assert [words in fault for words, fault in faults] == [True] * 3

@@ -98,7 +98,7 @@ def number(name: str, default: int = 0) -> int:
     """From the query string."""
     text = request.args.get(name, str(default))
     if not (text.isascii() and text.isdigit() and len(text) < 16):
-        abort(400, f"{name} should be a whole number.")
+        abort(400, f"{name} should be a whole number, such as {name}=1.")
     return int(text)
 
 

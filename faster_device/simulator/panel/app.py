@@ -7,6 +7,7 @@ from pathlib import Path
 from flask import Flask, abort, render_template, request
 from flask.typing import ResponseReturnValue
 
+from faster_device.analysis.headers import convert_it
 from faster_device.analysis.listener import hear_file
 from faster_device.analysis.model import Model
 from faster_device.errors import RecordingError
@@ -62,7 +63,9 @@ def create_panel(bench: Bench, uploads: Path, dashboard_link: str, model: Model)
             _check_playable(path, model)
         except RecordingError as error:
             path.unlink()
-            return {"problem": str(error).replace(str(path), upload.filename or "The file")}, 422
+            name = upload.filename or "The file"
+            problem = str(error).replace(convert_it(path), convert_it(Path(name)))
+            return {"problem": problem.replace(str(path), name)}, 422
         bench.sound, recording_name = replace(bench.sound, recording=path), upload.filename or ""
         return {}
 
