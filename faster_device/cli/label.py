@@ -69,6 +69,9 @@ def command(
         )
     entries = read_service_log(service_log or _log_in(folder), "", zone, on_note, datetime.now(UTC))
     named = {read_slug(machine)} if machine else {row.machine or "" for row in rows}
+    logged = {entry.machine for entry in entries}
+    if "" not in logged and (unlogged := sorted(named - logged - {""})):
+        on_note(f"The service log has no entry for {', '.join(unlogged)}. Check the spelling.")
     proposed = with_proposals(
         rows, entries if "" in named else of_machines(entries, named, on_note)
     )

@@ -31,10 +31,10 @@ SOUND_SUFFIXES = stick.READABLE_SOUND | {".m4a"}
 PROPOSED_LABELS = "proposed-labels.csv"
 
 _OPTIONAL = ("group", "machine", "condition", "recorded_at", "cycle", "recording_id", "note")
-_WRITTEN = ("file", "state", *_OPTIONAL)
-_BOX_STATE = "state_on_box"
+WRITTEN = ("file", "state", *_OPTIONAL)
+BOX_STATE = "state_on_box"
 """What the box last exported, by which a state that a person has since typed is told apart."""
-_COLUMNS: Columns = dict.fromkeys((*_WRITTEN, _BOX_STATE), ()) | {
+COLUMNS: Columns = dict.fromkeys((*WRITTEN, BOX_STATE), ()) | {
     "file": ["file name", "files", "path"],
     "group": ["groups"],
     "machine": ["machine id", "machine name"],
@@ -98,7 +98,7 @@ def parse_label_rows(
     source: Source, find: Finder, zone: tzinfo = UTC, on_note: OnNote | None = None
 ) -> list[LabelRow]:
     """For a table whose files do not lie where it says, such as an uploaded one."""
-    table = read_table(source, _COLUMNS, ["file"])
+    table = read_table(source, COLUMNS, ["file"])
     table.tell(on_note)
     return _parse(table, zone, find, find)
 
@@ -123,44 +123,20 @@ def machines_in(labels: Iterable[LabelRow], *, mix_machines: bool) -> list[str]:
 
 def labels_to_csv(rows: Iterable[LabelRow], folder: Path) -> bytes:
     """Recordings in or below `folder` are named relative to it, so that both can move."""
-    return to_csv(_WRITTEN, (_cells(row, folder) for row in rows))
+    return to_csv(WRITTEN, (cells_of(row, folder) for row in rows))
 
 
 def write_labels(table: Path, rows: Iterable[LabelRow]) -> None:
     write_atomically(table, labels_to_csv(rows, table.parent))
 
 
-def update_labels(table: Path, rows: Iterable[LabelRow]) -> None:
-    """Add a box's rows to a table. What a person typed stands, and rows without a file go."""
-    merged: dict[Path, LabelRow] = {}
-    headings: list[str] = []
-    typed_rows: dict[Path, Row] = {}
-    if table.exists():
-        guess = NamedFiles(table.parent).guess
-        typed = read_table(table, _COLUMNS, ["file"])
-        headings = typed.other_headings
-        merged = {row.path: row for row in _parse(typed, UTC, guess, guess) if row.path.is_file()}
-        typed_rows = {guess(row.cells["file"]): row for row in typed.rows}
-    box_states = {path: row.cells[_BOX_STATE] for path, row in typed_rows.items()}
-    extras = {path: row.other_cells for path, row in typed_rows.items()}
-    for new in rows:
-        old = merged.get(new.path, new)
-        is_edited = str(old.state or "") != box_states.get(new.path, "")
-        kept = {name: value for name, value in vars(old).items() if value}
-        kept["state"] = old.state if is_edited else new.state
-        merged[new.path] = replace(new, **kept)
-        box_states[new.path] = str(new.state or "")
-    lines = (
-        [*_cells(row, table.parent), box_states.get(path), *extras.get(path, [""] * len(headings))]
-        for path, row in merged.items()
-    )
-    write_atomically(table, to_csv([*_WRITTEN, _BOX_STATE, *headings], lines))
+def cells_of(row: LabelRow, folder: Path) -> list[object]:
+    return [file_cell(row.path, folder), row.state, *(getattr(row, name) for name in _OPTIONAL)]
 
 
-def _cells(row: LabelRow, folder: Path) -> list[object]:
-    file, folder = row.path.absolute(), folder.absolute()
-    name = file.relative_to(folder) if file.is_relative_to(folder) else file
-    return [name.as_posix(), row.state, *(getattr(row, column) for column in _OPTIONAL)]
+def file_cell(file: Path, folder: Path) -> str:
+    file, folder = file.absolute(), folder.absolute()
+    return (file.relative_to(folder) if file.is_relative_to(folder) else file).as_posix()
 
 
 def _rows_of(
@@ -175,7 +151,7 @@ def _rows_of(
         if not tables:
             return _folder_rows(source)
         source = tables[0]
-    table = read_table(source, _COLUMNS, ["file", "state"] if for_training else ["file"])
+    table = read_table(source, COLUMNS, ["file", "state"] if for_training else ["file"])
     table.tell(on_note)
     files = NamedFiles(source.parent)
     # Training leaves blank rows out, so their files need not be there.

@@ -80,7 +80,7 @@ def of_machines(
 
 def is_typed(entry: ServiceEntry) -> bool:
     """By a person into a table, rather than made on a box or in the dashboard."""
-    return entry == _with_id(entry)
+    return entry.id == _with_id(entry).id
 
 
 def _table(source: Source) -> Table:
@@ -106,6 +106,7 @@ def _entries(
                 table.faults.append((row.number, "the date is empty"))
     times = table.times("date", zone)
     entries = []
+    firsts: dict[str, tuple[int, ServiceEntry]] = {}
     for row in table.rows:
         work, found_worn = Work.PARTS_REPLACED, None
         with table.checking(row):
@@ -124,6 +125,10 @@ def _entries(
         when = entry.happened_at
         if now and when and not entry.id and when > now + _ANY_ZONES_LEAD:
             table.faults.append((row.number, f"{when:%Y-%m-%d} is in the future"))
+        first_number, first = firsts.setdefault(entry.id, (row.number, entry))
+        if entry.id and first != entry:
+            fault = f"it has the id of row {first_number}; in a copied row, clear id and device"
+            table.faults.append((row.number, fault))
         entries.append(entry if entry.id else _with_id(entry))
     table.raise_faults()
     return entries
@@ -155,11 +160,20 @@ def update_service_log(
         if entry.id not in merged or merged[entry.id].happened_at is None:
             merged[entry.id] = entry
     lines = (
-        [*_cells(entry), *extras.get(id_, [""] * len(headings))]
+        [*_cells(_as_typed(entry, zone)), *extras.get(id_, [""] * len(headings))]
         for id_, entry in merged.items()
         if id_ not in undone_ids
     )
     write_atomically(path, to_csv([*_COLUMNS, *headings], lines))
+
+
+def _as_typed(entry: ServiceEntry, zone: tzinfo) -> ServiceEntry:
+    """Given an id or an offset, a typed row could no longer be corrected by typing."""
+    if not (is_typed(entry) and (when := entry.happened_at)):
+        return entry
+    return replace(
+        entry, id="", happened_at=when.replace(tzinfo=None) if when.tzinfo is zone else when
+    )
 
 
 def _cells(entry: ServiceEntry) -> list[object]:

@@ -77,6 +77,10 @@ class Stick:
         """Recordings that an operator undid after they were exported."""
         return child(self.folder, "undone")
 
+    def problems(self, device: str) -> Path:
+        """What that box's last transfer could not do, and why."""
+        return child(self.folder, f"problems-{device}.txt")
+
     def boxes(self) -> list[str]:
         """The boxes that have exported to this stick."""
         return list(_by_id(child(self.folder, "boxes")))

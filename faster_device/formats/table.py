@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, tzinfo
-from itertools import chain, islice
+from itertools import chain, compress, count, islice
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
@@ -246,8 +246,8 @@ def _split(lines: list[str], delimiter: str) -> _Grid:
 
 
 def _within_limit(source: Source, rows: Iterable[_T]) -> Iterator[_T]:
-    for count, row in enumerate(rows, start=1):
-        if count > LIMIT_ROWS:
+    for number, row in enumerate(rows, start=1):
+        if number > LIMIT_ROWS:
             raise TableError(f"{source} has over {LIMIT_ROWS:,} rows", "Split it, or use fewer.")
         yield row
 
@@ -277,11 +277,12 @@ def _named_rows(source: Source, found: _Header, names: Headings) -> Table:
         raise TableError(f"{source} {doubt}", "Correct its heading, or rename it.") from None
     header = {name: headings[place].strip() for name, place in places.items()}
     table = Table(source, header)
-    others = [at for at, text in enumerate(headings) if text.strip() and at not in places.values()]
-    table.other_headings = [headings[at].strip() for at in others]
+    filled = list(_within_limit(source, (row for row in numbered if any(row[1]))))
+    used = {at for _, cells in filled for at in compress(range(len(headings)), cells)}
+    others = sorted({*compress(count(), map(str.strip, headings)), *used} - {*places.values()})
+    table.other_headings = [headings[at].strip() or f"no. {at + 1}" for at in others]
     empty = dict.fromkeys(names.columns, "")
-    filled = ((number, cells) for number, cells in numbered if any(cells))
-    for number, cells in _within_limit(source, filled):
+    for number, cells in filled:
         named = {name: cells[at].strip() for name, at in places.items() if at < len(cells)}
         if any(cell.strip() for cell in cells[len(headings) :]):
             fault = "it has more cells than the header; quote any value that holds the separator"

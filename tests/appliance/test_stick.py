@@ -101,6 +101,58 @@ def test_sound_moved_or_undone_after_an_export_leaves_the_wrong_machines_folder(
     assert [row["status"] for row in history(files)] == ["stands", "undone", "undone"]
 
 
+def test_what_was_typed_into_the_label_table_follows_its_file_and_is_never_dropped(box, files):
+    box.measure()
+    export(box)
+    [sound] = files.machine_folder("mill-a").glob("*.wav")
+    typed = (
+        f"file;state;date;\n{sound.name};worn;;oil on the floor\nlater.wav;2?;25.3.2026 14:30;\n"
+    )
+    put(table := files.labels("mill-a"), typed)
+    (old := sound.parent / "old").mkdir()
+    sound.rename(old / sound.name)
+
+    assert export(box) == ("Exported 0", SAFE)
+
+    own, added = csv.DictReader(table.read_text("utf-8-sig").splitlines())
+    assert (own["file"], own["state"]) == (f"old/{sound.name}", "worn")
+    assert "oil on the floor" in own.values()
+    assert (added["state"], added["recorded_at"]) == ("2?", "25.3.2026 14:30")
+
+
+def test_a_row_typed_into_the_service_log_can_be_corrected_after_an_export(box, files):
+    def retype(old, new):
+        log.write_bytes(log.read_bytes().replace(old, new))
+        return import_(box)[0]
+
+    box.choose("This machine", "Parts replaced", "Today", "Not sure")
+    put(log := files.service_log("mill-a"), "date,work\n2026-01-20,out of service\n")
+    assert import_(box)[0] == "Imported 1"
+    export(box)
+    assert (import_(box)[0], "Out of service" in box.top_lines()) == ("Nothing new", True)
+    assert retype(b"2026-01-20", b"2062-01-20") == "NEXT: 1 failed"
+    assert "row 2: 2062-01-20 is in the future" in files.problems("box-1").read_text()
+    assert retype(b"2062-01-20T00:00:00,out of service", b"2026-01-25,other") == "Imported 1"
+    assert "Out of service" not in box.top_lines()
+    assert "future" not in files.problems("box-1").read_text()
+
+
+def test_a_copied_row_of_the_service_log_does_not_replace_its_original(box, files):
+    box.choose("This machine", "Parts replaced", "Today", "Not sure")
+    export(box)
+    content = (log := files.service_log("mill-a")).read_bytes()
+    log.write_bytes(content := content + content.splitlines()[1].replace(b"2027", b"2026"))
+    assert (export(box)[0], log.read_bytes()) == ("NEXT: 1 failed", content)
+    assert "row 3: it has the id of row 2" in files.problems("box-1").read_text()
+
+
+def test_a_misnamed_file_and_a_misspelt_machine_are_told_of(box, files):
+    put(files.settings("box-1 (1)"), "")
+    put(files.service_log("mill-a"), "machine,date\nmil-a,2026-01-20\n")
+    import_(box)
+    assert box.screens()[1:] == [("box-1 (1).toml", "Misnamed file"), ("mill-a", "Rows left out")]
+
+
 def test_a_box_with_no_signal_hands_over_its_signed_readings(new_box, stick, files, far_end):
     box = new_box(network="none")
     box.bench.stick = stick
@@ -236,7 +288,7 @@ def test_a_new_box_asks_which_it_is_and_a_known_one_takes_no_others_settings(
 def test_models_and_the_service_log_move_between_boxes_and_keys_do_not(box, second, files, model):
     box.choose("This machine", "Out of service", "service?")
     export(box)
-    assert import_(second)[0] == "Imported 1"
+    assert import_(second)[0] == "Imported 2"
     assert second.model_path().read_bytes() == box.model_path().read_bytes()
     assert "Out of service" in second.top_lines()
     assert load_settings(second.card / "faster.toml").device_key == OTHER_KEY

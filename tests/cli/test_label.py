@@ -43,6 +43,11 @@ def test_typed_times_are_in_the_zone_given(faster, export, zone, state):
     assert read_labels(export / "proposed-labels.csv")[-1].state == state
 
 
+def test_a_machine_that_the_log_lacks_is_named(faster, export):
+    (export / "service-log.csv").write_text("machine,date\nmill-a,2026-01-01\n")
+    assert "no entry for mil-a" in faster("label", export, "--machine", "mil-a").output
+
+
 def test_recordings_without_times_are_refused(faster, tmp_path):
     (tmp_path / "a.wav").touch()
     result = faster("label", tmp_path)

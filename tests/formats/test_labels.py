@@ -10,11 +10,11 @@ from hypothesis import strategies as st
 
 from faster_device.errors import TableError
 from faster_device.formats.cells import read_state
+from faster_device.formats.label_updates import update_labels
 from faster_device.formats.labels import (
     LabelRow,
     read_label_rows,
     read_labels,
-    update_labels,
     write_labels,
 )
 from faster_device.reading import State
@@ -168,18 +168,18 @@ def test_a_folder_with_two_tables_is_not_guessed_at(table):
 
 
 def test_an_export_keeps_what_a_person_typed(table):
-    table.write_text("file;state;group;Heard by\nsub/a.wav;2;x;night shift\nundone.wav;1;;\n")
+    table.write_text("file;state;group;Heard by\nsub/a.wav;2;x;night shift\n")
     new = [table.parent / "sub/a.wav", table.parent / "moulin é.wav"]
-    update_labels(table, [LabelRow(path, State.WORN, machine="m") for path in new])
+    update_labels(table, [LabelRow(path, State.WORN, machine="m") for path in new], {})
     assert summary(table) == [("a.wav", 2, "x"), ("moulin é.wav", 3, None)]
     assert "night shift" in table.read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize(("typed", "expected"), [("3", 4), ("2", 2), ("", None)])
 def test_a_new_label_on_the_box_replaces_only_the_boxs_own(table, typed, expected):
-    update_labels(table, [LabelRow(table.parent / "sub/a.wav", State.WORN)])
+    update_labels(table, [LabelRow(table.parent / "sub/a.wav", State.WORN)], {})
     table.write_bytes(table.read_bytes().replace(b"a.wav,3", f"a.wav,{typed}".encode()))
-    update_labels(table, [LabelRow(table.parent / "sub/a.wav", State.SERVICE_NOW)])
+    update_labels(table, [LabelRow(table.parent / "sub/a.wav", State.SERVICE_NOW)], {})
     assert read_label_rows(table)[0].state == expected
 
 

@@ -2,7 +2,8 @@
 
 import sqlite3
 from collections.abc import Sequence
-from datetime import timedelta
+from dataclasses import replace
+from datetime import UTC, timedelta
 
 from faster_device.appliance.panel.signals import LogWork
 from faster_device.appliance.sending.outbox import Outbox
@@ -56,17 +57,23 @@ class Logbook:
         with self._database.transaction() as connection:
             self._void(connection, entry_id)
 
-    def take_in(self, machine: str, entries: Sequence[ServiceEntry]) -> None:
-        """Follow a stick's log, which leaves out what was undone. Its entries are not sent on."""
-        listed = {entry.id: entry for entry in entries if entry.machine == machine}
+    def take_in(self, machine: str, entries: Sequence[ServiceEntry]) -> bool:
+        """Follow a stick's log, except in this box's own entries. True if that changed anything.
+
+        The log leaves out what was undone. Its entries are not sent on.
+        """
+        listed = {entry.id: entry for entry in entries if entry.happened_at}
         with self._database.transaction() as connection:
+            changes_before = connection.total_changes
             for row in connection.execute("SELECT * FROM service_entries").fetchall():
-                is_gone = listed.pop(row["id"], None) is None and row["machine"] == machine
-                if is_gone and row["boot_id"] is None and not row["is_void"]:
+                follows = row["boot_id"] is None and not row["is_void"]
+                if follows and row["machine"] == machine and not _is(row, listed.get(row["id"])):
                     connection.execute("DELETE FROM service_entries WHERE id = ?", (row["id"],))
+                else:
+                    listed.pop(row["id"], None)
             for entry in listed.values():
-                if entry.happened_at:
-                    _insert(connection, entry)
+                _insert(connection, entry)
+            return connection.total_changes > changes_before
 
     def entries(self, machine: str) -> list[ServiceEntry]:
         """Those that stand, in the order of their logging."""
@@ -114,6 +121,14 @@ def read_entry(row: sqlite3.Row) -> ServiceEntry:
         None if row["found_worn"] is None else bool(row["found_worn"]),
         row["device"],
         row["note"],
+    )
+
+
+def _is(row: sqlite3.Row, entry: ServiceEntry | None) -> bool:
+    """In UTC, because the hour that summer time repeats equals no time in another zone."""
+    when = entry and entry.happened_at
+    return bool(
+        entry and when and read_entry(row) == replace(entry, happened_at=when.astimezone(UTC))
     )
 
 

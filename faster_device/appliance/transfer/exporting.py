@@ -21,7 +21,8 @@ from faster_device.appliance.transfer.common import (
 from faster_device.errors import ProtocolError, RecordingError, StorageError
 from faster_device.files import copy_atomically, free_bytes, make_directory, move, remove_drafts
 from faster_device.formats import protocol
-from faster_device.formats.labels import LabelRow, update_labels
+from faster_device.formats.label_updates import update_labels
+from faster_device.formats.labels import LabelRow
 from faster_device.formats.service_log import update_service_log
 from faster_device.formats.stick import RecordingName, Stick
 from faster_device.reading import Mark, Outcome
@@ -145,11 +146,12 @@ def _write_labels(box: Box, stick: Stick, there: dict[str, Path], report: Report
             for machine in (each for each in folders if path.is_relative_to(folders[each])):
                 tables.setdefault(machine, [])
             move(path, path := home / path.name)
+            there[id_] = path
         if not recording.is_void:
             tables[recording.machine].append(_label_row(box, recording, path))
     for machine, rows in tables.items():
         with report.carrying_on(machine, _BROKEN_TABLE):
-            update_labels(stick.labels(machine), rows)
+            update_labels(stick.labels(machine), rows, there)
 
 
 def _label_row(box: Box, recording: StoredRecording, path: Path) -> LabelRow:

@@ -1,5 +1,6 @@
 """Import from a stick. Each file is validated before it replaces anything."""
 
+from functools import partial
 from pathlib import Path
 
 from faster_device.analysis.model import load_model
@@ -13,7 +14,7 @@ from faster_device.appliance.transfer.common import (
     lineage_of,
 )
 from faster_device.errors import ModelError, StorageError
-from faster_device.formats.service_log import read_service_log
+from faster_device.formats.service_log import of_machines, read_service_log
 from faster_device.formats.settings_toml import read_settings_file
 from faster_device.formats.source import read_bytes
 from faster_device.formats.stick import Stick, child, entries
@@ -44,7 +45,7 @@ def import_from(box: Box, stick: Stick, device: str | None = None) -> Report:
         for machine in machines:
             if (path := stick.service_log(machine)).exists():
                 with report.carrying_on(machine, "Log unreadable"):
-                    box.logbook.take_in(machine, read_service_log(path, machine, settings.zone))
+                    _take_log(box, machine, path, report)
     report.headline = f"Imported {report.changes}" if report.changes else "Nothing new"
     return report
 
@@ -55,8 +56,19 @@ def take_model(box: Box, offer: TakeModel, report: Report) -> None:
     report.changed(offer.machine, "has a new model", f"{offer.machine} now has model {model.id}.")
 
 
+def _take_log(box: Box, machine: str, path: Path, report: Report) -> None:
+    logged = read_service_log(path, machine, box.settings.latest.zone, now=box.clock.utc_now())
+    on_note = partial(report.add, machine, "Rows left out", is_problem=True)
+    if box.logbook.take_in(machine, of_machines(logged, [machine], on_note)):
+        report.changed(machine, "has a new log", f"Took the service log of {machine}.")
+
+
 def _take_settings(box: Box, stick: Stick, device: str | None, report: Report) -> None:
     offered = stick.all_settings()
+    for path in entries(child(stick.folder, "settings")):
+        if path not in offered.values():
+            text = f"Passed over {path}. This box's settings are named {box.device}.toml."
+            report.add(path.name, "Misnamed file", text, is_problem=True)
     device = chosen_box(offered, device) if box.settings.is_new_box else box.device
     if device in offered:
         with report.carrying_on("Settings refused"):

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,9 +20,10 @@ from faster_device.appliance.panel.signals import (
 )
 from faster_device.appliance.storage.box import Box
 from faster_device.appliance.transfer.backup import back_up, restore
-from faster_device.appliance.transfer.common import Report, WhichBoxError
+from faster_device.appliance.transfer.common import Report, WhichBoxError, write_lines
 from faster_device.appliance.transfer.exporting import export
 from faster_device.appliance.transfer.importing import import_from, take_model
+from faster_device.errors import StorageError
 from faster_device.formats.stick import Stick
 
 log = logging.getLogger(__name__)
@@ -57,4 +59,13 @@ class StickJobs:
             return pages.which_box(error.devices, Import if isinstance(action, Import) else Restore)
         for line in report.lines:
             log.log(logging.ERROR if line.is_problem else logging.INFO, "%s", line.text)
+        _leave_word(stick.problems(box.device), report)
         return pages.transferred(report)
+
+
+def _leave_word(path: Path, report: Report) -> None:
+    """The LCD has no room for a row or a key, and whoever mends the file has the stick."""
+    if report.problems or path.exists():
+        with suppress(StorageError):  # The stick may be the problem.
+            texts = [line.text for line in report.problems] or ["The last transfer had no problem."]
+            write_lines(path, (f"{text}\r\n" for text in texts))
