@@ -14,7 +14,7 @@ from scipy.io import loadmat, savemat
 
 from faster_device import train
 from faster_device.formats.settings_toml import load_settings
-from faster_device.studio import intake
+from faster_device.studio import listing
 from faster_device.training.matlab import to_mat
 from tests.support.studio import RunningStudio
 
@@ -131,7 +131,7 @@ def test_training_options(refusal, mill_table, options, cause):
 
 def test_the_studio_refuses_a_folder_of_too_many_files(tmp_path, stack):
     (folder := tmp_path / "sounds").mkdir()
-    for number in range(intake.MOST_FILES + 1):
+    for number in range(listing.MOST_FILES + 1):
         (folder / f"{number}.wav").touch()
     assert "over 20,000 files" in RunningStudio(tmp_path / "studio", stack).open(folder)
 

@@ -18,7 +18,7 @@ from faster_device.formats.plant import LONGEST_TEXT
 from faster_device.formats.stick import RecordingName, Stick
 from faster_device.formats.table import TABLE_SUFFIXES
 from faster_device.formats.text import plural
-from faster_device.studio import intake, labelling, runs, service
+from faster_device.studio import intake, labelling, listing, runs, service
 from faster_device.studio.jobs import Job
 from faster_device.studio.store import Shelf, Store
 from faster_device.studio.wording import machine_id, safe_name
@@ -43,7 +43,7 @@ def open_folder(store: Store, folder: Path, shelf: Shelf | None, time_zone: str,
         _open_stick(store, export, time_zone, job)
         return
     zone = shelf.machine.zone if shelf else store.zone_for_new_machine(time_zone)
-    rows = intake.rows_in(folder, zone, job)
+    rows = listing.rows_in(folder, zone, job)
     if store.folder.is_relative_to(folder):
         rows = [row for row in rows if not row.path.is_relative_to(store.folder)]
     if not rows:
@@ -53,12 +53,14 @@ def open_folder(store: Store, folder: Path, shelf: Shelf | None, time_zone: str,
         )
     if shelf:
         _add_folder(shelf, folder, rows, job)
+        intake.set_aside_strays(shelf, folder, rows, job)
         return
     named = sorted({row.machine for row in rows if row.machine}) or [safe_name(folder.name)]
     for name in named:
         own = [replace(row, machine=None) for row in rows if len(named) == 1 or row.machine == name]
         title = "" if name == (id_ := machine_id(name)) else name[:LONGEST_TEXT]
-        _add_folder(store.shelf_for(id_, time_zone, title), folder, own, job)
+        _add_folder(shelf := store.shelf_for(id_, time_zone, title), folder, own, job)
+        intake.set_aside_strays(shelf, folder, [row for row in rows if row.machine != name], job)
     if len(named) == 1:
         job.machine = machine_id(named[0])
     elif nameless := sum(not row.machine for row in rows):
@@ -73,8 +75,10 @@ def open_dropped(store: Store, batch: Path, shelf: Shelf, job: Job) -> None:
             open_folder(store, folder, shelf, shelf.machine.time_zone, job)
             tables = [table for table in tables if not is_label_table(table)]
         for table in tables:
-            if table.name.lower() != stick.SERVICE_LOG or len(stick.entries(folder)) == 1:
+            if table.name.lower() != stick.SERVICE_LOG:
                 labelling.import_table(shelf, table, job)
+            elif len(tables) == len(stick.entries(folder)):
+                service.import_spreadsheet(shelf, table, job)
     except FasterError as error:
         job.has_failed = True
         job.failed(error)
@@ -120,7 +124,7 @@ def _open_stick(store: Store, export: Stick, time_zone: str, job: Job) -> None:
     }
     for id_, folder in folders.items():
         # The folder says whose a recording is: a person may have moved it there.
-        rows = intake.rows_in(folder, shelves[id_].machine.zone, job)
+        rows = listing.rows_in(folder, shelves[id_].machine.zone, job)
         intake.add_rows(shelves[id_], folder, [replace(row, machine=id_) for row in rows], job)
         if (log := export.service_log(id_)).exists():
             _take_log(shelves[id_], log, boxes, job)
@@ -142,7 +146,7 @@ def _take_log(shelf: Shelf, path: Path, boxes: list[str], job: Job) -> None:
         job.failed(error)
         return
     whole_logs = {box: [entry for entry in own if entry.device == box] for box in boxes}
-    service.take_entries(shelf, own, whole_logs, job)
+    service.take_table(shelf, own, str(path), whole_logs, job)
 
 
 def _follow_corrections(store: Store, export: Stick, job: Job) -> None:

@@ -4,62 +4,26 @@ import hashlib
 import shutil
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
-from datetime import UTC, datetime, tzinfo
+from datetime import UTC, datetime
 from pathlib import Path
 
 from faster_device.analysis.batch import in_parallel
-from faster_device.errors import FasterError, RecordingError
+from faster_device.errors import RecordingError
 from faster_device.files import copy_atomically, make_directory
 from faster_device.formats import stick
 from faster_device.formats.labels import (
-    SOUND_SUFFIXES,
     LabelRow,
-    is_label_table,
-    parse_label_rows,
-    read_label_rows,
 )
-from faster_device.formats.named_files import NamedFiles
-from faster_device.formats.table import TABLE_SUFFIXES
 from faster_device.formats.text import plural
 from faster_device.studio import sound
-from faster_device.studio.jobs import Account, Job
+from faster_device.studio.jobs import Job
 from faster_device.studio.store import Shelf
 from faster_device.studio.wording import safe_name
 from faster_device.studio.workspace import Recording, Tags
 
-MOST_FILES = 20_000
-
 _SAVED_EVERY = 20
-
-
-def rows_in(folder: Path, zone: tzinfo, account: Account) -> list[LabelRow]:
-    """Every recording in or below a folder, with what its table or its subfolder says of it."""
-    sounds = _sounds_in(folder, account)
-    tables = [path for path in stick.entries(folder) if is_label_table(path)]
-    if not tables:
-        return read_label_rows(folder) if sounds else []
-    rows = {path.resolve(): LabelRow(path, None) for path in sounds}
-    files, by_name = NamedFiles(folder), _unique_names(sounds)
-
-    def find(cell: str) -> Path:
-        """A dropped file has lost the folder that the table names."""
-        try:
-            return files.find(cell)
-        except ValueError:
-            return by_name.get(cell.replace("\\", "/").rpartition("/")[2], files.guess(cell))
-
-    try:
-        if len(tables) > 1:
-            names = " and ".join(table.name for table in tables)
-            raise FasterError(f"There are both {names}", "Import the right one as a label table.")
-        rows |= {
-            row.path.resolve(): row
-            for row in parse_label_rows(tables[0], find, zone, account.lines.append)
-        }
-    except FasterError as error:
-        account.failed(error)
-    return list(rows.values())
 
 
 def add_rows(
@@ -83,6 +47,26 @@ def add_rows(
             job.lines.append(f"{machine.title}: {intake.summary()}")
 
 
+def set_aside_strays(shelf: Shelf, folder: Path, rows: Sequence[LabelRow], job: Job) -> None:
+    """Those that a corrected table gives to another machine must not be learnt here."""
+    kept = shelf.load().kept
+    names = {each.name.rpartition("/")[2] for each in kept}
+    others = [
+        row
+        for row in rows
+        if row.machine not in (None, shelf.machine.id) and row.path.name in names
+    ]
+    found = _Intake(shelf, folder, others, job, is_simulated=False)
+    if strays := [each for each in kept if found.holds(each.name, each)]:
+        with shelf.editing() as workspace:
+            for each in strays:
+                workspace.put(each, aside="Its table gives it to another machine")
+        job.lines.append(
+            f"{shelf.machine.title}: set aside {plural(len(strays), 'recording')} "
+            "that the table now gives to another machine."
+        )
+
+
 class _Intake:
     def __init__(
         self, shelf: Shelf, folder: Path, rows: Sequence[LabelRow], job: Job, is_simulated: bool
@@ -90,14 +74,21 @@ class _Intake:
         self._shelf, self._folder, self._job = shelf, folder, job
         self._is_simulated = is_simulated
         self._counts = Counter[str]()
-        self._names = {self._name(row) for row in rows}
+        self._rows = {self._name(row): row for row in rows}
         self._first_names: dict[str, str] = {}
-        self._by_id = {each.recording_id: each for each in shelf.load().recordings.values()}
+        known = shelf.load().recordings.values()
+        self._by_id = {each.recording_id: each for each in known}
+        self._by_name = {each.name: each for each in known}
 
     def summary(self) -> str:
         counts = self._counts
         text = f"added {plural(counts['new'], 'recording')}"
         text += f", {counts['labelled']} with a state" if counts["new"] else ""
+        text += (
+            f", {counts['namesake']} beside an earlier one of that name"
+            if counts["namesake"]
+            else ""
+        )
         text += f"; {counts['known']} already here" if counts["known"] else ""
         text += f", {counts['relabelled']} of them with a new state" if counts["relabelled"] else ""
         text += f"; {counts['faulty']} with a quality problem" if counts["faulty"] else ""
@@ -141,6 +132,7 @@ class _Intake:
         return Recording(
             key=key,
             name=self._name(row),
+            file_name=safe_name(row.path.name),
             size_bytes=status.st_size,
             file_time=datetime.fromtimestamp(max(0, int(status.st_mtime)), UTC),
             duration_s=0,
@@ -170,14 +162,20 @@ class _Intake:
                     self._counts["known"] += 1
                     workspace.put(self._reconciled(known, row))
                 elif new := fresh.get(key):
-                    self._counts.update(new=1, labelled=bool(row.state), faulty=bool(new.problem))
+                    self._counts["new"] += 1
+                    self._counts["labelled"] += bool(row.state)
+                    self._counts["faulty"] += bool(new.problem)
+                    self._counts["namesake"] += new.name in self._by_name
                     workspace.put(new.with_offer(Tags.of(row)))
 
     def _reconciled(self, known: Recording, row: LabelRow) -> Recording:
         name, state = self._name(row), known.tags.state
-        original = known.name if known.name in self._names else self._first_names[known.key]
+        original, names = known.name, {known.name, *known.other_names, name}
+        if name != original and not self.holds(original, known):
+            original = self._first_names[known.key]
+            names -= {known.name} & self._rows.keys()  # It is another recording's by now.
         is_copy = name != original
-        known = known.also_named(name, has_moved=not is_copy)
+        known = known.with_names(original, names)
         if is_copy and not known.recording_id and state and row.state not in (None, state):
             self._job.problems.append(
                 f"{name} is the same file as {original}, under another state. "
@@ -192,29 +190,13 @@ class _Intake:
             )
         return merged
 
+    def holds(self, name: str, recording: Recording) -> bool:
+        """Whether the folder has that recording under that name."""
+        with suppress(KeyError, OSError):
+            return self._identify(self._rows[name]).key == recording.key
+        return False
+
     def _name(self, row: LabelRow) -> str:
         is_inside = row.path.is_relative_to(self._folder) and ".." not in row.path.parts
         parts = row.path.relative_to(self._folder).parts if is_inside else [row.path.name]
         return "/".join(map(safe_name, parts))
-
-
-def _sounds_in(folder: Path, account: Account) -> list[Path]:
-    sounds, others = [], []
-    for count, path in enumerate(stick.files_below(folder)):
-        if count == MOST_FILES:
-            raise FasterError(
-                f"{folder} holds over {MOST_FILES:,} files", "Open the one with the recordings."
-            )
-        if path.suffix.lower() in SOUND_SUFFIXES:
-            sounds.append(path)
-        elif path.suffix.lower() not in TABLE_SUFFIXES:
-            others.append(safe_name(path.name))
-    if others:
-        names = ", ".join(others[:5]) + (", ..." if others[5:] else "")
-        account.lines.append(f"Passed over {plural(len(others), 'file')} of another kind: {names}")
-    return sounds
-
-
-def _unique_names(paths: Sequence[Path]) -> dict[str, Path]:
-    counts = Counter(path.name for path in paths)
-    return {path.name: path for path in paths if counts[path.name] == 1}

@@ -1,7 +1,8 @@
 """A workspace as a label table, which is all that training is told of it."""
 
 import hashlib
-from collections import defaultdict
+from collections import Counter, defaultdict
+from itertools import chain
 from pathlib import Path
 
 from faster_device.errors import FasterError
@@ -15,7 +16,10 @@ from faster_device.training.proposals import propose
 
 
 def rows_of(shelf: Shelf, workspace: Workspace) -> list[LabelRow]:
-    """The service log names the cycles, so that training can hold whole ones out."""
+    """The service log names the cycles, so that training can hold whole ones out.
+
+    A state that it gave, and no longer bears out, is left blank.
+    """
     usable = workspace.usable
     proposals = propose((each.tags.recorded_at for each in usable), workspace.entries)
     return [
@@ -24,7 +28,10 @@ def rows_of(shelf: Shelf, workspace: Workspace) -> list[LabelRow]:
             machine=shelf.machine.id,
             recording_id=each.recording_id,
             cycle=proposal.cycle or each.tags.cycle,
-            **{name: value for name, value in each.tags if name != "cycle"},
+            state=None
+            if each.is_proposed and proposal.state != each.tags.state
+            else each.tags.state,
+            **{name: value for name, value in each.tags if name not in ("cycle", "state")},
         )
         for each, proposal in zip(usable, proposals, strict=True)
     ]
@@ -61,22 +68,26 @@ def import_table(shelf: Shelf, source: Source, account: Account) -> None:
             own = [row for row in rows if row.machine in (None, machine.id)]
             found = [(workspace.recordings.get(key_of(row)), row) for row in own]
             cycles = {key_of(row): row.cycle for row in rows_of(shelf, workspace)}
-            changed = sum(
+            changes = [
                 _apply(workspace, each, row, cycles.get(each.key)) for each, row in found if each
-            )
+            ]
             for condition in {row.condition for row in own if row.condition}:
                 workspace.check_condition(workspace.spelling_of(condition))
     except FasterError as error:
         account.failed(error)
         return
-    account.lines.append(f"The table changed {plural(changed, 'recording')}.")
+    changed = plural(sum(map(bool, changes)), "recording")
+    columns = "".join(f"; {name} in {count}" for name, count in Counter(chain(*changes)).items())
+    account.lines.append(f"The table changed {changed}{columns}.")
     account.problems += [names.faults[row.path] for each, row in found if not each]
     if others := len(rows) - len(own):
         account.problems.append(f"Left out {plural(others, 'row')} of other machines.")
 
 
-def _apply(workspace: Workspace, recording: Recording, row: LabelRow, cycle: str | None) -> bool:
-    """What an export wrote and nobody changed, such as the log's `cycle`, stays as it is here."""
+def _apply(
+    workspace: Workspace, recording: Recording, row: LabelRow, cycle: str | None
+) -> list[str]:
+    """The columns that changed. `cycle` is the log's, which an export wrote and nobody typed."""
     tags = Tags.of(row).given()
     if row.condition:
         tags["condition"] = workspace.spelling_of(row.condition)
@@ -84,7 +95,7 @@ def _apply(workspace: Workspace, recording: Recording, row: LabelRow, cycle: str
         if tags.get(name) == exported:
             tags.pop(name, None)
     workspace.put(new := recording.retagged(**tags))
-    return new != recording
+    return [name for name, value in new.tags if value != getattr(recording.tags, name)]
 
 
 class _Names:

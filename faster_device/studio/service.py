@@ -1,6 +1,6 @@
 """The service log and the findings, and the states that follow from them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
@@ -11,6 +11,7 @@ from faster_device.formats.plant import Machine
 from faster_device.formats.service_log import is_typed, of_machines, read_service_log
 from faster_device.formats.table import OnNote, Source
 from faster_device.formats.text import plural
+from faster_device.formats.validation import list_faults
 from faster_device.studio.jobs import Account
 from faster_device.studio.store import Shelf, Store
 from faster_device.studio.workspace import Logged, Recording, Workspace
@@ -48,6 +49,11 @@ def suggestions(workspace: Workspace) -> list[Suggestion]:
     ]
 
 
+def count_outdated(workspace: Workspace) -> int:
+    """The states that came from the log, and that it no longer bears out."""
+    return sum(each.is_change and each.recording.is_proposed for each in suggestions(workspace))
+
+
 def own_entries(machine: Machine, source: Source, on_note: OnNote) -> list[ServiceEntry]:
     entries = read_service_log(source, machine.id, machine.zone, on_note, datetime.now(UTC))
     return of_machines(entries, [machine.id], on_note)
@@ -79,6 +85,7 @@ def take_entries(
     if before - after:
         account.problems.append(
             f"{title}: this log no longer has {plural(len(before - after), 'service event')}, "
+            f"of {_days((workspace.log[id_].entry for id_ in before - after), shelf.machine)}, "
             "now taken as undone. If the log was an old one, put them back on the Service log page."
         )
     account.problems += [
@@ -90,11 +97,34 @@ def take_entries(
     ]
 
 
+def take_table(
+    shelf: Shelf,
+    entries: Sequence[ServiceEntry],
+    name: str,
+    whole_logs: Mapping[str, Sequence[ServiceEntry]],
+    account: Account,
+) -> None:
+    """Typed rows replace those of an earlier table of that `name`, so that they can be corrected.
+
+    Whether a table of another name is a correction or a sequel, only its author knows.
+    """
+    typed = {entry.id: entry for entry in entries if is_typed(entry)}
+    has_news = bool(typed.keys() - shelf.load().log.keys())
+    drafts = {name: list(typed.values())} if typed else {}
+    take_entries(shelf, entries, {**whole_logs, **drafts}, account)
+    machine, standing = shelf.machine, {entry.id: entry for entry in shelf.load().entries}
+    if has_news and (others := [e for e in standing.values() if is_typed(e) and e.id not in typed]):
+        account.problems.append(
+            f"{machine.title}: the log still has {_days(others, machine)} from an earlier table. "
+            "If this one corrects that, take out what is wrong on the Service log page."
+        )
+    if dropped := [entry for entry in typed.values() if entry.id not in standing]:
+        account.lines.append(f"{machine.title}: {_days(dropped, machine)} stays taken out.")
+
+
 def import_spreadsheet(shelf: Shelf, source: Source, account: Account) -> None:
-    """A typed log replaces what an earlier file of its name gave, so that it can be corrected."""
     own = own_entries(shelf.machine, source, account.problems.append)
-    typed = list(filter(is_typed, own))
-    take_entries(shelf, own, {str(source): typed} if typed else {}, account)
+    take_table(shelf, own, source.name.lower(), {}, account)
     if not account.lines:
         account.lines.append(f"It has no new service event for {shelf.machine.id}.")
 
@@ -134,6 +164,12 @@ def import_findings(store: Store, source: Source, time_zone: str, account: Accou
         if unheard := len(workspace.unheard_findings):
             line += f", and {unheard} more once you open a stick with the box's export"
         account.lines.append(f"{line}.")
+
+
+def _days(entries: Iterable[ServiceEntry], machine: Machine) -> str:
+    times = (entry.happened_at for entry in entries)
+    days = {f"{when.astimezone(machine.zone):%F}" if when else "an unknown day" for when in times}
+    return list_faults(sorted(days))
 
 
 def _as_seen(logged: Logged, source: str, *, is_there: bool) -> Logged:

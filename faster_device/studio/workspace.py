@@ -67,6 +67,8 @@ class Recording(Record):
     """Its path below the folder that it came from."""
     other_names: tuple[str, ...] = ()
     """Its earlier ones and those of its copies, by which a label table may know it too."""
+    file_name: str
+    """Of the studio's copy."""
     size_bytes: int
     file_time: datetime
     duration_s: float
@@ -84,15 +86,10 @@ class Recording(Record):
     aside: str | None = None
     """Why it is left out of training."""
 
-    @property
-    def file_name(self) -> str:
-        return self.name.rpartition("/")[2]
-
-    def also_named(self, name: str, *, has_moved: bool) -> Self:
-        # The studio's copy keeps its file name, so only the folders of `name` can change.
-        first = name if has_moved and name.endswith(f"/{self.file_name}") else self.name
-        others = tuple(sorted({self.name, *self.other_names, name} - {first}))
-        return self.model_copy(update={"name": first, "other_names": others})
+    def with_names(self, name: str, others: Iterable[str]) -> Self:
+        return self.model_copy(
+            update={"name": name, "other_names": tuple(sorted({*others} - {name}))}
+        )
 
     def retagged(self, **changes: Any) -> Self:
         is_proposed = self.is_proposed
@@ -114,6 +111,8 @@ class Recording(Record):
         }
         if offer.state not in (None, news.get("state", self.tags.state)):
             news.pop("condition", None)
+        elif "state" in news and offer.condition:  # A new state would clear it.
+            news["condition"] = offer.condition
         offered = self.offered.model_copy(update=offer.given())
         return self.retagged(**news).model_copy(update={"offered": offered})
 

@@ -139,7 +139,7 @@ def test_dropped_files_get_states_in_bulk_and_from_service_dates(
     table = tmp_path / "times.csv"
     table.write_text("file;recorded_at\n" + "".join(f"{n}.wav;{d}\n" for n, d in enumerate(days)))
     page.get_by_label("Import a label table").set_input_files(table)
-    expect(page.get_by_text("The table changed 4 recordings.")).to_be_visible()
+    expect(page.get_by_text("The table changed 4 recordings; recorded_at in 4.")).to_be_visible()
     follow(page, "Service log")
     for day in ("2026-03-01", "2026-04-30"):
         page.get_by_label("Date", exact=True).fill(day)

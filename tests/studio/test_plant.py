@@ -5,6 +5,7 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 from faster_device.formats.findings import Finding, findings_to_csv
+from faster_device.formats.labels import read_label_rows
 from faster_device.formats.messages import ServiceEntry, Work
 from faster_device.formats.plant import Machine
 from faster_device.formats.service_log import service_log_to_csv
@@ -143,6 +144,29 @@ def test_a_corrected_log_replaces_its_draft_and_another_that_disagrees_is_named(
     days = [f"{each.happened_at:%m-%d}" for each in studio.shelf("fan").load().entries]
     assert days == ["01-01", "03-02", "04-30"]
     assert "2026-03-02 as both worn and not worn" in send(b"2026-03-02 not worn\n", "other.csv")
+
+
+def test_a_folders_corrected_log_withdraws_its_states_from_training(studio, fan, sounds, tmp_path):
+    def exported_states():
+        (table := tmp_path / "table.csv").write_bytes(studio.client.get(f"{fan}/labels.csv").data)
+        return [row.state for row in read_label_rows(table)]
+
+    add_days(studio, sounds, [2, 58])
+    (folder := tmp_path / "f").mkdir()
+    (folder / "undated.wav").write_bytes(sounds[5])
+    (log := folder / "service-log.csv").write_text("2026-03-01\n2026-04-30 worn\n")
+    studio.open(folder, "fan")
+    accept_what_is_ticked(studio, fan)
+    assert exported_states() == [1, 4, None]
+
+    log.write_text("2026-03-01\n2026-05-30 worn\n")
+    assert "no longer has 1 service event, of 2026-04-30" in studio.open(folder, "fan")
+    assert exported_states() == [1, None, None]
+    assert "no longer bears out 1 state" in studio.get(f"{fan}/train")
+    studio.post(f"{fan}/?show=4", action="state", state="4", every="on")
+    assert exported_states() == [1, 4, None]
+    said = studio.drop("fan", {"service-log.csv": b"2026-03-01\n2026-05-20 worn\n"})
+    assert "still has 2026-05-30 from an earlier table" in said
 
 
 def test_correcting_the_time_zone_moves_only_times_that_had_an_offset(studio, fan, sounds):

@@ -108,6 +108,32 @@ def test_a_recording_moved_to_another_states_folder_takes_that_state(studio, sou
     assert studio.states("mlin-cacak") == {"4/a.wav": 4, "4/b.wav": 4}
 
 
+def test_two_recordings_that_swap_names_swap_labels(studio, fan, sounds, tmp_path):
+    folder = filled(tmp_path / "f", {"a.wav": sounds[0], "b.wav": sounds[18]})
+    (folder / "labels.csv").write_text("file,state\na.wav,4\nb.wav,1\n")
+    studio.open(folder, "fan")
+    worn = studio.recordings("fan")["b.wav"].key
+    studio.open(filled(folder, {"a.wav": sounds[18], "b.wav": sounds[0]}), "fan")
+    assert studio.shelf("fan").load().recordings[worn].tags.state == 4
+    said = studio.upload(f"{fan}/labels", "table", b"file,state\na.wav,3\n")
+    assert "changed 1 recording; state in 1." in said
+    assert studio.shelf("fan").load().recordings[worn].tags.state == 3
+
+    said = studio.open(filled(folder, {"b.wav": sounds[1]}), "fan")
+    assert "added 1 recording, 1 with a state, 1 beside an earlier one of that name" in said
+
+
+def test_a_corrected_table_keeps_conditions_and_takes_back_anothers_sound(studio, sounds, tmp_path):
+    folder = filled(tmp_path / "f", {"a.wav": sounds[0], "b.wav": sounds[1]})
+    for rows in ("a.wav,4,crack,p\nb.wav,1,,p", "a.wav,3,crack,p\nb.wav,1,,q"):
+        (folder / "labels.csv").write_text(f"file,state,condition,machine\n{rows}")
+        said = studio.open(folder)
+    assert "p: set aside 1 recording" in said
+    [kept] = studio.shelf("p").load().kept
+    assert (kept.tags.state, kept.tags.condition) == (3, "crack")
+    assert studio.states("q") == {"b.wav": 1}
+
+
 def test_a_table_may_name_any_copy_of_a_recording(studio, fan, sounds):
     studio.drop("fan", {"a copy.wav": sounds[0], "a.wav": sounds[0]})
     studio.upload(f"{fan}/labels", "table", b"file,state\na.wav,3\n")

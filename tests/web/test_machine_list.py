@@ -81,7 +81,9 @@ def test_a_spreadsheet_becomes_a_stick_folder(app, page, stack, tmp_path, width)
     page.goto(stack.enter_context(serving_in_background(app)) + "/machine-list/")
     page.get_by_role("link", name="Import").click()
     upload("x" * 1_000_000)
-    assert "over 1 MB" in page.get_by_label("CSV file").evaluate("input => input.validationMessage")
+    assert "under 1 MB" in page.get_by_label("CSV file").evaluate(
+        "input => input.validationMessage"
+    )
     upload(SHEET.replace("Podgorica;2", "Podgoriza;2", 1))
     expect(page.get_by_role("alert")).to_contain_text("row 2: time zone should be a name such as")
     look("faults")

@@ -64,6 +64,8 @@ def change_many() -> ResponseReturnValue:
         if not chosen:
             raise FasterError("No recording is ticked", "Tick the rows to change first.")
         if action in ("state", "group", "condition"):
+            if action == "state":  # Even the state that the log gave is now a person's.
+                chosen = [each.model_copy(update={"is_proposed": False}) for each in chosen]
             workspace.retag(chosen, **_typed(workspace, action))
             if action == "state" and request.args.get("show") == "review":
                 workspace.mark_reviewed(chosen)

@@ -1,6 +1,7 @@
 """One machine's service log, and the states that it proposes."""
 
 from collections import Counter
+from datetime import timedelta, timezone
 from functools import partial
 
 from flask import abort, flash, redirect, render_template, request, url_for
@@ -103,6 +104,8 @@ def use_file_dates() -> ResponseReturnValue:
                 "Export the label table, fill in recorded_at, and import it.",
             )
         for each in undated:
-            workspace.retag([each], recorded_at=each.file_time.astimezone(zone))
+            # With an offset in place of the zone, it is an instant and not a typed time.
+            offset = timezone(each.file_time.astimezone(zone).utcoffset() or timedelta())
+            workspace.retag([each], recorded_at=each.file_time.astimezone(offset))
     flash(f"Dated {plural(len(undated), 'recording')}. Check the dates in the chart.", "good")
     return redirect(url_for(".index"))

@@ -12,7 +12,7 @@ from faster_device.analysis.baseline import FEWEST_RECORDINGS
 from faster_device.analysis.survey import Header
 from faster_device.errors import OptionError
 from faster_device.reading import State
-from faster_device.studio import runs
+from faster_device.studio import runs, service
 from faster_device.studio.jobs import Job
 from faster_device.studio.views import common
 from faster_device.studio.views.common import shelf, studio
@@ -49,6 +49,7 @@ def _page(workspace: Workspace, values: dict[str, str]) -> str:
         workspace=workspace,
         counts=Counter(each.tags.state for each in workspace.usable),
         shortest_s=min((each.duration_s for each in labelled), default=None),
+        outdated=service.count_outdated(workspace),
         obstacle=_obstacle(workspace),
         values=values,
     )
