@@ -30,11 +30,12 @@ def update_labels(table: Path, rows: Iterable[LabelRow], places: Mapping[str, Pa
     for row in typed.rows:
         name = stick.RecordingName.read(row.cells["file"])
         path = files.guess(row.cells["file"])
-        place = places.get(name.id) if name else None
-        if place and place.is_relative_to(folder):
-            path, row.cells["file"] = place, file_cell(place, folder)
-        elif name and not path.is_file() and (place or not _says_anything(row)):
-            continue
+        if name and not path.is_file():
+            place = places.get(name.id)
+            if place and place.is_relative_to(folder):
+                path, row.cells["file"] = place, file_cell(place, folder)
+            elif place or not _says_anything(row):
+                continue
         kept.append((path, row))
     lines, by_path = [row for _, row in kept], dict(kept)
     for new in rows:
@@ -54,7 +55,7 @@ def _says_anything(row: Row) -> bool:
 
 def _fill_in(cells: dict[str, Any], new: LabelRow, folder: Path) -> None:
     with suppress(ValueError):
-        if read_state(cells["state"]) == read_state(cells[BOX_STATE]):
+        if read_state(cells["state"]) == read_state(cells[BOX_STATE]) != new.state:
             cells["state"] = new.state
     cells[BOX_STATE] = new.state
     for name, value in zip(WRITTEN, cells_of(new, folder), strict=True):

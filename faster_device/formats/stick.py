@@ -78,7 +78,7 @@ class Stick:
         return child(self.folder, "undone")
 
     def problems(self, device: str) -> Path:
-        """What that box's last transfer could not do, and why."""
+        """What that box last could not transfer, and why."""
         return child(self.folder, f"problems-{device}.txt")
 
     def boxes(self) -> list[str]:
@@ -128,6 +128,11 @@ class RecordingName:
         with suppress(ValueError):
             recorded_at = datetime.strptime(parts[1], _TIME_IN_NAME).replace(tzinfo=UTC)
         return cls(parts[2].lower(), recorded_at, bool(parts[3]))
+
+
+def has_a_boxs_name(path: Path) -> bool:
+    """Rather than one that a person has added to, as for a trimmed copy."""
+    return bool(_RECORDING_NAME.fullmatch(path.stem))
 
 
 def is_clutter(name: str) -> bool:

@@ -53,14 +53,15 @@ def open_folder(store: Store, folder: Path, shelf: Shelf | None, time_zone: str,
         )
     if shelf:
         _add_folder(shelf, folder, rows, job)
-        intake.set_aside_strays(shelf, folder, rows, job)
+        _set_aside_strays(store, folder, rows, job)
         return
     named = sorted({row.machine for row in rows if row.machine}) or [safe_name(folder.name)]
     for name in named:
         own = [replace(row, machine=None) for row in rows if len(named) == 1 or row.machine == name]
         title = "" if name == (id_ := machine_id(name)) else name[:LONGEST_TEXT]
-        _add_folder(shelf := store.shelf_for(id_, time_zone, title), folder, own, job)
-        intake.set_aside_strays(shelf, folder, [row for row in rows if row.machine != name], job)
+        _add_folder(store.shelf_for(id_, time_zone, title), folder, own, job)
+    given = [replace(row, machine=machine_id(row.machine)) for row in rows if row.machine]
+    _set_aside_strays(store, folder, given, job)
     if len(named) == 1:
         job.machine = machine_id(named[0])
     elif nameless := sum(not row.machine for row in rows):
@@ -115,6 +116,14 @@ def _add_folder(shelf: Shelf, folder: Path, rows: list[LabelRow], job: Job) -> N
         _take_log(shelf, log, [], job)
 
 
+def _set_aside_strays(store: Store, folder: Path, rows: list[LabelRow], job: Job) -> None:
+    for machine in store.load().machines if any(row.machine for row in rows) else ():
+        try:
+            intake.set_aside_strays(store.shelf(machine), folder, rows, job)
+        except FasterError as error:
+            job.failed(error)
+
+
 def _open_stick(store: Store, export: Stick, time_zone: str, job: Job) -> None:
     folders, boxes = export.machine_folders(), export.boxes()
     models = [(box, *model) for box in boxes for model in export.box_models(box).items()]
@@ -146,7 +155,7 @@ def _take_log(shelf: Shelf, path: Path, boxes: list[str], job: Job) -> None:
         job.failed(error)
         return
     whole_logs = {box: [entry for entry in own if entry.device == box] for box in boxes}
-    service.take_table(shelf, own, str(path), whole_logs, job)
+    service.take_table(shelf, own, path.name.lower(), whole_logs, job)
 
 
 def _follow_corrections(store: Store, export: Stick, job: Job) -> None:

@@ -24,6 +24,7 @@ from faster_device.studio.wording import safe_name
 from faster_device.studio.workspace import Recording, Tags
 
 _SAVED_EVERY = 20
+_STRAY = "Its table gives it to another machine"
 
 
 def add_rows(
@@ -60,7 +61,7 @@ def set_aside_strays(shelf: Shelf, folder: Path, rows: Sequence[LabelRow], job: 
     if strays := [each for each in kept if found.holds(each.name, each)]:
         with shelf.editing() as workspace:
             for each in strays:
-                workspace.put(each, aside="Its table gives it to another machine")
+                workspace.put(each, aside=_STRAY)
         job.lines.append(
             f"{shelf.machine.title}: set aside {plural(len(strays), 'recording')} "
             "that the table now gives to another machine."
@@ -160,7 +161,8 @@ class _Intake:
                 self._first_names.setdefault(key, self._name(row))
                 if known := workspace.recordings.get(key):
                     self._counts["known"] += 1
-                    workspace.put(self._reconciled(known, row))
+                    aside = None if known.aside == _STRAY else known.aside
+                    workspace.put(self._reconciled(known, row), aside=aside)
                 elif new := fresh.get(key):
                     self._counts["new"] += 1
                     self._counts["labelled"] += bool(row.state)

@@ -1,6 +1,6 @@
 """The service log and the findings, and the states that follow from them."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
@@ -106,10 +106,12 @@ def take_table(
 ) -> None:
     """Typed rows replace those of an earlier table of that `name`, so that they can be corrected.
 
-    Whether a table of another name is a correction or a sequel, only its author knows.
+    Of another name, or with no row in common, it may be a sequel: only its author knows.
     """
     typed = {entry.id: entry for entry in entries if is_typed(entry)}
     has_news = bool(typed.keys() - shelf.load().log.keys())
+    if typed:
+        _forget_unrelated_table(shelf, name, typed)
     drafts = {name: list(typed.values())} if typed else {}
     take_entries(shelf, entries, {**whole_logs, **drafts}, account)
     machine, standing = shelf.machine, {entry.id: entry for entry in shelf.load().entries}
@@ -164,6 +166,17 @@ def import_findings(store: Store, source: Source, time_zone: str, account: Accou
         if unheard := len(workspace.unheard_findings):
             line += f", and {unheard} more once you open a stick with the box's export"
         account.lines.append(f"{line}.")
+
+
+def _forget_unrelated_table(shelf: Shelf, name: str, ids: Collection[str]) -> None:
+    with shelf.editing() as workspace:
+        earlier = {id_: each for id_, each in workspace.log.items() if name in each.seen_in}
+        if earlier.keys().isdisjoint(ids):
+            workspace.log |= {
+                id_: each.model_copy(update={"seen_in": tuple(sorted({*each.seen_in} - {name}))})
+                for id_, each in earlier.items()
+                if name not in each.dropped_by
+            }
 
 
 def _days(entries: Iterable[ServiceEntry], machine: Machine) -> str:

@@ -120,6 +120,20 @@ def test_what_was_typed_into_the_label_table_follows_its_file_and_is_never_dropp
     assert (added["state"], added["recorded_at"]) == ("2?", "25.3.2026 14:30")
 
 
+@pytest.mark.parametrize("keeps_original", [True, False])
+def test_a_trimmed_copy_on_the_stick_keeps_its_sound_and_its_label(box, files, keeps_original):
+    box.measure()
+    export(box)
+    [sound] = files.machine_folder("mill-a").glob("*.wav")
+    (cut := sound.with_stem(f"{sound.stem}_cut")).write_bytes(trimmed := sound.read_bytes()[:9000])
+    put(files.labels("mill-a"), f"file,state\n{sound.name},4\n{cut.name},3\n")
+    if not keeps_original:
+        sound.unlink()
+    export(box)
+    labels = {row.path: row.state for row in read_label_rows(files.labels("mill-a"))}
+    assert (labels, cut.read_bytes()) == ({sound: 4, cut: 3}, trimmed)
+
+
 def test_a_row_typed_into_the_service_log_can_be_corrected_after_an_export(box, files):
     def retype(old, new):
         log.write_bytes(log.read_bytes().replace(old, new))
@@ -127,14 +141,14 @@ def test_a_row_typed_into_the_service_log_can_be_corrected_after_an_export(box, 
 
     box.choose("This machine", "Parts replaced", "Today", "Not sure")
     put(log := files.service_log("mill-a"), "date,work\n2026-01-20,out of service\n")
-    assert import_(box)[0] == "Imported 1"
-    export(box)
+    assert import_(box)[0] == "Logs updated"
+    box.choose("USB stick", "Back up")
     assert (import_(box)[0], "Out of service" in box.top_lines()) == ("Nothing new", True)
     assert retype(b"2026-01-20", b"2062-01-20") == "NEXT: 1 failed"
     assert "row 2: 2062-01-20 is in the future" in files.problems("box-1").read_text()
-    assert retype(b"2062-01-20T00:00:00,out of service", b"2026-01-25,other") == "Imported 1"
+    assert retype(b"2062-01-20T00:00:00,out of service", b"2026-01-25,other") == "Logs updated"
+    restore(box)
     assert "Out of service" not in box.top_lines()
-    assert "future" not in files.problems("box-1").read_text()
 
 
 def test_a_copied_row_of_the_service_log_does_not_replace_its_original(box, files):
@@ -288,7 +302,7 @@ def test_a_new_box_asks_which_it_is_and_a_known_one_takes_no_others_settings(
 def test_models_and_the_service_log_move_between_boxes_and_keys_do_not(box, second, files, model):
     box.choose("This machine", "Out of service", "service?")
     export(box)
-    assert import_(second)[0] == "Imported 2"
+    assert import_(second)[0] == "Imported 1"
     assert second.model_path().read_bytes() == box.model_path().read_bytes()
     assert "Out of service" in second.top_lines()
     assert load_settings(second.card / "faster.toml").device_key == OTHER_KEY

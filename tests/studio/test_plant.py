@@ -165,8 +165,18 @@ def test_a_folders_corrected_log_withdraws_its_states_from_training(studio, fan,
     assert "no longer bears out 1 state" in studio.get(f"{fan}/train")
     studio.post(f"{fan}/?show=4", action="state", state="4", every="on")
     assert exported_states() == [1, 4, None]
-    said = studio.drop("fan", {"service-log.csv": b"2026-03-01\n2026-05-20 worn\n"})
-    assert "still has 2026-05-30 from an earlier table" in said
+
+
+def test_a_log_of_the_same_name_with_no_row_in_common_is_a_sequel(studio, fan):
+    def days_after(log):
+        said = studio.drop("fan", {"service-log.csv": log})
+        return said, [f"{each.happened_at:%F}" for each in studio.shelf("fan").load().entries]
+
+    days_after(b"2025-03-01\n")
+    assert (
+        "still has 2025-03-01 from an earlier table" in days_after(b"2026-03-01\n2026-05-02\n")[0]
+    )
+    assert days_after(b"2026-03-01\n2026-05-20\n")[1] == ["2025-03-01", "2026-03-01", "2026-05-20"]
 
 
 def test_correcting_the_time_zone_moves_only_times_that_had_an_offset(studio, fan, sounds):

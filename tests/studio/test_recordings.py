@@ -133,6 +133,10 @@ def test_a_corrected_table_keeps_conditions_and_takes_back_anothers_sound(studio
     assert (kept.tags.state, kept.tags.condition) == (3, "crack")
     assert studio.states("q") == {"b.wav": 1}
 
+    (folder / "labels.csv").write_text("file,machine\na.wav,p\nb.wav,p")
+    studio.open(folder)
+    assert [len(studio.shelf(machine).load().kept) for machine in "pq"] == [2, 0]
+
 
 def test_a_table_may_name_any_copy_of_a_recording(studio, fan, sounds):
     studio.drop("fan", {"a copy.wav": sounds[0], "a.wav": sounds[0]})

@@ -34,6 +34,7 @@ UPDATE recordings
 SET label = coalesce(label, :label), recorded_at_s = coalesce(recorded_at_s, :recorded_at_s)
 WHERE id = :id
 """
+_FOLLOWED_LOGS = "SELECT DISTINCT machine FROM service_entries WHERE boot_id IS NULL"
 _REOPEN = "UPDATE recordings SET is_open = boot_id IS NOT NULL AND NOT is_void WHERE id = :id"
 _APPLY_CORRECTION = (
     "UPDATE recordings SET is_void = :moved_to IS NULL, machine = coalesce(:moved_to, machine) "
@@ -68,7 +69,14 @@ def merge(box: Box, incoming: Iterable[Row]) -> Counter[str]:
             table: [info["name"] for info in connection.execute(f"PRAGMA table_info({table})")]
             for table in TABLES
         }
+        followed = [row["machine"] for row in connection.execute(_FOLLOWED_LOGS)]
         for table, row in incoming:
+            if (
+                table == "service_entries"
+                and not row.get("boot_id")
+                and row.get("machine") in followed
+            ):
+                continue  # This store has followed a later log, which may have corrected it.
             connection.execute("SAVEPOINT one_row")
             try:
                 counts[table] += _take(connection, box.outbox, table, columns[table], row)

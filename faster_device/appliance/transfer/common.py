@@ -9,7 +9,7 @@ from pathlib import Path
 from faster_device.appliance.panel.signals import Copying, TakeModel
 from faster_device.errors import FasterError, StorageError
 from faster_device.files import make_directory, writing_atomically
-from faster_device.formats.stick import RecordingName, Stick, files_below
+from faster_device.formats.stick import RecordingName, Stick, files_below, has_a_boxs_name
 from faster_device.hardware.display import Frame
 
 OnCopy = Callable[[Copying], bool]
@@ -95,13 +95,13 @@ def write_lines(path: Path, lines: Iterable[str]) -> None:
 
 
 def recordings_on(stick: Stick) -> dict[str, Path]:
-    """By id, those that any box has exported."""
-    return {
-        name.id: path
-        for folder in (stick.undone_folder(), *stick.machine_folders().values())
-        for path in files_below(folder)
-        if (name := RecordingName.read(path.name))
-    }
+    """By id, those that any box has exported. The box's own file outranks a person's copies."""
+    folders = (stick.undone_folder(), *stick.machine_folders().values())
+    paths = sorted(
+        (path for folder in folders for path in files_below(folder)),
+        key=lambda path: (has_a_boxs_name(path), -len(path.parts)),
+    )
+    return {name.id: path for path in paths if (name := RecordingName.read(path.name))}
 
 
 def lineage_of(model_path: Path) -> Path:

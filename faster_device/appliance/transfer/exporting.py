@@ -24,7 +24,7 @@ from faster_device.formats import protocol
 from faster_device.formats.label_updates import update_labels
 from faster_device.formats.labels import LabelRow
 from faster_device.formats.service_log import update_service_log
-from faster_device.formats.stick import RecordingName, Stick
+from faster_device.formats.stick import RecordingName, Stick, has_a_boxs_name
 from faster_device.reading import Mark, Outcome
 
 _ROOM_FOR_TABLES_BYTES = 2_000_000
@@ -109,7 +109,8 @@ def _copy_sound(
             break
         name = RecordingName(recording.id, recording.recorded_at, Mark.SIMULATED in recording.marks)
         path = stick.machine_folder(recording.machine) / name.file_name(recording.counter)
-        path = there.get(recording.id, path.with_suffix(source.suffix))
+        old = there.get(recording.id)
+        path = old if old and has_a_boxs_name(old) else path.with_suffix(source.suffix)
         with report.carrying_on(f"Recording #{recording.counter}"):
             _copy(source, path)
             there[recording.id], copied = path, copied + 1

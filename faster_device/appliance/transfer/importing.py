@@ -42,11 +42,11 @@ def import_from(box: Box, stick: Stick, device: str | None = None) -> Report:
                 if machine in machines:
                     with report.carrying_on(machine):
                         _take_offered_model(box, other, TakeModel(machine, path), report)
+        report.headline = f"Imported {report.changes}" if report.changes else "Nothing new"
         for machine in machines:
             if (path := stick.service_log(machine)).exists():
                 with report.carrying_on(machine, "Log unreadable"):
                     _take_log(box, machine, path, report)
-    report.headline = f"Imported {report.changes}" if report.changes else "Nothing new"
     return report
 
 
@@ -60,7 +60,8 @@ def _take_log(box: Box, machine: str, path: Path, report: Report) -> None:
     logged = read_service_log(path, machine, box.settings.latest.zone, now=box.clock.utc_now())
     on_note = partial(report.add, machine, "Rows left out", is_problem=True)
     if box.logbook.take_in(machine, of_machines(logged, [machine], on_note)):
-        report.changed(machine, "has a new log", f"Took the service log of {machine}.")
+        report.add(machine, "has a new log", f"Took the service log of {machine}.")
+        report.headline = report.headline if report.changes else "Logs updated"
 
 
 def _take_settings(box: Box, stick: Stick, device: str | None, report: Report) -> None:

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 
 from faster_device.appliance.interruption import Interruption
@@ -59,13 +60,14 @@ class StickJobs:
             return pages.which_box(error.devices, Import if isinstance(action, Import) else Restore)
         for line in report.lines:
             log.log(logging.ERROR if line.is_problem else logging.INFO, "%s", line.text)
-        _leave_word(stick.problems(box.device), report)
+        _leave_word(stick.problems(box.device), report, box.clock.utc_now())
         return pages.transferred(report)
 
 
-def _leave_word(path: Path, report: Report) -> None:
+def _leave_word(path: Path, report: Report, now: datetime | None) -> None:
     """The LCD has no room for a row or a key, and whoever mends the file has the stick."""
-    if report.problems or path.exists():
+    if report.problems:
+        title = f"The last problems, on {now:%F %R} UTC:" if now else "The last problems:"
+        texts = (title, *(line.text for line in report.problems))
         with suppress(StorageError):  # The stick may be the problem.
-            texts = [line.text for line in report.problems] or ["The last transfer had no problem."]
             write_lines(path, (f"{text}\r\n" for text in texts))
