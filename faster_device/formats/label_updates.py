@@ -10,12 +10,7 @@ from faster_device.formats import stick
 from faster_device.formats.cells import read_state
 from faster_device.formats.labels import BOX_STATE, COLUMNS, WRITTEN, LabelRow, cells_of, file_cell
 from faster_device.formats.named_files import NamedFiles
-from faster_device.formats.table import (
-    Row,
-    Table,
-    read_table,
-    to_csv,
-)
+from faster_device.formats.table import Row, Table, read_table, to_csv
 
 
 def update_labels(table: Path, rows: Iterable[LabelRow], places: Mapping[str, Path]) -> None:

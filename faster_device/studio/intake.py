@@ -79,7 +79,7 @@ class _Intake:
         self._first_names: dict[str, str] = {}
         known = shelf.load().recordings.values()
         self._by_id = {each.recording_id: each for each in known}
-        self._by_name = {each.name: each for each in known}
+        self._earlier_names = {each.name for each in known}
 
     def summary(self) -> str:
         counts = self._counts
@@ -167,7 +167,7 @@ class _Intake:
                     self._counts["new"] += 1
                     self._counts["labelled"] += bool(row.state)
                     self._counts["faulty"] += bool(new.problem)
-                    self._counts["namesake"] += new.name in self._by_name
+                    self._counts["namesake"] += new.name in self._earlier_names
                     workspace.put(new.with_offer(Tags.of(row)))
 
     def _reconciled(self, known: Recording, row: LabelRow) -> Recording:
