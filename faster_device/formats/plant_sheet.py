@@ -71,22 +71,27 @@ def with_sheet(plant: Plant, source: Source, on_note: OnNote | None = None) -> P
     first_rows: dict[str, Row] = {}
     stops: dict[str, _Stops] = {}
     for row in table.rows:
-        own_stops: _Stops = {}
+        id_: str | None = None
         interval: dict[str, float | None] = {}
+        own_stops: _Stops = {}
+        with table.checking(row):
+            id_ = _id(row, machines, named)
+        if id_ in _SUM_ROWS and id_ not in machines:
+            continue
         with table.checking(row):
             interval = _interval(row, table)
         with table.checking(row):
             own_stops = _stops(row)
+        if id_ is None:
+            continue
         with table.checking(row):
-            if (id_ := _id(row, machines, named)) in _SUM_ROWS and id_ not in machines:
-                continue
             if (first := first_rows.setdefault(id_, row)).cells != row.cells:
                 raise ValueError(f"the id {id_} is also in row {first.number}")
             machines[id_] = _machine(id_, row, table, machines.get(id_), interval)
-            if not row.cells["time_zone"]:
-                unzoned.add(id_)
-            if "route" in table.columns:
-                stops[id_] = own_stops
+        if not row.cells["time_zone"]:
+            unzoned.add(id_)
+        if "route" in table.columns:
+            stops[id_] = own_stops
     table.raise_faults()
     table.tell(on_note)
     unzoned -= {machine.id for machine in plant.machines}

@@ -178,6 +178,12 @@ def test_a_name_that_gives_no_id_asks_for_one():
     assert "code page" not in str(refusal.value)
 
 
+def test_a_total_row_is_passed_over_whatever_it_holds():
+    assert imported("name,interval\nFan,weekly\nTotal,1 machine\n") == imported(
+        "name,interval\nFan,weekly\n"
+    )
+
+
 def test_each_of_a_rows_faults_is_listed():
     with pytest.raises(TableError) as refusal:
         imported("name,time zone,interval,route,stop\nFan,Mars,often,Fans,a\n")
