@@ -11,7 +11,7 @@ from operator import attrgetter
 import numpy as np
 
 from faster_device.analysis.activity import Mask, activity_of
-from faster_device.analysis.features import Floats, quantile
+from faster_device.analysis.features import Floats, median
 from faster_device.analysis.hearing import FeatureSettings, Hearing
 from faster_device.analysis.spectrum import OTHER_SPEEDS
 from faster_device.reading import State
@@ -47,7 +47,7 @@ class Example:
 
     @cached_property
     def typical_powers(self) -> Floats:
-        return quantile(self.hearing.powers[self.usable], 0.5)
+        return median(self.hearing.powers[self.usable])
 
     @cached_property
     def at_all_speeds(self) -> list[Example]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from faster_device.analysis.activity import Activity, Mask, activity_of
 from faster_device.analysis.familiarity import GAIN_TOLERANCE_DB, SIGNS, reason
-from faster_device.analysis.features import Floats, in_decibels, quantile
+from faster_device.analysis.features import Floats, in_decibels, median
 from faster_device.analysis.hearing import FeatureSettings, Hearing
 from faster_device.analysis.model import Model
 from faster_device.analysis.network import forward
@@ -128,7 +128,7 @@ class _Windows:
             verdict = Verdict(
                 Outcome.UNFAMILIAR,
                 message="The sound is unlike what the model has heard: "
-                f"{reason(quantile(signs[chosen], 0.5))}.",
+                f"{reason(median(signs[chosen]))}.",
             )
         elif verdict.state is State.HEALTHY and State.HEALTHY not in self._model.states:
             verdict = Verdict(Outcome.UNFAMILIAR, message=_BELOW_ALL_HEARD)
@@ -174,9 +174,9 @@ def _notes(verdict: Verdict, hearing: Hearing) -> list[str]:
 
 def _band_levels_db(settings: FeatureSettings, hearing: Hearing, used: Mask) -> tuple[int, ...]:
     """The steady level, shared out over the fixed coarse bands as the features show it."""
-    powers = quantile(hearing.powers[used], 0.5)
+    powers = median(hearing.powers[used])
     below = np.append(0, np.cumsum(powers)) / max(powers.sum(), np.finfo(float).tiny)
     shares = np.diff(np.interp([*BAND_EDGES_HZ, np.inf], settings.band_edges_hz, below))
-    shares[-1] += 10 ** (quantile(hearing.treble_db[used], 0.5) / 10) - 1
-    levels_db = in_decibels(shares) + quantile(hearing.levels_db[used], 0.5)
+    shares[-1] += 10 ** (median(hearing.treble_db[used]) / 10) - 1
+    levels_db = in_decibels(shares) + median(hearing.levels_db[used])
     return tuple(np.rint(levels_db).clip(LOWEST_BAND_LEVEL_DB, 0).astype(int).tolist())

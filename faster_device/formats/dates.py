@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from enum import Enum
+from zoneinfo import ZoneInfo
 
 FIRST_YEAR, LAST_YEAR = 1990, 2089
 
@@ -75,6 +76,11 @@ class TimeColumn:
                 f"{_WRITE_AS_ISO}"
             )
         return None if self.fault else self._meanings[cell][self._orders[0]]
+
+
+def as_written(when: datetime | None) -> datetime | None:
+    """Without the zone that a time was taken to be in. An offset that it named stays."""
+    return when.replace(tzinfo=None) if when and isinstance(when.tzinfo, ZoneInfo) else when
 
 
 def _possible_orders(dates: dict[str, _Meanings]) -> list[_Order]:

@@ -10,6 +10,7 @@ from pathlib import Path
 from faster_device.errors import TableError
 from faster_device.files import write_atomically
 from faster_device.formats.cells import WORN_ANSWERS, is_unknown, read_id, read_slug, read_worn
+from faster_device.formats.dates import as_written
 from faster_device.formats.messages import ServiceEntry, Work
 from faster_device.formats.table import (
     NoHeaderError,
@@ -160,20 +161,18 @@ def update_service_log(
         if entry.id not in merged or merged[entry.id].happened_at is None:
             merged[entry.id] = entry
     lines = (
-        [*_cells(_as_typed(entry, zone)), *extras.get(id_, [""] * len(headings))]
+        [*_cells(_as_typed(entry)), *extras.get(id_, [""] * len(headings))]
         for id_, entry in merged.items()
         if id_ not in undone_ids
     )
     write_atomically(path, to_csv([*_COLUMNS, *headings], lines))
 
 
-def _as_typed(entry: ServiceEntry, zone: tzinfo) -> ServiceEntry:
+def _as_typed(entry: ServiceEntry) -> ServiceEntry:
     """Given an id or an offset, a typed row could no longer be corrected by typing."""
-    if not (is_typed(entry) and (when := entry.happened_at)):
+    if not is_typed(entry):
         return entry
-    return replace(
-        entry, id="", happened_at=when.replace(tzinfo=None) if when.tzinfo is zone else when
-    )
+    return replace(entry, id="", happened_at=as_written(entry.happened_at))
 
 
 def _cells(entry: ServiceEntry) -> list[object]:

@@ -28,9 +28,7 @@ def rows_of(shelf: Shelf, workspace: Workspace) -> list[LabelRow]:
             machine=shelf.machine.id,
             recording_id=each.recording_id,
             cycle=proposal.cycle or each.tags.cycle,
-            state=None
-            if each.is_proposed and proposal.state != each.tags.state
-            else each.tags.state,
+            state=None if each.is_outdated(proposal.state) else each.tags.state,
             **{name: value for name, value in each.tags if name not in ("cycle", "state")},
         )
         for each, proposal in zip(usable, proposals, strict=True)

@@ -50,8 +50,7 @@ def suggestions(workspace: Workspace) -> list[Suggestion]:
 
 
 def count_outdated(workspace: Workspace) -> int:
-    """The states that came from the log, and that it no longer bears out."""
-    return sum(each.is_change and each.recording.is_proposed for each in suggestions(workspace))
+    return sum(each.recording.is_outdated(each.proposal.state) for each in suggestions(workspace))
 
 
 def own_entries(machine: Machine, source: Source, on_note: OnNote) -> list[ServiceEntry]:

@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from dataclasses import replace
 from datetime import datetime
 from typing import Annotated, Any, Literal, Self
-from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, PlainSerializer, ValidationInfo
 
 from faster_device.errors import LabelError
+from faster_device.formats.dates import as_written
 from faster_device.formats.findings import Finding
 from faster_device.formats.labels import LabelRow
 from faster_device.formats.messages import ServiceEntry
@@ -20,16 +20,12 @@ from faster_device.training.options import Options
 FORMAT_VERSION = 1
 
 
-def _as_written(when: datetime | None) -> datetime | None:
-    return when.replace(tzinfo=None) if when and isinstance(when.tzinfo, ZoneInfo) else when
-
-
 def _in_zone(when: datetime | None, info: ValidationInfo) -> datetime | None:
     return when.replace(tzinfo=info.context) if when and not when.tzinfo else when
 
 
 def _entry_as_written(entry: ServiceEntry) -> ServiceEntry:
-    return replace(entry, happened_at=_as_written(entry.happened_at))
+    return replace(entry, happened_at=as_written(entry.happened_at))
 
 
 def _entry_in_zone(entry: ServiceEntry, info: ValidationInfo) -> ServiceEntry:
@@ -38,7 +34,7 @@ def _entry_in_zone(entry: ServiceEntry, info: ValidationInfo) -> ServiceEntry:
 
 # A time typed without an offset is stored without one, and read in the machine's zone, which is
 # the validation context. So correcting the zone moves nothing that a person typed.
-_Time = Annotated[datetime | None, AfterValidator(_in_zone), PlainSerializer(_as_written)]
+_Time = Annotated[datetime | None, AfterValidator(_in_zone), PlainSerializer(as_written)]
 _Entry = Annotated[ServiceEntry, AfterValidator(_entry_in_zone), PlainSerializer(_entry_as_written)]
 
 
@@ -85,6 +81,10 @@ class Recording(Record):
     """Whether its state came from the service log."""
     aside: str | None = None
     """Why it is left out of training."""
+
+    def is_outdated(self, proposed: State | None) -> bool:
+        """Whether its state came from the service log, which now proposes another or none."""
+        return self.is_proposed and proposed != self.tags.state
 
     def with_names(self, name: str, others: Iterable[str]) -> Self:
         return self.model_copy(

@@ -6,7 +6,7 @@ from datetime import date
 
 import numpy as np
 
-from faster_device.analysis.features import in_decibels, quantile
+from faster_device.analysis.features import in_decibels, median
 from faster_device.analysis.hearing import Hearing
 from faster_device.formats.labels import Label
 from faster_device.reading import State
@@ -57,7 +57,7 @@ def _alike(hearings: Sequence[Hearing]) -> Iterator[tuple[int, int]]:
         one, others = order[place], order[place + 1 : end][gaps_db < _SAME_LEVELS_DB]
         others = others[np.abs(courses_db[others] - courses_db[one]).max(axis=1) < _SAME_LEVELS_DB]
         ratios_db = (spectra_db[others] - spectra_db[one]).T
-        spreads_db = quantile(np.abs(ratios_db - quantile(ratios_db, 0.5)), 0.5)
+        spreads_db = median(np.abs(ratios_db - median(ratios_db)))
         yield from ((one, other) for other in others[spreads_db < _SAME_SPECTRUM_DB])
 
 
