@@ -16,9 +16,11 @@ CUT_OFF_NOTE = "The file is cut off or was never finished."
 class Analyser:
     """Feed it blocks of any size, then finish. Unusable samples raise RecordingError."""
 
-    def __init__(self, model: Model, rate_hz: int, channels: int) -> None:
+    def __init__(
+        self, model: Model, rate_hz: int, channels: int, *, is_lossy: bool = False
+    ) -> None:
         self._model = model
-        self._listener = Listener(model.features, rate_hz, channels)
+        self._listener = Listener(model.features, rate_hz, channels, is_lossy=is_lossy)
         self._latest: tuple[int, Verdict | None] = 0, None
 
     def feed(self, block: Samples) -> None:
@@ -35,10 +37,12 @@ class Analyser:
         return with_notes(verdict, *self._model.caveats) if verdict.is_judgement else verdict
 
 
-def judge(model: Model, blocks: Iterable[Samples], rate_hz: int, channels: int) -> Verdict:
+def judge(
+    model: Model, blocks: Iterable[Samples], rate_hz: int, channels: int, *, is_lossy: bool = False
+) -> Verdict:
     """The verdict for all of some sound. Unusable samples give the outcome `error`."""
     try:
-        analyser = Analyser(model, rate_hz, channels)
+        analyser = Analyser(model, rate_hz, channels, is_lossy=is_lossy)
         for block in blocks:
             analyser.feed(block)
         return analyser.finish()
@@ -51,7 +55,9 @@ def classify(model: Model | AnyPath, recording: AnyPath) -> Verdict:
     model = as_model(model)
     try:
         with open_recording(Path(recording)) as sound:
-            verdict = judge(model, sound.blocks(), sound.rate_hz, sound.channels)
+            verdict = judge(
+                model, sound.blocks(), sound.rate_hz, sound.channels, is_lossy=sound.is_lossy
+            )
             return with_notes(verdict, CUT_OFF_NOTE) if sound.is_cut_off else verdict
     except RecordingError as error:
         return error_verdict(error)

@@ -30,6 +30,7 @@ LONGEST_H = 6
 _BLOCK_FRAMES = 96_000
 _UNKNOWN_FRAMES = 2**63 - 1
 _LARGEST_HEADER_BYTES = 16_384
+_LOSSY_SUBTYPES = {"VORBIS", "OPUS", "MPEG_LAYER_I", "MPEG_LAYER_II", "MPEG_LAYER_III"}
 _BROKEN_OGG = re.compile("lacks an end-of-stream|Junk after the last page")
 _WRONG_SIZES = (
     re.compile(r"(?:data|SSND|riff|Data Size) +: (?P<said>\d+) \(should be (?P<found>\d+)\)"),
@@ -49,6 +50,7 @@ class Recording:
         self._path, self._file = path, file
         self.rate_hz: int = file.samplerate
         self.channels: int = file.channels
+        self.is_lossy = file.subtype in _LOSSY_SUBTYPES
         is_known = file.frames < _UNKNOWN_FRAMES and not isinstance(file.name, UnmeasuredMp3)
         self.duration_s: float | None = file.frames / self.rate_hz if is_known else None
         """None if the header does not say."""

@@ -30,14 +30,20 @@ class Listener:
     """
 
     def __init__(
-        self, settings: FeatureSettings, rate_hz: int, channels: int, *, for_training: bool = False
+        self,
+        settings: FeatureSettings,
+        rate_hz: int,
+        channels: int,
+        *,
+        for_training: bool = False,
+        is_lossy: bool = False,
     ) -> None:
         if rate_hz < settings.rate_hz:
             raise RecordingError(
                 f"The sound is sampled at {rate_hz} Hz, below the {settings.rate_hz} Hz analysed",
                 "Record at a higher rate, or train with a lower rate.",
             )
-        self._settings, self._rate_hz = settings, rate_hz
+        self._settings, self._rate_hz, self._is_lossy = settings, rate_hz, is_lossy
         self._extract = settings.extractor(for_training=for_training)
         self._decimator = Decimator(rate_hz, settings.rate_hz, channels)
         frame_s = settings.window_s / _FEWEST_QUALITY_FRAMES_PER_WINDOW
@@ -113,7 +119,7 @@ class Listener:
             self._first_quality += 1
 
     def _assess(self, frame: Samples) -> None:
-        if (quality := assess(frame)) is None:
+        if (quality := assess(frame, is_lossy=self._is_lossy)) is None:
             at_s = self._input_frames / self._rate_hz
             raise RecordingError(
                 f"The sound has samples that are not finite numbers near {at_s:.0f} s",
@@ -151,7 +157,7 @@ class Listener:
 
 def hear_file(path: Path, settings: FeatureSettings) -> Hearing:
     with open_recording(path) as sound:
-        listener = Listener(settings, sound.rate_hz, sound.channels)
+        listener = Listener(settings, sound.rate_hz, sound.channels, is_lossy=sound.is_lossy)
         for block in sound.blocks():
             listener.feed(block)
     return listener.finish()

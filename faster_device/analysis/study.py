@@ -26,7 +26,9 @@ def study(path: Path, all_settings: Sequence[FeatureSettings]) -> list[Study]:
     digest = hashlib.sha256()
     with open_recording(path) as sound:
         listeners = [
-            Listener(settings, sound.rate_hz, sound.channels, for_training=True)
+            Listener(
+                settings, sound.rate_hz, sound.channels, for_training=True, is_lossy=sound.is_lossy
+            )
             for settings in all_settings
         ]
         for block in sound.blocks():

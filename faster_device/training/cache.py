@@ -18,6 +18,8 @@ from faster_device.analysis.study import Study, study
 from faster_device.errors import StorageError
 from faster_device.files import make_directory, write_atomically
 
+# Raised whenever the same file would be heard differently, though its features stay the same.
+_ENTRY_VERSION = 2
 _KEPT_UNUSED_S = 90 * 24 * 3600
 
 
@@ -36,7 +38,7 @@ class Cache:
         # The time of change catches a file that was replaced with its size and date kept.
         file = path.resolve(), status.st_size, status.st_mtime_ns, status.st_ctime_ns
         entries = {
-            settings: self._entry((FEATURE_VERSION, file, settings.model_dump()))
+            settings: self._entry((FEATURE_VERSION, _ENTRY_VERSION, file, settings.model_dump()))
             for settings in all_settings
         }
         found = {settings: kept for settings in entries if (kept := _load(entries[settings]))}
