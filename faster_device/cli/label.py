@@ -67,8 +67,9 @@ def command(
             f"No recording in {recordings} has a time",
             "Give a table with a recorded_at column, or keep the box's file names.",
         )
-    entries = read_service_log(service_log or _log_in(folder), "", zone, on_note, datetime.now(UTC))
     named = {read_slug(machine)} if machine else {row.machine or "" for row in rows}
+    log = service_log or _log_in(folder)
+    entries = read_service_log(log, "", zone, on_note, datetime.now(UTC), sought=named)
     logged = {entry.machine for entry in entries}
     if "" not in logged and (unlogged := sorted(named - logged - {""})):
         on_note(f"The service log has no entry for {', '.join(unlogged)}. Check the spelling.")

@@ -2,15 +2,16 @@
 
 import hashlib
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta, tzinfo
 from pathlib import Path
 
 from faster_device.errors import TableError
 from faster_device.files import write_atomically
-from faster_device.formats.cells import WORN_ANSWERS, is_unknown, read_id, read_slug, read_worn
+from faster_device.formats.cells import WORN_ANSWERS, is_unknown, read_id, read_worn
 from faster_device.formats.dates import as_written
+from faster_device.formats.machine_column import MachineNames, settle_machines
 from faster_device.formats.messages import ServiceEntry, Work
 from faster_device.formats.table import (
     NoHeaderError,
@@ -53,15 +54,21 @@ def read_service_log(
     zone: tzinfo = UTC,
     on_note: OnNote | None = None,
     now: datetime | None = None,
+    *,
+    sought: Collection[str] = (),
+    names: Mapping[str, Sequence[str]] | None = None,
 ) -> list[ServiceEntry]:
-    """Every entry, in the table's order.
+    """Return every entry, in the table's order.
 
     `machine` is for rows that name none, and `zone` for times that name no offset. Without a
     `work` column each row is a replacement of parts, and a bare list of dates needs no header.
     Given `now`, work that a person has dated in the future is refused.
+
+    The column that names machines is found by its cells: they hold `machine`, an id in `sought`,
+    or one of the other `names` that the machine list has for that id.
     """
     table = _table(source)
-    entries = _entries(table, machine, zone, now)
+    entries = _entries(table, machine, MachineNames([machine, *sought], names or {}), zone, now)
     table.tell(on_note, "" if "work" in table.columns else _EACH_IS_A_REPLACEMENT)
     return list({entry.id: entry for entry in entries}.values())
 
@@ -94,9 +101,12 @@ def _table(source: Source) -> Table:
 
 
 def _entries(
-    table: Table, machine: str, zone: tzinfo, now: datetime | None = None
+    table: Table, machine: str, names: MachineNames, zone: tzinfo, now: datetime | None = None
 ) -> list[ServiceEntry]:
-    """One for each row."""
+    """Return one entry for each row."""
+    # A box or the dashboard knew the machine of each row that it wrote.
+    typed = [row for row in table.rows if not (read_id(row.cells["id"]) and row.cells["machine"])]
+    settle_machines(table, typed, names)
     if "work" not in table.columns:
         _refuse_unheaded_work(table)
     for row in table.rows:
@@ -116,7 +126,7 @@ def _entries(
             found_worn = read_worn(row.cells["found_worn"])
         entry = ServiceEntry(
             id=read_id(row.cells["id"]) or "",
-            machine=read_slug(row.cells["machine"]) or machine,
+            machine=names.id_of(row.cells["machine"]) or machine,
             happened_at=times[row.number],
             work=work,
             found_worn=found_worn,
@@ -145,6 +155,7 @@ def update_service_log(
     undone_ids: Collection[str] = (),
     machine: str = "",
     zone: tzinfo = UTC,
+    names: Mapping[str, Sequence[str]] | None = None,
 ) -> None:
     """Add to a log on a stick, keeping what other boxes and people put there."""
     merged: dict[str, ServiceEntry] = {}
@@ -153,7 +164,8 @@ def update_service_log(
     if path.exists():
         table = _table(path)
         headings = table.other_headings
-        for entry, row in zip(_entries(table, machine, zone), table.rows, strict=True):
+        there = _entries(table, machine, MachineNames([machine], names or {}), zone)
+        for entry, row in zip(there, table.rows, strict=True):
             merged[entry.id] = entry
             if any(row.other_cells):
                 extras[entry.id] = row.other_cells

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, tzinfo
@@ -89,6 +89,13 @@ class Row:
     """One for each of the table's `other_headings`, so that rewriting it loses none."""
 
 
+class Column(NamedTuple):
+    heading: str
+    name: str | None
+    """The column that the heading means, or None if it was not asked for."""
+    cells: list[str]
+
+
 class Table:
     """Rows, and the faults found in them so far, which are reported together."""
 
@@ -102,6 +109,8 @@ class Table:
         self.is_code_page = False
         self.rows = list(rows)
         self.other_headings: list[str] = []
+        self.rows_passed_over: list[Row] = []
+        """These have cells in other columns only."""
         self.faults: list[tuple[int, str]] = []
 
     @contextmanager
@@ -134,11 +143,23 @@ class Table:
         named = zip(self.other_headings, columns, strict=False)
         return {heading: list(cells) for heading, cells in named if any(cells)}
 
+    def columns_of(self, rows: Sequence[Row], names: Collection[str]) -> list[Column]:
+        """Return the cells of `rows` in each other column, and then in each column of `names`."""
+        others = [
+            Column(heading, None, [row.other_cells[at] for row in rows])
+            for at, heading in enumerate(self.other_headings)
+        ]
+        return others + [
+            Column(heading, name, [row.cells[name] for row in rows])
+            for name, heading in self.headings.items()
+            if name in names
+        ]
+
     def tell(self, on_note: OnNote | None, consequence: str = "") -> None:
         """Say what was passed over, and which letters had to be guessed."""
         if on_note is None:
             return
-        if ignored := list(map(quoted, self.ignored)):
+        if ignored := [quoted(each) for each in self.ignored if each not in self.headings.values()]:
             columns = f"column{'s' * (len(ignored) > 1)} {', '.join(ignored[:_MOST_NAMED])}"
             on_note(f"{self.source}: ignored the {columns}. {consequence}".strip())
         # That a file was found shows that its name was read rightly.
@@ -287,8 +308,9 @@ def _named_rows(source: Source, found: _Header, names: Headings) -> Table:
         if any(cell.strip() for cell in cells[len(headings) :]):
             fault = "it has more cells than the header; quote any value that holds the separator"
             table.faults.append((number, fault))
-        elif any(named.values()) and named != header:
+        elif named != header:
             text = {name: _GUARD.sub("", cell) for name, cell in named.items() if "'" in cell}
             rest = [_GUARD.sub("", cells[at].strip()) if at < len(cells) else "" for at in others]
-            table.rows.append(Row(number, empty | named | text, rest))
+            rows = table.rows if any(named.values()) else table.rows_passed_over
+            rows.append(Row(number, empty | named | text, rest))
     return table

@@ -54,7 +54,8 @@ def count_outdated(workspace: Workspace) -> int:
 
 
 def own_entries(machine: Machine, source: Source, on_note: OnNote) -> list[ServiceEntry]:
-    entries = read_service_log(source, machine.id, machine.zone, on_note, datetime.now(UTC))
+    names, now = {machine.id: (machine.name, machine.asset_tag)}, datetime.now(UTC)
+    entries = read_service_log(source, machine.id, machine.zone, on_note, now, names=names)
     return of_machines(entries, [machine.id], on_note)
 
 

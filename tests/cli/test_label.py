@@ -43,6 +43,16 @@ def test_typed_times_are_in_the_zone_given(faster, export, zone, state):
     assert read_labels(export / "proposed-labels.csv")[-1].state == state
 
 
+def test_other_machines_services_start_no_cycle_whatever_the_heading(faster, export):
+    (export / "service-log.csv").write_text(
+        "Date,Equipment,Worn\n2026-01-01,Mill A,yes\n2026-02-01,Fan 2,yes\n2026-03-02,Mill A,yes\n"
+    )
+    refused = faster("label", export)
+    assert (refused.exit_code, "--machine" in refused.output) == (1, True)
+    faster("label", export, "--machine", "mill-a")
+    assert [label.state for label in read_labels(export / "proposed-labels.csv")] == [1, 2, 3, 4]
+
+
 def test_a_machine_that_the_log_lacks_is_named(faster, export):
     (export / "service-log.csv").write_text("machine,date\nmill-a,2026-01-01\n")
     assert "no entry for mil-a" in faster("label", export, "--machine", "mil-a").output

@@ -134,6 +134,17 @@ def test_a_misspelt_machine_in_a_typed_log_is_told_of(studio, fan):
     assert "Left out 1 service event of other machines than fan: fann." in said
 
 
+def test_a_plants_log_gives_only_the_rows_with_the_machines_name_or_tag(studio, fan):
+    machine = studio.shelf("fan").machine
+    renamed = machine.model_copy(update={"name": "Draught fan", "asset_tag": "10HNC10"})
+    studio.store.edit(lambda plant: plant.with_machine(renamed))
+    log = b"Date,Anlage\n2026-01-01,Draught fan\n2026-02-02,Crusher\n2026-04-30,10HNC10\n"
+    said = studio.upload(f"{fan}/service-log/import", "log", log)
+    assert "of other machines than fan: crusher" in said
+    days = [f"{each.happened_at:%F}" for each in studio.shelf("fan").load().entries]
+    assert sorted(days) == ["2026-01-01", "2026-04-30"]
+
+
 def test_a_corrected_log_replaces_its_draft_and_another_that_disagrees_is_named(studio, fan):
     def send(log, name):
         return studio.upload(f"{fan}/service-log/import", "log", log, name)
