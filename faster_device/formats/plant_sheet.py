@@ -4,10 +4,12 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Container
+from contextlib import suppress
 from typing import Any
 
 from faster_device.errors import SettingsError, TableError
 from faster_device.formats.cells import read_slug
+from faster_device.formats.headings import Headings
 from faster_device.formats.intervals import interval_words, read_interval_h
 from faster_device.formats.plant import MOST_MACHINES, Machine, Plant, Route, make, usual_zone
 from faster_device.formats.table import (
@@ -34,6 +36,10 @@ _COLUMNS = {
     "route": ["routes"],
     "stop": ["stops"],
 }
+# Beside a column of ids, the one headed "machine" holds the names.
+_COLUMNS_BESIDE_IDS = _COLUMNS | {"id": ["machine id"], "name": ["machine name", "machine"]}
+_NAME_HEADINGS = Headings({"name": _COLUMNS_BESIDE_IDS["name"]})
+_WORD = re.compile(r"\b[^\W\d_]{3,}\b")
 _SUM_ROWS = {"total", "sum"}
 _INTERVAL_UNITS = {"interval": "", "interval_days": "days", "interval_hours": "hours"}
 
@@ -85,14 +91,15 @@ def with_sheet(plant: Plant, source: Source, on_note: OnNote | None = None) -> P
         if id_ is None:
             continue
         with table.checking(row):
-            if (first := first_rows.setdefault(id_, row)).cells != row.cells:
-                raise ValueError(f"the id {id_} is also in row {first.number}")
+            _check_repeat(id_, first_rows.setdefault(id_, row), row, table)
             machines[id_] = _machine(id_, row, table, machines.get(id_), interval)
         if not row.cells["time_zone"]:
             unzoned.add(id_)
         if "route" in table.columns:
             stops[id_] = own_stops
     table.raise_faults()
+    named_ids = {machine.id for machine in plant.machines if machine.name}
+    _refuse_lost_names(table, [row for id_, row in first_rows.items() if id_ not in named_ids])
     table.tell(on_note)
     unzoned -= {machine.id for machine in plant.machines}
     zone = usual_zone(each for each in machines.values() if each.id not in unzoned)
@@ -101,15 +108,32 @@ def with_sheet(plant: Plant, source: Source, on_note: OnNote | None = None) -> P
 
 
 def _read(source: Source) -> Table:
-    try:
-        table = read_table(source, _COLUMNS, ["id"])
-    except NoHeaderError:
-        table = read_table(source, _COLUMNS, ["name"])
+    table = _read_by_id_or_name(source)
+    for heading, cells in table.ignored.items():
+        if _NAME_HEADINGS.column_of(heading) and "name" not in table.columns:
+            table = read_table(source, _COLUMNS_BESIDE_IDS, ["id"])
+            break
+        if _NAME_HEADINGS.column_of(heading):
+            table.faults += [
+                (row.number, f"its name is empty, but {quoted(heading)} has {quoted(cell)}")
+                for row, cell in zip(table.rows, cells, strict=True)
+                if cell and not row.cells["name"]
+            ]
     if len(table.rows) > MOST_MACHINES:
         raise TableError(f"{source} lists over {MOST_MACHINES:,} machines", "List fewer.")
     if not table.rows and not table.faults:
         raise TableError(f"{source} lists no machines", "Add a row for each machine.")
     return table
+
+
+def _read_by_id_or_name(source: Source) -> Table:
+    for required in ("id", "name"):
+        with suppress(NoHeaderError):
+            return read_table(source, _COLUMNS, [required])
+    raise TableError(
+        f"{source} has no column headed id, name or machine",
+        "Put the heading name above the machines' names, and id above any codes.",
+    )
 
 
 def _id(row: Row, known: Container[str], named: dict[str, list[str]]) -> str:
@@ -127,6 +151,41 @@ def _id(row: Row, known: Container[str], named: dict[str, list[str]]) -> str:
             f"so it needs an id column beside it, with {SLUG_RULE}"
         )
     return ids[0]
+
+
+def _check_repeat(id_: str, first: Row, row: Row, table: Table) -> None:
+    """Two rows with one id may be two machines, unless they are alike in every column."""
+    if row is first:
+        return
+    for column in table.columns_of([first, row], table.columns):
+        if column.cells[0] != column.cells[1]:
+            remedy = (
+                "give a machine one row, with ; between its routes"
+                if column.name in ("route", "stop")
+                else "give each machine its own id, in a column headed id"
+            )
+            raise ValueError(
+                f"the id {id_} is also in row {first.number}, which differs under "
+                f"{quoted(column.heading)}: {remedy}"
+            )
+
+
+def _refuse_lost_names(table: Table, rows: list[Row]) -> None:
+    """Refuse to list machines by codes alone if another column seems to hold their names."""
+    ids = [row.cells["id"] for row in rows]
+    are_names = all(id_.isalpha() or (" " in id_ and _WORD.search(id_)) for id_ in ids)
+    if "name" in table.columns or are_names:
+        return
+    # A column headed "asset" holds names as often as tags.
+    is_bare_asset = folded(table.headings.get("asset_tag", "")) == "asset"
+    for column in table.columns_of(rows, ["asset_tag"] if is_bare_asset else []):
+        worded = list(filter(_WORD.search, column.cells))
+        if 2 * len(worded) > len(rows):
+            raise TableError(
+                f"{table.source} has no name column, but {quoted(column.heading)} may hold the "
+                f"machines' names, such as {quoted(worded[0])}",
+                "If it does, head it name. If not, add a column headed name, and fill it in.",
+            )
 
 
 def _machine(

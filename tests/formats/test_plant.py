@@ -85,7 +85,8 @@ def test_all_faults_of_a_sheet_are_listed_at_once():
     assert list(error.value.faults) == [
         "row 2: time zone should be a name such as Europe/Oslo, not 'Olso'",
         "row 3: the interval '7' should be written like 7 days or 12 hours",
-        "row 5: the id a is also in row 4",
+        "row 5: the id a is also in row 4, which differs under 'id': "
+        "give each machine its own id, in a column headed id",
         "row 6: it has neither an id nor a name",
     ]
 
@@ -189,3 +190,58 @@ def test_each_of_a_rows_faults_is_listed():
         imported("name,time zone,interval,route,stop\nFan,Mars,often,Fans,a\n")
     faults = zip(("often", "stop 'a'", "'Mars'"), refusal.value.faults, strict=True)
     assert [words in fault for words, fault in faults] == [True] * 3
+
+
+def names_in(sheet):
+    return {machine.id: machine.name for machine in imported(sheet, Plant()).machines}
+
+
+@pytest.mark.parametrize("heading", ["Unit", "Location", "Tag", "No.", ""])
+def test_rows_of_one_name_that_differ_in_any_column_need_ids(heading):
+    with pytest.raises(TableError) as refusal:
+        names_in(f"Machine,{heading}\nFeed pump,1\nFeed pump,2\nFeed pump,3\n")
+    cause = f"is also in row 2, which differs under '{heading or 'no. 2'}': give each machine its"
+    assert [cause in fault for fault in refusal.value.faults] == [True, True]
+    with_ids = f"Machine,{heading},id\nFeed pump,1,p1\nFeed pump,2,p2\n"
+    assert names_in(with_ids) == {"p1": "Feed pump", "p2": "Feed pump"}
+
+
+def test_a_machine_on_several_routes_takes_one_row():
+    with pytest.raises(TableError, match="one row, with ; between its routes"):
+        imported("name,route\nFan,East\nFan,West\n")
+    routes = imported("name,route\nFan,East; West\nFan,East; West\n", Plant()).routes
+    assert {route.name: route.machines for route in routes} == {"East": ("fan",), "West": ("fan",)}
+
+
+@pytest.mark.parametrize(
+    "sheet",
+    [
+        "ID,Machine,Location\nm1,Mill A,North\n,Fan,South",
+        "Machine,Machine ID\nMill A,m1\nFan,fan",
+        "ID,Name,Machine\nm1,Mill A,Ball mill\nfan,Fan,Axial fan",
+    ],
+)
+def test_names_beside_ids_are_kept(sheet):
+    assert names_in(sheet) == {"m1": "Mill A", "fan": "Fan"}
+
+
+@pytest.mark.parametrize(
+    ("sheet", "cause"),
+    [
+        ("ID,Description\nm1,Mill A", "'Description' may hold the machines' names"),
+        ("ID,Asset\nm1,Mill A", "'Asset' may hold"),
+        ("Machine,Anlage\n10HFC01,Mill A", "'Anlage' may hold"),
+        ("ID,Name,Machine\nm1,,Mill A", "row 2: its name is empty, but 'Machine' has 'Mill A'"),
+        ("Tag,Equipment\nm1,Mill A", "no column headed id, name or machine"),
+    ],
+)
+def test_a_sheet_that_would_lose_its_names_is_refused(sheet, cause):
+    with pytest.raises(TableError, match=cause):
+        names_in(sheet)
+
+
+def test_remarks_are_not_taken_for_lost_names():
+    assert names_in("Machine,Remarks\nMill A,very loud") == {"mill-a": "Mill A"}
+    assert names_in("id,Remarks,name\nm1,very loud,") == {"m1": ""}
+    named = PLANT.with_machine(Machine(id="m1", name="Mill 1"))
+    assert imported("id,Remarks\nm1,very loud", named) == named
