@@ -36,12 +36,11 @@ def writing_atomically(path: Path, *, mode: int = 0o666) -> Iterator[IO[bytes]]:
                 yield file
                 file.flush()
                 os.fsync(file.fileno())
-            draft.replace(path)
+            replace_durably(draft, path)
         except BaseException:
             with suppress(OSError):
                 draft.unlink()
             raise
-        sync_directory(path.parent)
     except OSError as error:
         raise StorageError(
             f"Cannot write {path}: {error.strerror}",
@@ -50,16 +49,24 @@ def writing_atomically(path: Path, *, mode: int = 0o666) -> Iterator[IO[bytes]]:
 
 
 def move(source: Path, path: Path) -> None:
-    """Within one file system."""
+    """A file moves within one file system, and its new folder is made if need be."""
     make_directory(path.parent)
     try:
-        source.replace(path)
-        for folder in (path.parent, source.parent):
-            sync_directory(folder)
+        replace_durably(source, path)
     except OSError as error:
         raise StorageError(
             f"Cannot move {source} to {path}: {error.strerror}", "Check both folders' permissions."
         ) from error
+
+
+def replace_durably(source: Path, path: Path) -> None:
+    """The file takes its new name, and keeps that name and its content through a power cut."""
+    source.replace(path)
+    # FAT keeps a file's size and place in its folder entry, and leaves those out of a renamed
+    # entry until the file itself is synced again.
+    sync_to_disk(path)
+    for folder in dict.fromkeys([path.parent, source.parent]):
+        sync_to_disk(folder)
 
 
 def remove_drafts(folder: Path) -> None:
@@ -75,7 +82,7 @@ def make_directory(path: Path, *, mode: int = 0o777) -> None:
     try:
         path.mkdir(mode=mode, parents=True, exist_ok=True)
         for folder in missing:
-            sync_directory(folder.parent)
+            sync_to_disk(folder.parent)
     except OSError as error:
         raise StorageError(
             f"Cannot create the folder {path}: {error.strerror}",
@@ -83,8 +90,8 @@ def make_directory(path: Path, *, mode: int = 0o777) -> None:
         ) from error
 
 
-def sync_directory(path: Path) -> None:
-    """Make new and renamed entries durable. Windows cannot open a folder to do so."""
+def sync_to_disk(path: Path) -> None:
+    """A file, or a folder's list of entries, is made durable. Windows offers no such call."""
     if os.name == "posix":
         descriptor = os.open(path, os.O_RDONLY)
         try:

@@ -18,11 +18,13 @@ from faster_device.appliance.transfer.backup import back_up, restore
 from faster_device.appliance.transfer.common import Report
 from faster_device.appliance.transfer.exporting import export
 from faster_device.appliance.transfer.importing import import_from, take_model
+from faster_device.appliance.transfer.session import mounted_for, transfer_session
 from faster_device.cli.box_options import config_option
 from faster_device.errors import HardwareError, OptionError, StorageError
 from faster_device.files import free_bytes, make_directory
 from faster_device.formats.stick import Stick
 from faster_device.hardware import board
+from faster_device.hardware.usb_stick import UsbStick
 
 _folder = click.argument("folder", type=click.Path(path_type=Path, file_okay=False), required=False)
 _as_box = click.option(
@@ -34,7 +36,8 @@ _as_box = click.option(
 def command() -> None:
     """Export from this box, import to it, back it up or restore it, while its service runs.
 
-    FOLDER stands for the USB stick, and by default is the one that is plugged in.
+    FOLDER stands for the USB stick, and by default is the one that is plugged in. A copy on the
+    box's own card or in its memory, as in /tmp, does not count as exported.
 
     \b
     Examples:
@@ -54,7 +57,7 @@ def export_command(folder: Path | None, config: Path) -> None:
     sudo faster box export
     sudo faster box export /tmp/for-studio
     """
-    _transfer(config, folder, lambda box, stick: export(box, stick, _show), is_written=True)
+    _transfer(config, folder, partial(export, on_copy=_show), is_written=True)
 
 
 @command.command("import")
@@ -111,7 +114,8 @@ def use_model_command(machine: str, model: Path, config: Path) -> None:
     """
     with _opened(config) as box:
         _require_machine(box, machine)
-        take_model(box, TakeModel(machine, model), report := Report("Imported 1"))
+        with mounted_for(box, _driver(box), model):
+            take_model(box, TakeModel(machine, model), report := Report("Imported 1"))
     _print(report)
 
 
@@ -153,22 +157,25 @@ def _require_machine(box: Box, machine: str) -> None:
         raise OptionError(f"This box has no machine {machine}", f"It has {', '.join(machines)}.")
 
 
+def _driver(box: Box) -> UsbStick:
+    return UsbStick(box.settings.running.stick_dir, box.settings.running.data_dir)
+
+
 def _transfer(
     config: Path,
     folder: Path | None,
-    work: Callable[[Box, Stick], Report],
+    work: Callable[[Box, Stick, Report], None],
     *,
     is_written: bool = False,
 ) -> None:
-    with _opened(config) as box:
-        root = folder or board.find_stick(box.settings.running.stick_dir)
-        if root is None:
-            raise StorageError("No USB stick is plugged in", "Plug one in, or name a folder.")
-        if not (is_written or root.is_dir()):
-            raise StorageError(f"There is no folder {root}", "Check its path.")
-        report = work(box, Stick.at(root.absolute()))
+    folder = folder and folder.absolute()
+    with _opened(config) as box, transfer_session(box, _driver(box), folder) as (stick, report):
+        if folder and not (is_written or folder.is_dir()):
+            raise StorageError(f"There is no folder {folder}", "Check its path.")
+        work(box, stick, report)
     _print(report)
-    click.echo("The stick is safe to remove.")
+    if report.is_off_card:
+        click.echo("The stick is safe to remove.")
     if report.problems:
         sys.exit(1)
 

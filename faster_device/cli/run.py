@@ -20,6 +20,7 @@ from faster_device.hardware import board
 from faster_device.hardware.display import Display
 from faster_device.hardware.gpio import load_gpio
 from faster_device.hardware.microphone import CaptureChild
+from faster_device.hardware.usb_stick import UsbStick
 
 
 @click.command("run")
@@ -50,7 +51,7 @@ def command(config: Path) -> None:
                 CaptureChild(),
                 system.power_off,
                 partial(free_bytes, settings.data_dir),
-                partial(board.find_stick, settings.stick_dir),
+                UsbStick(settings.stick_dir, settings.data_dir),
                 board.is_under_voltage,
                 board.serial_number(),
             )

@@ -20,6 +20,7 @@ from faster_device.hardware.modem.channel import Port, open_serial
 from faster_device.reading import Mark
 from faster_device.simulator.bench import Bench
 from faster_device.simulator.modem_ports import on_socket
+from faster_device.simulator.usb_stick import FolderStick
 
 
 def write_card(card: Path, settings: Settings) -> Path:
@@ -45,7 +46,7 @@ def platform_of(
         capture,
         power_off,
         partial(bench.free_bytes, card),
-        lambda: bench.stick,
+        FolderStick(lambda: bench.stick),
         lambda: bench.is_under_voltage,
         bench.serial_number,
         frozenset([Mark.SIMULATED]),

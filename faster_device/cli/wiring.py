@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 
 from faster_device.appliance.health.monitor import Monitor, Senses
 from faster_device.appliance.jobs import Jobs
@@ -25,6 +24,7 @@ from faster_device.hardware.display import Display
 from faster_device.hardware.gpio import Gpio
 from faster_device.hardware.microphone import Capture
 from faster_device.hardware.modem.channel import Port
+from faster_device.hardware.usb_stick import StickDriver
 from faster_device.reading import Mark
 
 
@@ -37,7 +37,7 @@ class Platform:
     capture: Capture
     power_off: Callable[[], None]
     free_bytes: Callable[[], int]
-    find_stick: Callable[[], Path | None]
+    stick: StickDriver
     is_under_voltage: Callable[[], bool]
     serial_number: bytes | None
     marks: frozenset[Mark] = frozenset()
@@ -76,7 +76,7 @@ def assembled(file: SettingsFile, platform: Platform) -> Iterator[Parts]:
         monitor: Monitor = Monitor(box, rounds, schedule, senses)
         monitor.has_set_store_aside = was_damaged
         monitor.report(lambda _: None)  # So that the first screen is already true.
-        stick = StickJobs(box, platform.find_stick, platform.serial_number)
+        stick = StickJobs(box, platform.stick, platform.serial_number)
         file.keep_as_last_good()
         jobs = Jobs(
             box,

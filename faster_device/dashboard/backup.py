@@ -14,7 +14,7 @@ from faster_device.dashboard import audit, tables
 from faster_device.dashboard.audit import COMMAND_LINE, Actor
 from faster_device.dashboard.database import FILE_NAME, Database, open_file
 from faster_device.errors import StorageError
-from faster_device.files import sync_directory
+from faster_device.files import replace_durably
 
 
 def back_up(database: Database, path: Path) -> None:
@@ -33,8 +33,7 @@ def back_up(database: Database, path: Path) -> None:
         # Closing also moves the write-ahead log into the file, but says nothing if that fails.
         with closing(sqlite3.connect(draft)) as file:
             file.execute("PRAGMA journal_mode = DELETE")
-        draft.replace(path)
-        sync_directory(path.parent)
+        replace_durably(draft, path)
 
 
 def restore(path: Path, database: Database) -> None:

@@ -1,6 +1,5 @@
-"""What the Pi tells of itself, and the USB stick that udev mounts on it."""
+"""What the Pi tells of itself."""
 
-import os
 from contextlib import suppress
 from pathlib import Path
 
@@ -19,8 +18,3 @@ def serial_number(sys_root: Path = Path("/sys")) -> bytes | None:
     with suppress(OSError):
         return (sys_root / "firmware/devicetree/base/serial-number").read_bytes().strip(b"\0")
     return None
-
-
-def find_stick(mount_point: Path) -> Path | None:
-    """With nothing mounted, the folder is only a place on the card."""
-    return mount_point if os.path.ismount(mount_point) else None

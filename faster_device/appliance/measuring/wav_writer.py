@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from faster_device.files import make_directory, sync_directory
+from faster_device.files import make_directory, sync_to_disk
 from faster_device.hardware.capture import RATE_HZ, SAMPLE_BYTES
 
 SYNC_INTERVAL_S = 2
@@ -27,7 +27,7 @@ def write_wav(
     make_directory(path.parent)
     with path.open("xb") as file, wave.open(file, "wb") as sound, ThreadPoolExecutor(1) as pool:
         sound.setparams((channels, SAMPLE_BYTES, RATE_HZ, 0, "NONE", ""))
-        sync_directory(path.parent)
+        sync_to_disk(path.parent)
         synced_frames = 0
         for block in blocks:
             if sound.tell() - synced_frames >= SYNC_INTERVAL_S * RATE_HZ:

@@ -10,7 +10,7 @@ from typing import TypeVar
 from faster_device.errors import StorageError
 from faster_device.files import free_bytes, make_directory
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 STORE_FILE = "store.sqlite3"
 DAMAGE_NOTE = f"{STORE_FILE}-is-damaged"
 CARD_IS_FULL = "Card is full"
@@ -97,6 +97,14 @@ CREATE TABLE IF NOT EXISTS memory (name TEXT PRIMARY KEY, value TEXT);
 PRAGMA user_version = {FORMAT_VERSION};
 COMMIT;
 """
+# Format 1 also counted copies that were in /tmp, or that never reached the stick. The next export
+# to each stick finds the real ones again.
+_FROM_FORMAT_1 = f"""
+BEGIN IMMEDIATE;
+UPDATE recordings SET is_exported = FALSE WHERE is_exported;
+PRAGMA user_version = {FORMAT_VERSION};
+COMMIT;
+"""
 
 
 class DamagedStoreError(StorageError):
@@ -117,7 +125,9 @@ class Database:
             version = self._writer.execute("PRAGMA user_version").fetchone()[0]
             if version == 0:
                 self._writer.executescript(_SCHEMA)
-        if version not in (0, FORMAT_VERSION):
+            elif version == 1:
+                self._writer.executescript(_FROM_FORMAT_1)
+        if version not in (0, 1, FORMAT_VERSION):
             self.close()
             raise StorageError(
                 f"{path} has format {version}, and this release reads {FORMAT_VERSION}",

@@ -29,6 +29,7 @@ Row = tuple[str, dict[str, Any]]
 """A table's name, and one of its rows."""
 
 _REPLAY = Occasion(is_replayed=True)
+_WHEREABOUTS_UNKNOWN = {"file": None, "is_exported": False}
 _FILL_IN = """
 UPDATE recordings
 SET label = coalesce(label, :label), recorded_at_s = coalesce(recorded_at_s, :recorded_at_s)
@@ -60,7 +61,8 @@ def every_row(database: Database) -> Iterator[Row]:
 def merge(box: Box, incoming: Iterable[Row]) -> Counter[str]:
     """Count the new rows by table, and under "unusable" those that make no sense.
 
-    The sound of a new recording counts as absent until the card is looked through.
+    The sound of a new recording counts as absent until the card is looked through, and as
+    unexported until an export finds it on a stick.
     """
     counts: Counter[str] = Counter()
     with box.database.transaction() as connection:
@@ -102,7 +104,8 @@ def _take(
 ) -> bool:
     _check(row)
     connection.execute("INSERT OR IGNORE INTO shared VALUES (?)", (row["id"],))
-    values = [None if column == "file" else row[column] for column in columns]
+    taken = row | _WHEREABOUTS_UNKNOWN
+    values = [taken[column] for column in columns]
     stored = connection.execute(
         f"INSERT INTO {table} VALUES ({', '.join('?' * len(values))}) "
         "ON CONFLICT (id) DO NOTHING RETURNING *",

@@ -10,7 +10,6 @@ from pathlib import Path
 
 from faster_device.appliance.panel.signals import Copying, TakeModel
 from faster_device.appliance.storage.box import Box
-from faster_device.appliance.storage.database import FORMAT_VERSION
 from faster_device.appliance.storage.merging import Row, every_row, merge
 from faster_device.appliance.transfer.common import (
     OnCopy,
@@ -28,12 +27,16 @@ from faster_device.files import copy_atomically, make_directory, write_atomicall
 from faster_device.formats.settings_toml import read_settings_file, write_settings
 from faster_device.formats.stick import Stick
 
+FORMAT_VERSION = 1
+
 _RECORDS = "records.jsonl"
 _SETTINGS = "settings.toml"
 _SEALED_SETTINGS = "settings.sealed"
 
 
-def back_up(box: Box, stick: Stick, serial_number: bytes | None, on_copy: OnCopy) -> Report:
+def back_up(
+    box: Box, stick: Stick, report: Report, serial_number: bytes | None, on_copy: OnCopy
+) -> None:
     folder, settings = stick.backup(box.device), box.settings.latest
     with blaming_the_stick(stick):
         _refuse_to_overwrite(box, folder)
@@ -43,15 +46,18 @@ def back_up(box: Box, stick: Stick, serial_number: bytes | None, on_copy: OnCopy
         if serial_number:
             sealed = seal(write_settings(settings), serial_number)
             write_atomically(folder / _SEALED_SETTINGS, sealed)
-    report = export(box, stick, on_copy)
+    export(box, stick, report, on_copy)
     report.headline = "Backed up"
-    return report
 
 
 def restore(
-    box: Box, stick: Stick, serial_number: bytes | None, on_copy: OnCopy, device: str | None = None
-) -> Report:
-    report = Report()
+    box: Box,
+    stick: Stick,
+    report: Report,
+    serial_number: bytes | None,
+    on_copy: OnCopy,
+    device: str | None = None,
+) -> None:
     with blaming_the_stick(stick):
         backups = {id_: path for id_, path in stick.backups().items() if (path / _RECORDS).exists()}
         if is_new := box.settings.is_new_box:
@@ -77,7 +83,6 @@ def restore(
                 with report.carrying_on(machine):
                     take_model(box, TakeModel(machine, path), report)
         _restore_sound(box, stick, on_copy, report)
-    return report
 
 
 def _refuse_to_overwrite(box: Box, folder: Path) -> None:

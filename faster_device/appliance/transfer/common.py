@@ -31,6 +31,10 @@ class Report:
     headline: str = ""
     lines: list[Line] = field(default_factory=list)
     changes: int = 0
+    is_off_card: bool = True
+    """It is false if the folder that stands for the stick is on the box's card or in memory."""
+    copied_ids: list[str] = field(default_factory=list)
+    """These recordings were written to the stick, or were found there byte for byte."""
 
     @property
     def problems(self) -> list[Line]:

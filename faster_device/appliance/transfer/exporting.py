@@ -1,5 +1,6 @@
-"""Export to a stick. Each file is synced before it counts, and no key is among them."""
+"""An export copies the box's readings, models and sound to a stick, and no key."""
 
+import filecmp
 import hashlib
 from collections import defaultdict
 from collections.abc import Iterator
@@ -31,9 +32,8 @@ _ROOM_FOR_TABLES_BYTES = 2_000_000
 _BROKEN_TABLE = "Table unreadable"
 
 
-def export(box: Box, stick: Stick, on_copy: OnCopy) -> Report:
+def export(box: Box, stick: Stick, report: Report, on_copy: OnCopy) -> None:
     """The small files go first, so that a stick too small for the sound still has the readings."""
-    report = Report()
     box.card.look_through()
     with blaming_the_stick(stick):
         remove_drafts(stick.folder)
@@ -43,7 +43,6 @@ def export(box: Box, stick: Stick, on_copy: OnCopy) -> Report:
         there = recordings_on(stick)
         report.headline = f"Exported {_copy_sound(box, stick, there, on_copy, report)}"
         _write_labels(box, stick, there, report)
-    return report
 
 
 def _write_readings(box: Box, stick: Stick, report: Report) -> None:
@@ -90,22 +89,27 @@ def _write_service_logs(box: Box, stick: Stick, report: Report) -> None:
 def _copy_sound(
     box: Box, stick: Stick, there: dict[str, Path], on_copy: OnCopy, report: Report
 ) -> int:
-    """Copy what the stick lacks, first what no stick has had. Add each to `there`."""
+    """The stick gets what it lacks, first what no stick has had. Each is added to `there`."""
+    unchecked: list[tuple[StoredRecording, Path]] = []
     missing: list[tuple[StoredRecording, Path]] = []
-    present: list[tuple[StoredRecording, Path]] = []
     for recording in box.store.on_card():
         if not recording.is_void and (source := box.card.path_of(recording)):
             copy = there.get(recording.id)
-            is_there = copy is not None and copy.stat().st_size == source.stat().st_size
-            (present if is_there else missing).append((recording, source))
-    box.store.update(*(each.id for each, _ in present if not each.is_exported), is_exported=True)
+            if copy is None or copy.stat().st_size != source.stat().st_size:
+                missing.append((recording, source))
+            elif report.is_off_card and not recording.is_exported:
+                unchecked.append((recording, source))  # An interrupted export may have left it.
     missing.sort(key=lambda pair: pair[0].is_exported)
-    copied = 0
-    for done, (recording, source) in enumerate(missing):
-        is_full = free_bytes(stick.folder) < source.stat().st_size + _ROOM_FOR_TABLES_BYTES
-        if is_full or not on_copy(Copying(done, len(missing))):
-            why, left = "Stick is full" if is_full else "Stopped", len(missing) - done
-            report.add(why, f"{left} not copied", f"{why}: {left} not copied.", is_problem=True)
+    queue, copied = unchecked + missing, 0
+    for done, (recording, source) in enumerate(queue):
+        if not on_copy(Copying(done, len(queue))):
+            _end_early("Stopped", len(queue) - done, report)
+            break
+        if done < len(unchecked) and _is_same(source, there[recording.id]):
+            report.copied_ids.append(recording.id)
+            continue
+        if free_bytes(stick.folder) < source.stat().st_size + _ROOM_FOR_TABLES_BYTES:
+            _end_early("Stick is full", len(queue) - done, report)
             break
         name = RecordingName(recording.id, recording.recorded_at, Mark.SIMULATED in recording.marks)
         path = stick.machine_folder(recording.machine) / name.file_name(recording.counter)
@@ -114,8 +118,20 @@ def _copy_sound(
         with report.carrying_on(f"Recording #{recording.counter}"):
             _copy(source, path)
             there[recording.id], copied = path, copied + 1
-            box.store.update(recording.id, is_exported=True)
+            report.copied_ids.append(recording.id)
     return copied
+
+
+def _end_early(why: str, left: int, report: Report) -> None:
+    report.add(why, f"{left} not copied", f"{why}: {left} not copied.", is_problem=True)
+
+
+def _is_same(source: Path, copy: Path) -> bool:
+    """A file that cannot be read differs. Copying it again shows which side is at fault."""
+    try:
+        return filecmp.cmp(source, copy, shallow=False)
+    except OSError:
+        return False
 
 
 def _copy(source: Path, path: Path) -> None:

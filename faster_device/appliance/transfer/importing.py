@@ -20,9 +20,8 @@ from faster_device.formats.source import read_bytes
 from faster_device.formats.stick import Stick, child, entries
 
 
-def import_from(box: Box, stick: Stick, device: str | None = None) -> Report:
+def import_from(box: Box, stick: Stick, report: Report, device: str | None = None) -> None:
     """Settings first, since they name the machines. Only a new box may become `device`."""
-    report = Report()
     with blaming_the_stick(stick):
         if not stick.folder.is_dir():
             raise StorageError(
@@ -47,7 +46,6 @@ def import_from(box: Box, stick: Stick, device: str | None = None) -> Report:
             if (path := stick.service_log(machine)).exists():
                 with report.carrying_on(machine, "Log unreadable"):
                     _take_log(box, machine, path, report)
-    return report
 
 
 def take_model(box: Box, offer: TakeModel, report: Report) -> None:

@@ -1,7 +1,6 @@
 """The menu's jobs with a USB stick."""
 
 import logging
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
@@ -24,8 +23,9 @@ from faster_device.appliance.transfer.backup import back_up, restore
 from faster_device.appliance.transfer.common import Report, WhichBoxError, write_lines
 from faster_device.appliance.transfer.exporting import export
 from faster_device.appliance.transfer.importing import import_from, take_model
+from faster_device.appliance.transfer.session import NoStickError, transfer_session
 from faster_device.errors import StorageError
-from faster_device.formats.stick import Stick
+from faster_device.hardware.usb_stick import StickDriver
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +33,7 @@ log = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class StickJobs:
     box: Box
-    find_stick: Callable[[], Path | None]
+    driver: StickDriver
     serial_number: bytes | None
 
     def perform(self, action: Action, stop: Interruption, post: Post) -> Page:
@@ -41,30 +41,32 @@ class StickJobs:
             post(progress)
             return not stop.is_set()
 
-        if (root := self.find_stick()) is None:
-            return pages.notice("No USB stick", "Plug one in")
-        box, stick = self.box, Stick.at(root)
+        box = self.box
         try:
-            match action:
-                case Import(device):
-                    report = import_from(box, stick, device)
-                case Restore(device):
-                    report = restore(box, stick, self.serial_number, on_copy, device)
-                case TakeModel():
-                    take_model(box, action, report := Report("Imported 1"))
-                case Command.BACK_UP:
-                    report = back_up(box, stick, self.serial_number, on_copy)
-                case _:
-                    report = export(box, stick, on_copy)
+            with transfer_session(box, self.driver) as (stick, report):
+                match action:
+                    case Import(device):
+                        import_from(box, stick, report, device)
+                    case Restore(device):
+                        restore(box, stick, report, self.serial_number, on_copy, device)
+                    case TakeModel():
+                        take_model(box, action, report)
+                        report.headline = "Imported 1"
+                    case Command.BACK_UP:
+                        back_up(box, stick, report, self.serial_number, on_copy)
+                    case _:
+                        export(box, stick, report, on_copy)
+                _write_problems(stick.problems(box.device), report, box.clock.utc_now())
+        except NoStickError as error:
+            return pages.notice(error.brief, "Plug one in")
         except WhichBoxError as error:
             return pages.which_box(error.devices, Import if isinstance(action, Import) else Restore)
         for line in report.lines:
             log.log(logging.ERROR if line.is_problem else logging.INFO, "%s", line.text)
-        _leave_word(stick.problems(box.device), report, box.clock.utc_now())
         return pages.transferred(report)
 
 
-def _leave_word(path: Path, report: Report, now: datetime | None) -> None:
+def _write_problems(path: Path, report: Report, now: datetime | None) -> None:
     """The LCD has no room for a row or a key, and whoever mends the file has the stick."""
     if report.problems:
         title = f"The last problems, on {now:%F %R} UTC:" if now else "The last problems:"

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from pydantic import SecretStr
 
-from faster_device.files import sync_directory, write_atomically
+from faster_device.files import sync_to_disk, write_atomically
 from faster_device.hardware.modem.channel import AtChannel, ModemError
 
 _READY_S = 20.0
@@ -51,7 +51,7 @@ class SimCard:
         reply = channel.command(f'AT+CPIN="{pin}"')
         if reply.is_ok:
             note.unlink()
-            sync_directory(self._folder)  # Back after a cut, it would pass for a failed try.
+            sync_to_disk(self._folder)  # Back after a cut, it would pass for a failed try.
         # Any other error, such as a busy SIM, may have cost no try: the count will tell.
         elif reply.result.lower().endswith(("incorrect password", ": 16")):
             write_atomically(note, f"{attempt} wrong".encode(), mode=0o600)
