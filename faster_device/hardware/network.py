@@ -23,6 +23,8 @@ class RequestError(NetworkError):
 class Response:
     status: int
     body: bytes
+    is_body_lost: bool = False
+    """The answer had a body that could not be read, and `body` is empty in its place."""
 
 
 class Network(Protocol):

@@ -8,6 +8,7 @@ from faster_device.appliance.storage.clock import TimeSource
 from faster_device.errors import FasterError
 from faster_device.formats.messages import Fault
 from faster_device.formats.settings import Settings
+from faster_device.formats.success_rules import check_success_rules
 from faster_device.hardware.network import NetworkError
 
 EXPORT_RECORDINGS = "Export the recordings to a stick."
@@ -81,6 +82,10 @@ def _part(fault: Fault, health: Health, findings: Mapping[Fault, str]) -> Check:
 def _sending(settings: Settings, status: LinkStatus) -> Check:
     if settings.dashboard and not settings.device_key:
         return Check("Sending", False, "No key", "Import this box's settings with a new key.")
+    try:
+        check_success_rules(settings)
+    except FasterError as error:
+        return Check("Sending", False, error.brief, str(error))
     if status.problem:
         return Check("Sending", False, status.problem, f"{status.unsent} unsent. {_SEE_LOG}")
     if status.refused:

@@ -26,6 +26,7 @@ from faster_device.appliance.storage.space import RESERVED_BYTES
 from faster_device.errors import FasterError, HardwareError, StorageError
 from faster_device.files import free_bytes
 from faster_device.formats.settings import Settings
+from faster_device.formats.success_rules import check_success_rules
 from faster_device.hardware.board import is_under_voltage
 from faster_device.hardware.buttons import STUCK_S, Buttons
 from faster_device.hardware.display import Display
@@ -105,6 +106,7 @@ class Probes:
 
     def _network(self) -> str:
         settings, found = self.settings, []
+        check_success_rules(settings)
         if settings.network == "system":
             if (address := own_address()) is None:
                 raise HardwareError("The Pi is on no network", JOIN_A_NETWORK)

@@ -17,6 +17,7 @@ from faster_device.formats.settings import (
     ThingSpeakSettings,
     UrlTemplateSettings,
 )
+from faster_device.formats.success_rules import WEAK_RULE, weak_templates
 from faster_device.hardware.network import Response
 from faster_device.reading import Reading
 
@@ -149,9 +150,10 @@ class ThingSpeak(Destination):
 
 
 class UrlTemplate(Destination):
-    def __init__(self, settings: UrlTemplateSettings) -> None:
+    def __init__(self, settings: UrlTemplateSettings, *, has_weak_rule: bool) -> None:
         self.name = f"url_template {settings.name}"
         self._settings = settings
+        self._has_weak_rule = has_weak_rule
 
     def wants(self, message: Message) -> bool:
         """An empty state could be stored as 0, so it goes only where an outcome explains it."""
@@ -160,6 +162,8 @@ class UrlTemplate(Destination):
         )
 
     def prepare(self, parcel: Parcel) -> Step:
+        if self._has_weak_rule:  # No answer could show delivery, and retrying would double it.
+            return Receipt(Delivery.WAITING, WEAK_RULE)
         values = _values(parcel)
         url = PLACEHOLDER.sub(lambda name: quote(values[name[1]], safe=""), self._settings.url)
         return Get(url, self._receipt)
@@ -170,7 +174,8 @@ class UrlTemplate(Destination):
 
     def _receipt(self, response: Response) -> Receipt:
         rule, body = self._settings.success_body, response.body.decode(errors="replace").strip()
-        if response.status != self._settings.success_status or (rule and not rule.search(body)):
+        is_body_right = rule is None or (not response.is_body_lost and rule.search(body))
+        if response.status != self._settings.success_status or not is_body_right:
             return _unexpected(response, {self._settings.success_status: "Unknown answer"})
         return Receipt(Delivery.SENT)
 
@@ -209,7 +214,8 @@ def destinations_in(settings: Settings) -> list[Destination]:
         if settings.dashboard and settings.dashboard.url:
             found.append(Dashboard(settings.dashboard.url, settings.device_key, settings.device))
         found += [ThingSpeak(channel, settings) for channel in settings.thingspeak]
-        found += map(UrlTemplate, settings.url_template)
+        weak = weak_templates(settings)
+        found += [UrlTemplate(each, has_weak_rule=each in weak) for each in settings.url_template]
     return found
 
 

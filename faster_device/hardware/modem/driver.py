@@ -226,4 +226,4 @@ class CellularModem:
                 body = self._channel.await_body(
                     size, self._channel.require(f"AT+HTTPREAD=0,{size}")
                 )
-        return Response(status, body)
+        return Response(status, body, is_body_lost=size > 0 and not body)

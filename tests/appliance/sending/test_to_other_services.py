@@ -5,6 +5,7 @@ import pytest
 from faster_device.appliance.sending.destinations import MOST_THINGSPEAK_ZEROS
 from faster_device.appliance.sending.episodes import Occasion
 from faster_device.formats.messages import Correction, ServiceEntry, Work
+from faster_device.hardware.modem.channel import AtChannel, ModemError
 from faster_device.reading import Outcome, Verdict, new_id
 from tests.support.fakes import NOON, a_reading
 from tests.support.far_ends import ThingSpeakChannel
@@ -14,7 +15,7 @@ THINGSPEAK = {"write_key": ThingSpeakChannel.KEY}
 
 
 def template(url="http://portal.example/w?s={state}", **rule):
-    return [{"name": "portal", "url": url, **rule}]
+    return [{"name": "portal", "url": url, **(rule or {"success_body": "^OK$"})}]
 
 
 @pytest.fixture
@@ -127,7 +128,7 @@ def test_undone_and_restored_readings_go_to_the_dashboard_alone(boot, ingest, ch
 def test_a_template_gets_encoded_values_and_no_reading_without_a_state(boot):
     urls = []
     box = boot(
-        lambda url: urls.append(url) or (200, b""),
+        lambda url: urls.append(url) or (200, b"OK"),
         url_template=template("http://portal.example/{machine}?s={state}&t={time}"),
         ntp_time=NOON,
     )
@@ -153,6 +154,41 @@ def test_a_templates_rule_decides_success(boot, rule, response, delivery):
     assert box.delivery(reading) == delivery
 
 
+def test_a_reading_outlasts_an_operators_page_and_arrives_once_there_is_credit(boot):
+    answers = [b"<html><h1>Your credit is used up</h1><button>OK</button></html>"] * 3 + [b"OK"]
+    box = boot(lambda url: (200, answers.pop(0)), url_template=template())
+    reading = box.measure()
+    box.run(30)
+    assert box.delivery(reading) == ("waiting", "Unknown answer")
+    box.run()
+    assert (box.delivery(reading), answers) == (SENT, [])
+
+
+def test_readings_wait_for_a_rule_that_an_operators_page_cannot_meet(boot):
+    urls = []
+    box = boot(
+        lambda url: urls.append(url) or (200, b"Your credit is used up"),
+        url_template=template(success_status=200),
+    )
+    reading = box.measure()
+    box.run(600)
+    assert (box.delivery(reading), urls) == (("waiting", "Template unsafe"), [])
+    box = boot(lambda url: (200, b"OK"), url_template=template())
+    box.run()
+    assert box.delivery(reading) == SENT
+
+
+def test_a_page_that_the_modem_could_not_read_is_no_empty_answer(boot, monkeypatch):
+    def fail(*_):
+        raise ModemError("The body did not come", "Try again.")
+
+    monkeypatch.setattr(AtChannel, "await_body", fail)
+    box = boot(lambda url: (200, b"No credit"), url_template=template(success_body="^$"))
+    reading = box.measure()
+    box.run(30)
+    assert box.delivery(reading) == ("waiting", "Unknown answer")
+
+
 def test_each_destination_is_tracked_apart(boot, ingest):
     def fetch(url):
         return (603, b"") if "portal" in url else ingest(url)
@@ -167,6 +203,6 @@ def test_each_destination_is_tracked_apart(boot, ingest):
 def test_readings_for_a_removed_destination_wait_unseen_for_its_return(boot):
     reading = boot(url_template=template()).measure()
     assert boot(thingspeak=THINGSPEAK).sender.status().unsent == 0
-    box = boot(lambda url: (200, b""), url_template=template())
+    box = boot(lambda url: (200, b"OK"), url_template=template())
     box.run()
     assert box.delivery(reading) == SENT
