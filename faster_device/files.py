@@ -48,6 +48,16 @@ def writing_atomically(path: Path, *, mode: int = 0o666) -> Iterator[IO[bytes]]:
         ) from error
 
 
+def overwrite(path: Path, content: bytes) -> None:
+    """The old bytes are written over in place, so that undeleting cannot bring them back."""
+    with path.open("r+b") as file:
+        file.write(content.ljust(path.stat().st_size, b"\n"))
+        file.flush()
+        os.fsync(file.fileno())
+        file.truncate(len(content))
+        os.fsync(file.fileno())
+
+
 def move(source: Path, path: Path) -> None:
     """A file moves within one file system, and its new folder is made if need be."""
     make_directory(path.parent)

@@ -8,7 +8,9 @@ from faster_device.files import write_atomically
 
 
 @pytest.mark.skipif(os.name != "posix", reason="only POSIX can sync a folder")
-def test_content_is_synced_before_the_rename_and_the_folder_after(tmp_path, monkeypatch):
+def test_content_is_synced_before_the_rename_and_again_after_it_with_the_folder(
+    tmp_path, monkeypatch
+):
     path, seen = tmp_path / "model.json", []
     path.write_bytes(b"old")
 
@@ -17,7 +19,7 @@ def test_content_is_synced_before_the_rename_and_the_folder_after(tmp_path, monk
 
     monkeypatch.setattr(os, "fsync", note)
     write_atomically(path, b"new")
-    assert seen == [(False, b"old"), (True, b"new")]
+    assert seen == [(False, b"old"), (False, b"new"), (True, b"new")]
 
 
 @pytest.mark.parametrize(

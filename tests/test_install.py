@@ -9,6 +9,7 @@ import pytest
 
 from faster_device.errors import FasterError
 from faster_device.formats.settings import DEFAULT_PATH, Settings
+from faster_device.hardware import usb_stick
 
 
 @pytest.fixture
@@ -33,10 +34,27 @@ def test_the_unit_and_the_udev_rules_agree_with_the_default_settings(root, unit)
     assert keys["WorkingDirectory"] == f"/var/lib/{keys['StateDirectory']}"
     assert keys["WorkingDirectory"] == defaults.data_dir.as_posix()
     assert keys["ReadWritePaths"] == defaults.stick_dir.parent.as_posix()
-    assert f'$devnode {defaults.stick_dir.as_posix()}"' in rules
     assert {f"/dev/{name}" for name in re.findall(r'SYMLINK\+="(.*?)"', rules)} == {
-        defaults.modem.port
+        defaults.modem.port,
+        f"/{usb_stick.DEVICE}",
     }
+
+
+def test_the_sticks_unit_agrees_with_its_driver_and_is_installed_and_allowed(root):
+    path = root / "systemd" / usb_stick.MOUNT_UNIT
+    keys = dict(re.findall(r"(?m)^(\w+)=(.*)", path.read_text()))
+    assert (keys["What"], keys["Where"]) == (
+        f"/{usb_stick.DEVICE}",
+        Settings().stick_dir.as_posix(),
+    )
+    assert {"nosuid", "nodev", "noexec", "dirsync"} <= set(keys["Options"].split(","))
+    for name in ("systemd/50-faster.rules", "scripts/install"):
+        assert path.name in (root / name).read_text()
+    if not shutil.which("systemd-analyze"):
+        pytest.skip("no systemd-analyze")
+    command = ["systemd-analyze", "verify", "--recursive-errors=no", path]
+    result = subprocess.run(command, capture_output=True)
+    assert (result.returncode, result.stderr) == (0, b"")
 
 
 def test_the_dashboards_unit_uses_its_own_folder_or_else_the_database_that_is_set(

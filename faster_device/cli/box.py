@@ -67,6 +67,8 @@ def export_command(folder: Path | None, config: Path) -> None:
 def import_command(folder: Path | None, device: str | None, config: Path) -> None:
     """Take in models, settings and service logs, keeping the previous ones.
 
+    The keys and PINs that the box takes are removed from FOLDER.
+
     \b
     sudo faster box import
     sudo faster box import /tmp/from-studio --as box-2
@@ -78,13 +80,12 @@ def import_command(folder: Path | None, device: str | None, config: Path) -> Non
 @_folder
 @config_option
 def backup_command(folder: Path | None, config: Path) -> None:
-    """Export, and add all else that a new card needs.
+    """Export, and add all else that a new card needs but its dashboard key.
 
     \b
     sudo faster box backup
     """
-    work = partial(back_up, serial_number=board.serial_number(), on_copy=_show)
-    _transfer(config, folder, work, is_written=True)
+    _transfer(config, folder, partial(back_up, on_copy=_show), is_written=True)
 
 
 @command.command("restore")

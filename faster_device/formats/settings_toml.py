@@ -19,12 +19,6 @@ _MOST_DOTS_IN_A_LINE = 200
 """tomllib takes time and memory by the square of a dotted key's length."""
 _PATHS = ("data_dir", "stick_dir")
 """The installed unit may write nowhere else, so an import never changes them."""
-_SECRETS: Any = {
-    "modem": {"password", "sim_pin"},
-    "dashboard": {"key"},
-    "thingspeak": True,
-    "url_template": True,
-}
 
 
 def read_settings_file(path: Path) -> bytes:
@@ -37,15 +31,15 @@ def load_settings(path: Path) -> Settings:
     return settings.model_copy(update={key: folder / getattr(settings, key) for key in _PATHS})
 
 
-def write_settings(settings: Settings, *, secrets: bool = True) -> bytes:
+def write_settings(settings: Settings) -> bytes:
     """Only the keys that were given, so that the rest stay as they are on the box."""
-    content = settings.model_dump(exclude_unset=True, exclude=None if secrets else _SECRETS)
+    content = settings.model_dump(exclude_unset=True)
     return tomli_w.dumps({"format": settings.format, **_for_toml(content)}).encode()
 
 
 def merge_settings(current_path: Path, incoming: bytes, name: str = "The new settings") -> bytes:
     """A box's settings file after an import: what `incoming` does not name stays as it was."""
-    new = {key: value for key, value in _parse(incoming, name).items() if key not in _PATHS}
+    new = {key: value for key, value in parse_settings(incoming, name).items() if key not in _PATHS}
     old = _read_sound_part(current_path)
     sections = [key for key in new if isinstance(new[key], dict) and isinstance(old.get(key), dict)]
     merged = make_settings(old | new | {key: old[key] | new[key] for key in sections}, name)
@@ -59,11 +53,22 @@ def merge_settings(current_path: Path, incoming: bytes, name: str = "The new set
     return write_settings(merged)
 
 
+def unnamed_in(current_path: Path, incoming: bytes, name: str) -> bytes:
+    """The result is the part of `incoming` about which the box's settings file says nothing."""
+    old, unnamed = _read_sound_part(current_path), {}
+    for key, value in parse_settings(incoming, name).items():
+        if key not in old:
+            unnamed[key] = value
+        elif isinstance(value, dict) and isinstance(old[key], dict):
+            unnamed[key] = {inner: value[inner] for inner in value if inner not in old[key]}
+    return tomli_w.dumps(unnamed).encode()
+
+
 def _read(path: Path) -> dict[str, Any]:
     # Read as the defaults, a file emptied by a power cut would make this another box.
     if not (content := read_settings_file(path)):
         raise SettingsError(f"{path} is empty", "Import the box's settings again.")
-    return _parse(content, path)
+    return parse_settings(content, path)
 
 
 def _read_sound_part(path: Path) -> dict[str, Any]:
@@ -78,7 +83,7 @@ def _read_sound_part(path: Path) -> dict[str, Any]:
     return content
 
 
-def _parse(content: bytes, name: object) -> dict[str, Any]:
+def parse_settings(content: bytes, name: object = "The settings") -> dict[str, Any]:
     dots = (line.count(b".") for line in content.splitlines())
     if count_values(content) > _MOST_VALUES or max(dots, default=0) > _MOST_DOTS_IN_A_LINE:
         raise SettingsError(

@@ -1,7 +1,6 @@
 """A member of staff at the dashboard."""
 
 import re
-import shutil
 import zipfile
 
 from browsing import Window, read_csv
@@ -63,21 +62,26 @@ class Staff(Window):
         return read_csv(self.exported(what))
 
     def edit_box(self, id_):
-        self.open("Admin")
-        self.page.get_by_label("Machine list").get_by_role("link", name="Boxes").click()
+        self.open_boxes()
         self.follow(f"Edit {id_}" if id_ else "Add a box")
 
-    def hand_settings_to(self, box, stick, changes=1):
-        """From the page that lists the boxes. Gives the key, which must not stay on the stick."""
+    def unpack_stick_folder(self, box, stick):
+        """The page that lists the boxes must be open. The result is the box's key."""
         card = self.page.locator("section", has=self.page.get_by_role("heading", name=box.id))
         with self.page.expect_download() as started:
             card.get_by_role("button", name="Download the stick folder").click()
         with zipfile.ZipFile(started.value.path()) as folder:
             folder.extractall(stick)
+        return re.search("[0-9a-f]{64}", (stick / f"faster/settings/{box.id}.toml").read_text())[0]
+
+    def hand_settings_to(self, box, stick, changes=1):
+        key = self.unpack_stick_folder(box, stick)
         same(box.with_stick(stick, "Import"), (f"Imported {changes}", "Safe to remove"))
-        key = re.search("[0-9a-f]{64}", next(stick.glob("faster/settings/*")).read_text())[0]
-        shutil.rmtree(stick / "faster" / "settings")
         return key
+
+    def open_boxes(self):
+        self.open("Admin")
+        self.page.get_by_label("Machine list").get_by_role("link", name="Boxes").click()
 
     def import_stick(self, stick, box):
         self.open("Boxes")

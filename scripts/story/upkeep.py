@@ -27,7 +27,7 @@ def new_microphone(plant):
 
 
 def dead_card(plant):
-    """A dead card is restored from a stick, in one step"""
+    """A dead card is restored from its backup and its stick folder"""
     box = plant.box_1
     plant.live_until(163)
     same(box.with_stick(plant.stick, "Back up"), ("Backed up", "Safe to remove"))
@@ -38,6 +38,8 @@ def dead_card(plant):
     box.cut_power()
     shutil.rmtree(box.card)
     same(box.boot()[1], "> Record only")
+    plant.engineer.open_boxes()
+    plant.engineer.unpack_stick_folder(box, plant.stick)
     shows(box.with_stick(plant.stick, "Restore", "Restore backup?"), "Restored", "Safe to remove")
     box.choose("Last results")
     same(box.screens(), results)

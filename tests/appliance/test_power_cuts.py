@@ -95,6 +95,8 @@ def breaches(trace, root):
         elif named and not is_store and (name != "openat" or "O_CREAT" in rest):
             if name.startswith("rename") and named[0] in unsynced:
                 yield f"{named[0]} was renamed before its sync"
+            if name.startswith("rename"):  # FAT loses a renamed file until it is synced again.
+                unsynced.add(named[-1])
             unsynced.update(str(PurePath(each).parent) for each in named)
 
 
@@ -108,6 +110,6 @@ def test_nothing_is_shown_renamed_or_recorded_before_it_is_synced(root, tmp_path
     assert ("shown Finished" in shown, shown.count("shown")) == (True, 9)
     trace = list(calls_as_they_end(log))
     assert list(breaches(trace, str(folder))) == []
-    for forgotten in (r"\.wav>", r"-wal>", r"\.tmp>", r"/models>"):
+    for forgotten in (r"\.wav>", r"-wal>", r"\.tmp>", r"/models>", r"history\.csv>"):
         careless = [line for line in trace if not re.match(rf"f\w*sync\(.*{forgotten}", line)]
         assert any(breaches(careless, str(folder))), forgotten

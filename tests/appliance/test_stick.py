@@ -4,6 +4,7 @@ import csv
 import errno
 import os
 import shutil
+from contextlib import contextmanager
 from datetime import timedelta
 
 import pytest
@@ -12,12 +13,14 @@ from faster_device.analysis.model import load_model
 from faster_device.appliance.storage.settings_file import SettingsFile
 from faster_device.appliance.storage.space import RESERVED_BYTES
 from faster_device.appliance.transfer import exporting
+from faster_device.errors import StorageError
 from faster_device.formats import protocol
 from faster_device.formats.labels import read_label_rows
 from faster_device.formats.service_log import read_service_log
 from faster_device.formats.settings_toml import load_settings
 from faster_device.formats.stick import Stick
 from faster_device.reading import State
+from faster_device.simulator.usb_stick import FolderStick
 from tests.support.far_ends import Ingest
 
 SAFE = "Safe to remove"
@@ -206,22 +209,6 @@ def test_the_installed_settings_leave_a_box_new(root):
     assert SettingsFile(root / "config" / "faster.toml").is_new_box
 
 
-def test_no_secret_reaches_the_stick_or_the_log(new_box, stick, caplog):
-    secrets = {"password": "hunter2-pass", "sim_pin": "90817263"}
-    box = new_box(
-        modem={"apn": "internet", **secrets},
-        thingspeak=[{"write_key": "WRITEKEY777"}],
-        network="none",
-    )
-    box.bench.stick = stick
-    caplog.set_level("DEBUG")
-    box.measure()
-    assert box.choose("USB stick", "Back up") == ("Backed up", SAFE)
-    everything = b"".join(path.read_bytes() for path in stick.rglob("*") if path.is_file())
-    for secret in (*secrets.values(), Ingest.KEY, "WRITEKEY777"):
-        assert secret.encode() not in everything + caplog.text.encode()
-
-
 def test_a_full_stick_still_gets_the_readings_and_only_copied_sound_counts(box, files, monkeypatch):
     box.measure()
     box.measure()
@@ -241,6 +228,78 @@ def test_a_stick_that_cannot_be_synced_is_never_called_safe(box, stick, monkeypa
     monkeypatch.setattr(os, "fsync", fail)
     assert export(box) == ("Stick error", "Press OK")
     assert not box.store.on_card()[0].is_exported
+
+
+@pytest.mark.parametrize("step", ["flush", "unmount"])
+def test_nothing_counts_as_exported_until_the_stick_is_flushed_and_unmounted(
+    box, stick, monkeypatch, step
+):
+    def fail(*_):
+        raise StorageError("It failed", "Try again.", brief="Stick error")
+
+    @contextmanager
+    def staying_mounted(_):
+        yield stick
+        fail()
+
+    box.measure()
+    with monkeypatch.context() as patch:
+        patch.setattr(
+            FolderStick, *(("flush", fail) if step == "flush" else ("mounted", staying_mounted))
+        )
+        assert export(box) == ("Stick error", "Press OK")
+    assert not box.store.on_card()[0].is_exported
+    assert (export(box), box.store.on_card()[0].is_exported) == (("Exported 0", SAFE), True)
+
+
+def test_a_copy_of_the_right_size_counts_only_if_it_is_the_same(box, files):
+    box.measure()
+    [sound] = box.files
+    (copy := files.machine_folder("mill-a") / sound.name).parent.mkdir(parents=True)
+    copy.write_bytes(bytes(sound.stat().st_size))
+    assert (export(box), copy.read_bytes()) == (("Exported 1", SAFE), sound.read_bytes())
+
+
+def test_a_template_that_an_operators_page_would_satisfy_is_refused(box, files):
+    template = '[[url_template]]\nname = "portal"\nurl = "http://a.example/{state}"\n'
+    put(files.settings("box-1"), template)
+    assert (import_(box)[0], box.press("next")[1]) == ("NEXT: 1 failed", "Template unsafe")
+    assert "Set success_body" in files.problems("box-1").read_text()
+    put(files.settings("box-1"), template + "success_body = '^OK'")
+    assert import_(box) == ("Imported 1", SAFE)
+
+
+def test_a_box_that_has_such_a_template_runs_on_says_so_and_takes_other_settings(
+    new_box, stick, files
+):
+    box = new_box(url_template=[{"name": "portal", "url": "http://a.example/{outcome}"}])
+    box.bench.stick = stick
+    box.measure()
+    assert (len(box.readings), box.top_lines()) == (1, ["mill-a", "Template unsafe", "1 unsent"])
+    box.choose("This box", "Check the box")
+    assert box.find("Sending")[1] == "Template unsafe"
+    put(files.settings("box-1"), 'network = "modem"\ntime_zone = "Europe/Podgorica"')
+    assert import_(box) == ("Imported 1", SAFE)
+
+
+def test_previous_model_goes_further_back_each_time(box, files, model):
+    def install(machine_named, *, simulated):
+        new = model.model_copy(update={"machine": machine_named, "simulated": simulated})
+        put(files.model("mill-a"), new)
+        assert import_(box)[0] == "Imported 1"
+        return new.id
+
+    def go_back():
+        top, bottom = box.choose("This machine", "Previous model", "older model?")
+        return bottom if top == "Model is now" else top
+
+    a = load_model(box.model_path()).id
+    b, _ = install(None, simulated=True), install(None, simulated=False)
+    assert go_back() == b
+    install("mill-a", simulated=not model.simulated)
+    box.boot()
+    assert [go_back() for _ in range(3)] == [b, a, "No older model"]
+    assert load_model(box.model_path()).id == a
 
 
 def test_a_model_is_imported_and_the_previous_one_kept(box, files, model):
@@ -344,8 +403,9 @@ def dead(box):
     return box
 
 
-def test_a_dead_card_is_restored_in_one_step(dead):
+def test_a_dead_card_is_restored_in_one_step_beside_its_stick_folder(dead, files):
     box = dead
+    put(files.settings("box-1"), f'[dashboard]\nkey = "{Ingest.KEY}"')
     assert restore(box) == ("Restored 3", SAFE)
     assert box.press("ok") == ("mill-a", "> Measure")
     box.wait(timedelta(hours=1))
@@ -363,24 +423,11 @@ def test_a_new_card_cannot_overwrite_the_backup_and_keeps_its_own_readings(dead)
     box.measure()
     assert box.choose("USB stick", "Back up")[0] == "Restore it first"
     restore(box)
-    box.press("ok")
+    box.press("hold")
     assert [each.reading.machine for each in box.store.last_results(9)] == [
         "machine-1",
         *["mill-a"] * 3,
     ]
-
-
-@pytest.mark.parametrize("kept_bytes", [None, 100, 0], ids=["another board", "cut off", "empty"])
-def test_keys_that_do_not_open_leave_the_rest_of_a_backup_usable(dead, files, kept_bytes):
-    sealed = files.backup("box-1") / "settings.sealed"
-    sealed.write_bytes(sealed.read_bytes()[:kept_bytes])
-    if kept_bytes is None:
-        dead.bench.serial_number = b"another"
-    dead.boot()
-    assert restore(dead)[0] == "Restored 3"
-    assert ("Keys not moved:", "import new ones") in dead.screens()
-    assert dead.press("ok") == ("mill-a", "> Measure")
-    assert load_settings(dead.card / "faster.toml").device_key is None
 
 
 def test_another_boxs_backup_is_refused(dead, second):

@@ -39,10 +39,7 @@ def test_the_board_is_read_from_the_kernels_files(tmp_path):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
     assert board.is_under_voltage(tmp_path)
-    assert (board.serial_number(tmp_path), board.find_stick(tmp_path)) == (
-        b"10000000abcdef01",
-        None,
-    )
+    assert board.serial_number(tmp_path) == b"10000000abcdef01"
 
 
 def test_a_stuck_button_is_named_and_the_other_still_measures(box):

@@ -5,10 +5,12 @@ import os
 import subprocess
 import sys
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 
 from faster_device.analysis.model import load_model
+from faster_device.appliance.storage.space import RESERVED_BYTES
 from faster_device.formats.labels import read_label_rows
 from faster_device.formats.stick import Stick
 from tests.support.box import Box
@@ -39,6 +41,20 @@ def test_an_export_during_a_measurement_disturbs_nothing(box, run, tmp_path):
     assert (results[0].exit_code, "Exported 1." in results[0].output) == (0, True)
     [row] = read_label_rows(Stick.at(tmp_path / "out").labels("mill-a"))
     assert (row.recording_id, len(box.readings)) == (box.readings[0].id, 2)
+
+
+@pytest.mark.parametrize("verb", ["export", "backup"])
+def test_a_copy_on_the_card_or_in_memory_makes_nothing_safe_to_prune(box, run, tmp_path, verb):
+    box.choose("Last reading", "Label it", "3 Worn")
+    [labelled] = box.files
+    with TemporaryDirectory(dir="/dev/shm") as memory:
+        for folder in (tmp_path / "out", memory):
+            result = run(verb, folder)
+            assert (result.exit_code, "do not count as exported" in result.stdout) == (0, True)
+            assert "safe to remove" not in result.stdout
+    box.bench.card_bytes = RESERVED_BYTES
+    box.measure()
+    assert labelled.exists()
 
 
 def test_the_history_is_csv(box, run):

@@ -12,6 +12,7 @@ from pydantic import BaseModel
 from faster_device.appliance.sending.destinations import destinations_in
 from faster_device.errors import SettingsError
 from faster_device.formats.settings import Settings, make_settings
+from faster_device.formats.settings_secrets import without_secrets
 from faster_device.formats.settings_toml import load_settings, merge_settings, write_settings
 
 MODEM = '[modem]\napn = "internet"\n'
@@ -141,7 +142,7 @@ def test_settings_for_an_export_hold_no_secret_and_restore_none_the_less(
     load, everything, tmp_path
 ):
     settings = load(everything.replace('password = ""', 'password = "XXXX"'))
-    exported = write_settings(settings, secrets=False)
+    exported = without_secrets(write_settings(settings))
     assert not re.search(b"XXXX|0000", exported)
     assert load(merge_settings(tmp_path / "faster.toml", exported).decode()) == settings
 

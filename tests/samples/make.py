@@ -106,12 +106,14 @@ def hide_own_path(folder):
 
     for path in (*folder.rglob("training.json"), *folder.rglob("settings.toml")):
         path.write_bytes(hidden(path.read_bytes()))
-    for path in folder.rglob("settings.sealed"):
-        path.write_bytes(seal(hidden(unseal(path.read_bytes(), SERIAL_NUMBER)), SERIAL_NUMBER))
+    for path in folder.rglob("keys.sealed"):
+        path.write_bytes(seal(hidden(unseal(path.read_bytes(), KEY.encode())), KEY.encode()))
 
 
 def main():
     target = Path(__file__).with_name(version("faster-device"))
+    if target.exists():
+        raise SystemExit(f"{target} is what that release wrote. Raise the version first.")
     with TemporaryDirectory() as name:
         scratch = Path(name).resolve()
         (made := scratch / "made").mkdir()
@@ -121,7 +123,6 @@ def main():
         for sound in (*made.glob("card/**/*.wav"), *made.glob("stick/**/*.wav")):
             sound.unlink()  # Each is larger than all else together.
         hide_own_path(made)
-        shutil.rmtree(target, ignore_errors=True)
         shutil.copytree(made, target, ignore=shutil.ignore_patterns(*_MADE_AGAIN_ON_OPENING))
 
 

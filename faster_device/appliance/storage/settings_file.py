@@ -6,8 +6,14 @@ from pathlib import Path
 
 from faster_device.errors import SettingsError, StorageError
 from faster_device.files import version_of, write_atomically
-from faster_device.formats.settings import MicrophoneSettings, Settings
-from faster_device.formats.settings_toml import load_settings, merge_settings, write_settings
+from faster_device.formats.settings import MicrophoneSettings, Settings, make_settings
+from faster_device.formats.settings_toml import (
+    load_settings,
+    merge_settings,
+    parse_settings,
+    unnamed_in,
+    write_settings,
+)
 
 _OWNER_ONLY = 0o600
 
@@ -67,7 +73,7 @@ class SettingsFile:
     def merge(self, incoming: bytes, name: str) -> bool:
         """Validate, keep the previous file, then replace it. False if nothing would change."""
         before = self.latest
-        content = merge_settings(self._last_good if self.is_bad else self._path, incoming, name)
+        content = merge_settings(self._in_force, incoming, name)
         old = self._path.read_bytes() if self._path.exists() else b""
         if not self.is_bad and content == merge_settings(self._path, b""):
             return False
@@ -76,9 +82,28 @@ class SettingsFile:
         log.info("The settings of %s have changed.", before.device)
         return True
 
+    def fill_in(self, incoming: bytes, name: str) -> bool:
+        """This is a merge in which the box's own settings win."""
+        return self.merge(unnamed_in(self._in_force, incoming, name), name)
+
+    def has(self, incoming: bytes) -> bool:
+        """The box has those settings if merging them would change nothing."""
+        try:
+            return self.as_merged(incoming) == self.as_merged(b"")
+        except SettingsError:
+            return False
+
+    def as_merged(self, incoming: bytes, name: str = "The new settings") -> Settings:
+        """The result is what the settings would become. Nothing is changed."""
+        return make_settings(parse_settings(merge_settings(self._in_force, incoming, name)))
+
     def use_microphone(self, name: str) -> None:
         chosen = Settings(microphone=MicrophoneSettings(name=name))
         self.merge(write_settings(chosen), "The microphone's name")
+
+    @property
+    def _in_force(self) -> Path:
+        return self._last_good if self.is_bad else self._path
 
     def _keep(self, content: bytes, path: Path) -> None:
         if not path.exists() or path.read_bytes() != content:

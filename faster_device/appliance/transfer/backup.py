@@ -11,6 +11,11 @@ from pathlib import Path
 from faster_device.appliance.panel.signals import Copying, TakeModel
 from faster_device.appliance.storage.box import Box
 from faster_device.appliance.storage.merging import Row, every_row, merge
+from faster_device.appliance.transfer.backed_up_settings import (
+    back_up_settings,
+    restore_settings,
+    sealed_on_this_board,
+)
 from faster_device.appliance.transfer.common import (
     OnCopy,
     Report,
@@ -21,31 +26,22 @@ from faster_device.appliance.transfer.common import (
 )
 from faster_device.appliance.transfer.exporting import export
 from faster_device.appliance.transfer.importing import take_model
-from faster_device.appliance.transfer.sealing import seal, unseal
 from faster_device.errors import StorageError
-from faster_device.files import copy_atomically, make_directory, write_atomically
-from faster_device.formats.settings_toml import read_settings_file, write_settings
+from faster_device.files import copy_atomically, make_directory
 from faster_device.formats.stick import Stick
 
 FORMAT_VERSION = 1
 
 _RECORDS = "records.jsonl"
-_SETTINGS = "settings.toml"
-_SEALED_SETTINGS = "settings.sealed"
 
 
-def back_up(
-    box: Box, stick: Stick, report: Report, serial_number: bytes | None, on_copy: OnCopy
-) -> None:
-    folder, settings = stick.backup(box.device), box.settings.latest
+def back_up(box: Box, stick: Stick, report: Report, on_copy: OnCopy) -> None:
+    folder = stick.backup(box.device)
     with blaming_the_stick(stick):
         _refuse_to_overwrite(box, folder)
         records = chain([{"format_version": FORMAT_VERSION}], every_row(box.database))
         write_lines(folder / _RECORDS, (f"{json.dumps(each)}\n" for each in records))
-        write_atomically(folder / _SETTINGS, write_settings(settings, secrets=False))
-        if serial_number:
-            sealed = seal(write_settings(settings), serial_number)
-            write_atomically(folder / _SEALED_SETTINGS, sealed)
+        back_up_settings(box, folder)
     export(box, stick, report, on_copy)
     report.headline = "Backed up"
 
@@ -60,8 +56,10 @@ def restore(
 ) -> None:
     with blaming_the_stick(stick):
         backups = {id_: path for id_, path in stick.backups().items() if (path / _RECORDS).exists()}
-        if is_new := box.settings.is_new_box:
-            own = (id_ for id_, path in backups.items() if _unsealed(path, serial_number))
+        if box.settings.is_new_box:
+            own = (
+                id_ for id_, path in backups.items() if sealed_on_this_board(path, serial_number)
+            )
             device = chosen_box(backups, device or next(own, None))
         else:
             device = box.device
@@ -76,8 +74,8 @@ def restore(
         if bad := counts["unusable"]:
             text = f"{bad} lines of the backup are damaged, and were left out."
             report.add(f"{bad} damaged", "and left out", text, is_problem=True)
-        if is_new:
-            _restore_settings(box, backups[device], serial_number, report)
+        with report.carrying_on("Settings refused"):
+            restore_settings(box, stick, device, serial_number, report)
         for machine, path in stick.box_models(device).items():
             if box.models.current(machine).model is None:
                 with report.carrying_on(machine):
@@ -119,26 +117,6 @@ def _parsed(line: bytes) -> object:
         return json.loads(line)
     except (ValueError, RecursionError):
         return None
-
-
-def _unsealed(folder: Path, serial_number: bytes | None) -> bytes | None:
-    path = folder / _SEALED_SETTINGS
-    return (
-        unseal(read_settings_file(path), serial_number) if serial_number and path.exists() else None
-    )
-
-
-def _restore_settings(box: Box, folder: Path, serial_number: bytes | None, report: Report) -> None:
-    with report.carrying_on("Settings refused"):
-        with_keys = _unsealed(folder, serial_number)
-        box.settings.merge(
-            with_keys or read_settings_file(folder / _SETTINGS), str(folder / _SETTINGS)
-        )
-        if with_keys is None:
-            text = (
-                "Keys open only on the board that made the backup. Import settings with new ones."
-            )
-            report.add("Keys not moved:", "import new ones", text)
 
 
 def _restore_sound(box: Box, stick: Stick, on_copy: OnCopy, report: Report) -> None:

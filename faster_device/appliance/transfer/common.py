@@ -24,6 +24,8 @@ class Line:
     text: str
     is_problem: bool = False
     offer: TakeModel | None = None
+    is_to_do: bool = False
+    """Nothing failed, but the operator has a step left to take and must not miss it."""
 
 
 @dataclass
@@ -40,8 +42,10 @@ class Report:
     def problems(self) -> list[Line]:
         return [line for line in self.lines if line.is_problem]
 
-    def add(self, top: str, bottom: str, text: str, *, is_problem: bool = False) -> None:
-        self.lines.append(Line((top, bottom), text, is_problem))
+    def add(
+        self, top: str, bottom: str, text: str, *, is_problem: bool = False, is_to_do: bool = False
+    ) -> None:
+        self.lines.append(Line((top, bottom), text, is_problem, is_to_do=is_to_do))
 
     def changed(self, top: str, bottom: str, text: str) -> None:
         self.changes += 1

@@ -79,11 +79,14 @@ def _write_models(box: Box, stick: Stick) -> None:
 def _write_service_logs(box: Box, stick: Stick, report: Report) -> None:
     own, undone = box.logbook.own_entries(), box.logbook.undone_entries()
     undone_ids, zone = {entry.id for entry in undone}, box.settings.running.zone
+    names = {each.id: [each.name] for each in box.settings.running.machines}
     for machine in sorted({entry.machine for entry in (*own, *undone)}):
         make_directory(stick.machine_folder(machine))
         entries = [entry for entry in own if entry.machine == machine]
         with report.carrying_on(machine, _BROKEN_TABLE):
-            update_service_log(stick.service_log(machine), entries, undone_ids, machine, zone)
+            update_service_log(
+                stick.service_log(machine), entries, undone_ids, machine, zone, names
+            )
 
 
 def _copy_sound(

@@ -6,6 +6,7 @@ from pathlib import Path
 from faster_device.analysis.model import load_model
 from faster_device.appliance.panel.signals import TakeModel
 from faster_device.appliance.storage.box import Box
+from faster_device.appliance.transfer.backed_up_settings import take_sealed_secrets
 from faster_device.appliance.transfer.common import (
     Line,
     Report,
@@ -18,6 +19,7 @@ from faster_device.formats.service_log import of_machines, read_service_log
 from faster_device.formats.settings_toml import read_settings_file
 from faster_device.formats.source import read_bytes
 from faster_device.formats.stick import Stick, child, entries
+from faster_device.formats.success_rules import check_success_rules, weak_templates
 
 
 def import_from(box: Box, stick: Stick, report: Report, device: str | None = None) -> None:
@@ -55,7 +57,9 @@ def take_model(box: Box, offer: TakeModel, report: Report) -> None:
 
 
 def _take_log(box: Box, machine: str, path: Path, report: Report) -> None:
-    logged = read_service_log(path, machine, box.settings.latest.zone, now=box.clock.utc_now())
+    settings = box.settings.latest
+    names = {each.id: [each.name] for each in settings.machines}
+    logged = read_service_log(path, machine, settings.zone, now=box.clock.utc_now(), names=names)
     on_note = partial(report.add, machine, "Rows left out", is_problem=True)
     if box.logbook.take_in(machine, of_machines(logged, [machine], on_note)):
         report.add(machine, "has a new log", f"Took the service log of {machine}.")
@@ -71,11 +75,24 @@ def _take_settings(box: Box, stick: Stick, device: str | None, report: Report) -
     device = chosen_box(offered, device) if box.settings.is_new_box else box.device
     if device in offered:
         with report.carrying_on("Settings refused"):
-            if box.settings.merge(read_settings_file(offered[device]), str(offered[device])):
-                report.changed("New settings", f"for {device}", f"Took the settings of {device}.")
+            _merge_settings(box, stick, offered[device], report)
     elif offered:
         text = f"The settings on the stick are for {', '.join(offered)}, and this is {box.device}."
         report.add("Settings are for", "another box", text)
+
+
+def _merge_settings(box: Box, stick: Stick, path: Path, report: Report) -> None:
+    content, before = read_settings_file(path), box.settings.latest
+    after = box.settings.as_merged(content, str(path))
+    # A weak rule that the box has already must not keep out a new machine list or key.
+    if any(each not in weak_templates(before) for each in weak_templates(after)):
+        check_success_rules(after, str(path))
+    if box.settings.merge(content, str(path)):
+        report.changed(
+            "New settings", f"for {after.device}", f"Took the settings of {after.device}."
+        )
+    if not before.device_key:
+        take_sealed_secrets(box, stick)
 
 
 def _take_given_model(box: Box, path: Path, machines: list[str], report: Report) -> None:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from faster_device.appliance.storage.box import Box
 from faster_device.appliance.transfer.common import Report, blaming_the_stick
+from faster_device.appliance.transfer.key_removal import remove_keys
 from faster_device.errors import StorageError
 from faster_device.formats.stick import Stick
 from faster_device.hardware.usb_stick import StickDriver
@@ -35,6 +36,7 @@ def transfer_session(
             report = Report(is_off_card=driver.is_off_card(_nearest_existing(stick.folder)))
         yield stick, report
         with blaming_the_stick(stick):
+            remove_keys(box, root, report)
             driver.flush(_nearest_existing(stick.folder))
     if report.is_off_card:
         box.store.update(*report.copied_ids, is_exported=True)

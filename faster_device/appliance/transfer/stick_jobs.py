@@ -53,7 +53,7 @@ class StickJobs:
                         take_model(box, action, report)
                         report.headline = "Imported 1"
                     case Command.BACK_UP:
-                        back_up(box, stick, report, self.serial_number, on_copy)
+                        back_up(box, stick, report, on_copy)
                     case _:
                         export(box, stick, report, on_copy)
                 _write_problems(stick.problems(box.device), report, box.clock.utc_now())

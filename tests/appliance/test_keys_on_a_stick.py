@@ -1,0 +1,189 @@
+"""A stick that is lost after an import or a backup gives away no key and no PIN."""
+
+import errno
+import os
+import shutil
+import zipfile
+
+import pytest
+
+from faster_device.appliance.transfer import key_removal
+from faster_device.appliance.transfer.sealing import unseal
+from faster_device.formats.plant_stick import stick_files, zipped
+from faster_device.formats.settings import make_settings
+from faster_device.formats.settings_toml import load_settings
+from tests.support.far_ends import Ingest
+
+SAFE = "Safe to remove"
+SECRETS = [Ingest.KEY, "hunter2-pass", "90817263", "WRITEKEY777", "PORTALKEY"]
+FROM_DASHBOARD = {
+    "device": "box-1",
+    "network": "none",
+    "machines": [{"id": "mill-a"}],
+    "modem": {"apn": "internet", "password": "hunter2-pass", "sim_pin": "90817263"},
+    "dashboard": {"key": Ingest.KEY},
+}
+BY_HAND = {
+    "microphone": {"duration_s": 6, "gain_percent": 22},
+    "thingspeak": [{"write_key": "WRITEKEY777"}],
+    "url_template": [{"name": "portal", "url": "http://a.example/PORTALKEY/{state}"}],
+}
+
+
+def download(folder, **settings):
+    """The stick folder's zip is copied into the folder, and unpacked there."""
+    folder.mkdir(exist_ok=True)
+    made = make_settings(FROM_DASHBOARD | settings)
+    (path := folder / f"{made.device}.zip").write_bytes(zipped(stick_files(made, {})))
+    shutil.unpack_archive(path, folder)
+    return folder / "faster" / "settings" / f"{made.device}.toml"
+
+
+def secrets_on(stick):
+    content = b"".join(path.read_bytes() for path in stick.rglob("*") if path.is_file())
+    for path in stick.rglob("*.zip"):
+        with zipfile.ZipFile(path) as archive:
+            content += b"".join(map(archive.read, archive.namelist()))
+    return [secret for secret in SECRETS if secret.encode() in content]
+
+
+def settings_of(box):
+    return load_settings(box.card / "faster.toml").model_dump(exclude={"data_dir", "stick_dir"})
+
+
+def use_stick(box, item):
+    return box.choose("USB stick", item, *(["backup?"] if item == "Restore" else []))
+
+
+@pytest.fixture
+def blank(new_box, stick):
+    box = new_box("blank", is_blank=True)
+    box.bench.stick = stick
+    return box
+
+
+@pytest.fixture
+def box(new_box, stick):
+    box = new_box(**FROM_DASHBOARD | BY_HAND)
+    box.bench.stick = stick
+    return box
+
+
+def test_an_import_removes_the_keys_from_the_file_its_zip_and_its_copies(blank, stick):
+    path = download(stick, **BY_HAND)
+    download(stick / "unpacked again")
+    shutil.copy(path, path.with_name("box-1 (1).toml"))
+    assert use_stick(blank, "Import")[1] == SAFE
+    assert secrets_on(stick) == []
+    assert secrets_on(blank.card) == SECRETS
+    taken = settings_of(blank)
+    path.with_name("box-1 (1).toml").unlink()
+    assert (use_stick(blank, "Import")[0], settings_of(blank)) == ("Nothing new", taken)
+
+
+def test_the_keys_are_written_over_where_they_lie_comments_included(blank, stick, tmp_path):
+    path = download(stick)
+    path.write_text(f"{path.read_text()}\n# The key is {Ingest.KEY}\n", encoding="utf-16")
+    os.link(path, same_clusters := tmp_path / "as undeleting would find it")
+    use_stick(blank, "Import")
+    assert same_clusters.read_bytes() == path.read_bytes()
+    assert Ingest.KEY not in path.read_text()
+
+
+def test_an_export_removes_keys_that_an_earlier_import_left_but_no_new_one(box, stick):
+    path = download(stick, modem={"sim_pin": "1357"})
+    use_stick(box, "Export")
+    assert (secrets_on(stick), "1357" in path.read_text()) == ([], True)
+    assert ("Stick has keys", "of box-1") in box.screens()
+
+
+def test_keys_stay_for_another_box_and_in_settings_that_were_refused(box, stick):
+    others = download(stick, device="box-2")
+    own = download(stick, dashboard={"key": "cd" * 32}, modem={})
+    own.write_text(f"colour = 1\n{own.read_text()}")
+    before = [others.read_bytes(), own.read_bytes()]
+    assert use_stick(box, "Import")[0] == "NEXT: 1 failed"
+    assert [others.read_bytes(), own.read_bytes()] == before
+    assert ("Stick has keys", "of box-2") in box.screens()
+
+
+def test_other_peoples_zips_and_links_are_left_alone(box, stick):
+    path = download(stick)
+    with zipfile.ZipFile(stick / "box-1.zip", "a") as archive:
+        archive.writestr("holiday.jpg", "sand")
+    (stick / "broken.zip").write_text("not a zip")
+    path.unlink()
+    path.symlink_to(box.card / "faster.toml")
+    before = [each.read_bytes() for each in (stick / "box-1.zip", path)]
+    assert use_stick(box, "Export") == ("Exported 0", SAFE)
+    assert [each.read_bytes() for each in (stick / "box-1.zip", path)] == before
+
+
+def test_keys_that_cannot_be_removed_are_a_failure(blank, stick, monkeypatch):
+    def refuse(*_):
+        raise OSError(errno.EROFS, "Read-only file system")
+
+    download(stick)
+    monkeypatch.setattr(key_removal, "overwrite", refuse)
+    assert use_stick(blank, "Import")[0].endswith("failed")
+    assert blank.press("next") == ("Keys not removed", "from the stick")
+
+
+def test_nothing_in_a_backup_opens_with_the_serial_number(box, stick, caplog):
+    caplog.set_level("DEBUG")
+    box.measure()
+    assert use_stick(box, "Back up") == ("Backed up", SAFE)
+    assert (secrets_on(stick), [each for each in SECRETS if each in caplog.text]) == ([], [])
+    backup = sorted(stick.glob("faster/backups/box-1/*"))
+    assert [unseal(path.read_bytes(), box.bench.serial_number) for path in backup] == [None] * 3
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        ("download", "Restore"),
+        ("download", "Import", "Restore"),
+        ("Restore", "download", "Import"),
+        ("Restore", "Back up", "download", "Import"),
+    ],
+    ids=", ".join,
+)
+def test_the_stick_folder_and_the_backup_bring_back_every_setting(box, blank, stick, steps):
+    use_stick(box, "Back up")
+    for step in steps:
+        download(stick) if step == "download" else use_stick(blank, step)
+    assert (settings_of(blank), secrets_on(stick)) == (settings_of(box), [])
+
+
+@pytest.mark.parametrize("has_key", [True, False])
+def test_a_restore_without_the_keys_leads_to_a_screen_that_asks_for_them(
+    new_box, blank, stick, caplog, has_key
+):
+    box = new_box(**FROM_DASHBOARD | BY_HAND | ({} if has_key else {"dashboard": None}))
+    box.bench.stick = stick
+    box.measure()
+    use_stick(box, "Back up")
+    caplog.set_level("INFO")
+    assert use_stick(blank, "Restore") == ("Restored 1", SAFE)
+    assert blank.press("ok") == ("Keys are missing", "Import settings")
+    assert "modem.password, modem.sim_pin, thingspeak, url_template" in caplog.text
+    assert settings_of(blank)["microphone"]["gain_percent"] == 22
+
+
+def test_a_restore_replaces_no_setting_that_the_card_has(box, stick):
+    use_stick(box, "Back up")
+    download(stick, time_zone="Europe/Podgorica", modem={"sim_pin": "1357"}, thingspeak=[])
+    use_stick(box, "Import")
+    before = settings_of(box)
+    assert use_stick(box, "Restore") == ("Restored 0", SAFE)
+    assert settings_of(box) == before
+
+
+def test_damaged_sealed_keys_leave_the_rest_of_a_backup_usable(box, blank, stick):
+    use_stick(box, "Back up")
+    [sealed] = stick.glob("**/keys.sealed")
+    sealed.write_bytes(sealed.read_bytes()[:100])
+    download(stick)
+    assert use_stick(blank, "Restore") == ("Restored 0", SAFE)
+    assert blank.press("ok")[0] == "Keys are missing"
+    assert secrets_on(blank.card) == SECRETS[:3]
