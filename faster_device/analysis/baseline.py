@@ -1,12 +1,13 @@
 """The healthy-only model, which the box can make by itself on its first day."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
 from pathlib import Path
 
 from faster_device.analysis.examples import Example
 from faster_device.analysis.familiarity import learn_familiarity
 from faster_device.analysis.model import Model
+from faster_device.analysis.outliers import far_from_the_rest
 from faster_device.analysis.spectrum import SpectrumSettings
 from faster_device.analysis.study import study
 from faster_device.analysis.survey import read_header, suited_to
@@ -15,17 +16,25 @@ from faster_device.errors import TrainingError
 from faster_device.reading import State
 
 FEWEST_RECORDINGS = 5
+FEWEST_THAT_AGREE = 4
 SETTLED_RECORDINGS = 10
 
 
 def learn_baseline(
-    recordings: Sequence[tuple[Path, datetime | None]], *, machine: str, simulated: bool = False
+    recordings: Sequence[tuple[Path, datetime | None]],
+    *,
+    machine: str,
+    simulated: bool = False,
+    on_outlier: Callable[[Path], None] = lambda _: None,
 ) -> Model:
-    """From recordings of a healthy machine, each with its time if that is known."""
+    """The recordings are of a healthy machine, each with its time if that is known.
+
+    `on_outlier` is told of each that is left out because it is far from the rest.
+    """
     check_enough(len(recordings))
     headers = [read_header(path) for path, _ in recordings]
     settings = SpectrumSettings.model_validate(suited_to(headers))
-    examples, times = {}, {}
+    examples, times, paths = {}, {}, {}
     for path, recorded_at in recordings:
         [heard] = study(path, [settings])
         if not unusable(heard.hearing, settings.window_s):
@@ -33,18 +42,35 @@ def learn_baseline(
             examples[id_] = Example(
                 id_, State.HEALTHY, "", day or id_, None, settings, heard.hearing
             )
-            times[id_] = recorded_at
-    check_enough(len(examples))
+            times[id_], paths[id_] = recorded_at, path
+    far_ids = [each.id for each in outliers_among([examples[id_] for id_ in sorted(examples)])]
+    kept_ids = sorted(examples.keys() - far_ids)
+    for id_ in far_ids:
+        on_outlier(paths[id_])
     return Model(
         recipe="auto",
         machine=machine,
         simulated=simulated,
-        provisional=is_provisional(times.values()),
+        provisional=is_provisional(times[id_] for id_ in kept_ids),
         kinds=[(State.HEALTHY, "")],
         features=settings,
-        familiarity=learn_familiarity([examples[id_] for id_ in sorted(examples)]),
-        heard=sorted(examples),
+        familiarity=learn_familiarity([examples[id_] for id_ in kept_ids]),
+        heard=kept_ids,
     )
+
+
+def outliers_among(examples: Sequence[Example]) -> list[Example]:
+    """A baseline must leave these out. It is refused if too few would remain."""
+    check_enough(len(examples))
+    outliers = far_from_the_rest(examples)
+    if (agreeing := len(examples) - len(outliers)) < FEWEST_THAT_AGREE:
+        raise TrainingError(
+            f"Only {agreeing} of the {len(examples)} recordings sound alike, and a healthy-only "
+            f"model needs {FEWEST_THAT_AGREE} that do",
+            "Record the healthy machine again, from the same spot.",
+            brief="Sounds differ",
+        )
+    return outliers
 
 
 def check_enough(recordings: int) -> None:

@@ -22,8 +22,9 @@ from faster_device.appliance.panel.signals import (
     Label,
     LearnBaseline,
     LogWork,
+    MachineTask,
     Measure,
-    OfferBaseline,
+    OpenReading,
     Page,
     PickMachine,
     Place,
@@ -34,6 +35,7 @@ from faster_device.appliance.panel.signals import (
     SetClock,
     TakeModel,
     Target,
+    Task,
     UndoWork,
     UseMicrophone,
     WalkRoute,
@@ -41,13 +43,19 @@ from faster_device.appliance.panel.signals import (
 from faster_device.appliance.sending.sender import Sender
 from faster_device.appliance.storage.box import Box
 from faster_device.appliance.storage.damage import salvage
-from faster_device.appliance.storage.records import Result, StoredRecording, deserves_repeat
+from faster_device.appliance.storage.records import (
+    Result,
+    StoredRecording,
+    deserves_repeat,
+    may_raise_alarm,
+)
 from faster_device.appliance.transfer.stick_jobs import StickJobs
 from faster_device.files import remove_drafts
 from faster_device.formats.messages import Work
-from faster_device.reading import VISIT_OUTCOMES, Mark
+from faster_device.reading import VISIT_OUTCOMES
 
 RESULTS_LISTED = 20
+LONGEST_PAUSE_BEFORE_REPEAT_S = 900
 
 _MAKES_MESSAGES = (Measure, Analyse, Correct, LogWork, UndoWork, UseMicrophone)
 _CANCELLED = pages.notice("Cancelled")
@@ -120,20 +128,21 @@ class Jobs:
             case Label(recording_id, state):
                 box.store.update(recording_id, label=state)
                 return pages.labelled(state)
+            case OpenReading(reading_id):
+                return self._options_for(box.store.result(reading_id))
             case Correct(reading_id, moved_to):
                 return self._correct(box.store.result(reading_id), moved_to)
-            case LogWork(machine, work):
+            case LogWork():
                 box.logbook.add(action)
-                then = pages.baseline_offer(machine) if work is Work.PARTS_REPLACED else Place.HOME
-                return pages.notice("Logged", work.replace("_", " "), then)
+                return pages.logged(action)
             case UndoWork(entry_id):
                 box.logbook.undo(entry_id)
                 return pages.notice("Undone")
-            case OfferBaseline(machine):
-                return self._offer_baseline(machine)
+            case MachineTask(task, machine):
+                return self._do_task(task, machine)
             case LearnBaseline(machine):
-                is_provisional = Mark.PROVISIONAL_MODEL in self.baselines.learn(machine).marks
-                return pages.notice("Baseline learnt", "Provisional" if is_provisional else machine)
+                model, outliers = self.baselines.learn(machine)
+                return pages.baseline_learnt(machine, outliers, is_provisional=model.provisional)
             case UseMicrophone(name):
                 return self._use_microphone(name)
             case Import() | Restore() | TakeModel() | Command.EXPORT | Command.BACK_UP:
@@ -152,17 +161,10 @@ class Jobs:
                 return Finished(result, self._go_on(result, Purpose.ROUND))
             case Command.OPEN_LAST_READING:
                 return self._last_reading()
-            case Command.OPEN_LAST_PARTS:
-                return pages.last_parts(box.logbook.last(machine, Work.PARTS_REPLACED), zone)
             case Command.LIST_RESULTS:
                 return pages.results(box.store.last_results(RESULTS_LISTED), zone)
-            case Command.LIST_TO_ANALYSE | Command.LIST_TO_LABEL:
-                to_label = command is Command.LIST_TO_LABEL
-                return pages.recordings(self._recordings_of(machine), zone, to_label=to_label)
             case Command.LIST_MICROPHONES:
                 return pages.microphones(self.measurer.microphone.inputs())
-            case Command.PREVIOUS_MODEL:
-                return pages.notice("Model is now", box.models.go_back(machine).id)
             case Command.PAUSE_SCHEDULE | Command.RESUME_SCHEDULE:
                 self.schedule.pause(is_paused=command is Command.PAUSE_SCHEDULE)
             case Command.CHECK_BOX:
@@ -172,6 +174,22 @@ class Jobs:
                 self.monitor.is_testing = True
                 return None
         return Place.HOME
+
+    def _do_task(self, task: Task, machine: str) -> Page:
+        box, zone = self.box, self.box.settings.running.zone
+        match task:
+            case Task.OPEN_LAST_PARTS:
+                return pages.last_parts(box.logbook.last(machine, Work.PARTS_REPLACED), zone)
+            case Task.OFFER_BASELINE:
+                return self._offer_baseline(machine)
+            case Task.LIST_TO_LABEL:
+                return pages.recordings(self._recordings_of(machine), zone, to_label=True)
+            case Task.LIST_TO_ANALYSE:
+                if (loaded := box.models.current(machine)).model is None:
+                    return pages.notice(loaded.problem or "No model loaded")
+                return pages.recordings(self._recordings_of(machine), zone, to_label=False)
+            case Task.PREVIOUS_MODEL:
+                return pages.notice("Model is now", box.models.go_back(machine).id)
 
     def _measure(self, measure: Measure, stop: Interruption, post: Post) -> Ending | None:
         is_scheduled = measure.purpose is Purpose.SCHEDULE
@@ -193,13 +211,14 @@ class Jobs:
         """Move along the route, and say where OK leads from the result."""
         machine, verdict = result.reading.machine, result.reading.verdict
         is_first = purpose is Purpose.ROUND
+        self.rounds.note_visit(machine)
         is_route_done = (
             is_first and verdict.outcome in VISIT_OUTCOMES and self.rounds.leave(machine)
         )
-        if self.baselines.is_worth_offering(result.reading):
-            return pages.baseline_offer(machine)
         if is_first and (repeat := self._repeat_of(result)):
             return repeat
+        if self.baselines.is_worth_offering(result.reading, is_repeat=not is_first):
+            return pages.baseline_offer(machine)
         if self.box.clock.source is None:
             return clock_setting.OFFER
         return pages.ROUTE_DONE if is_route_done else Place.HOME
@@ -211,22 +230,52 @@ class Jobs:
         return pages.repeat(machine) if is_due and not is_out else None
 
     def _correct(self, result: Result, moved_to: str | None) -> Ending:
+        machine, first = result.reading.machine, self._repeated_by(result)
+        has_left_machine = moved_to != machine
+        # A mistake in a repeat is usually a mistake in the first reading too.
+        question = None
+        if first and has_left_machine:
+            question = pages.correct_first_too(first.reading.id, moved_to)
         if moved_to:
             moved = self.measurer.move(result, moved_to)
-            ending: Ending = Finished(moved, self._repeat_of(moved) or Place.HOME)
+            ending: Ending = Finished(moved, question or self._repeat_of(moved) or Place.HOME)
         else:
             self.measurer.undo(result)
-            ending = pages.notice("Undone")
-        if moved_to != result.reading.machine:
-            self.rounds.go_back_to(result.reading.machine)
+            ending = pages.notice("Undone", then=question or Place.HOME)
+        if has_left_machine:
+            self.rounds.go_back_to(machine)
+        self.rounds.note_visit(moved_to or machine)
         return ending
+
+    def _repeated_by(self, result: Result) -> Result | None:
+        """A reading repeats the alarming one of the same machine that came shortly before it."""
+        store = self.box.store
+        first = store.result_before(result.reading.recording_id)
+        if not first or first.is_void or first.reading.machine != result.reading.machine:
+            return None
+        first_age_s, age_s = (store.age_s(each.reading.recording_id) for each in (first, result))
+        if first_age_s is None or age_s is None or not may_raise_alarm(first.reading.verdict):
+            return None
+        pause_s = first_age_s - age_s - self.box.settings.microphone.duration_s
+        return first if pause_s <= LONGEST_PAUSE_BEFORE_REPEAT_S else None
 
     def _last_reading(self) -> Page:
         for last in self.box.store.last_results(1):
-            recording = self.box.store.recording(last.reading.recording_id)
-            has_sound = recording is not None and recording.file is not None
-            return pages.last_reading(last, self.rounds.machines, has_sound=has_sound)
+            return self._options_for(last)
         return pages.NO_RESULTS
+
+    def _options_for(self, result: Result) -> Page:
+        """Mistakes are taken back newest first, so that no later reading rests on the earlier."""
+        store, recording_id = self.box.store, result.reading.recording_id
+        recording = store.recording(recording_id)
+        is_corrected = result.is_void or store.has_moved(recording_id)
+        earlier = store.result_before(recording_id) if is_corrected else None
+        return pages.reading_options(
+            result,
+            self.rounds.machines,
+            has_sound=recording is not None and recording.file is not None,
+            earlier_id=earlier.reading.id if earlier else None,
+        )
 
     def _recordings_of(self, machine: str) -> list[StoredRecording]:
         self.box.card.look_through()

@@ -69,7 +69,11 @@ def headline(kind):
 
 
 def card():
-    last = ("Last reading", OK, pages.last_reading(result(WORN), MACHINES, has_sound=True))
+    last = (
+        "Last reading",
+        OK,
+        pages.reading_options(result(WORN), MACHINES, has_sound=True, earlier_id=None),
+    )
     parts = ("This machine", OK, "Parts replaced")
     export = ("USB stick", OK, "Export")
     exported = after(*export, OK, pages.transferred(Report("Exported 12")))

@@ -91,10 +91,9 @@ class SoakedBox:
         }
         write_card(self.card, make_settings(self.settings))
         self.model_path = self.card / "models" / f"{MACHINE}.json"
-        older = self.card / "models" / "previous" / MACHINE / f"0001_{models[1].id}.json"
-        for model, path in zip(models, (self.model_path, older), strict=True):
-            path.parent.mkdir(parents=True)
-            model.save(path)
+        self.models, self.previous = models, self.card / "models" / "previous" / MACHINE
+        self.previous.mkdir(parents=True)
+        models[0].save(self.model_path)
         self.stick.settings("box-1").parent.mkdir(parents=True)
 
     def receive(self, url):
@@ -122,12 +121,20 @@ class SoakedBox:
                 has_ntp = self.random.random() < 0.5
                 changed = {"machines": [{"id": MACHINE, "name": f"Life {kill}"}]}
                 self.stick.settings("box-1").write_bytes(write_settings(make_settings(changed)))
+                if "swap model" in tasks:
+                    self.leave_an_older_model()
                 self.live_and_die(replace(life, sound=sound, has_ntp=has_ntp, tasks=tasks))
                 self.check_after_kill()
                 if (done := next(kills_done)) % 100 == 0:
                     print(f"{done} so far", file=sys.stderr)
             self.finish(life)
         return self.counts
+
+    def leave_an_older_model(self):
+        """The box never goes back to a model that it went back from, unless that is put back."""
+        [other] = [each for each in self.models if each.id != load_model(self.model_path).id]
+        number = len(list(self.previous.glob("[0-9]*.json"))) + 1
+        other.save(self.previous / f"{number:04}_{other.id}.json")
 
     def live_and_die(self, life):
         delay_s = self.random.uniform(0, 0.9) ** 2

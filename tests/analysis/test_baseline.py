@@ -49,6 +49,27 @@ def test_the_box_and_the_desk_make_the_same_model(recordings, baseline, tmp_path
     assert train(tmp_path / "t.csv", machine="mill-a").model.id == baseline.id
 
 
+@pytest.mark.parametrize(("healthy_count", "worn_count"), [(4, 1), (5, 2), (5, 3)])
+def test_worn_recordings_among_the_healthy_are_left_out(
+    recordings, tmp_path, healthy_count, worn_count
+):
+    worn, outliers = [tmp_path / f"{day}.wav" for day in range(worn_count)], []
+    for day, path in enumerate(worn, start=20):
+        Mill(4, day).write(path, 15, 48_000)
+    given = [*recordings[:healthy_count], *((path, None) for path in worn)]
+    model = learn_baseline(given, machine="mill-a", on_outlier=outliers.append)
+    assert (sorted(outliers), len(model.heard)) == (worn, healthy_count)
+    assert classify(model, worn[0]).outcome is Outcome.UNFAMILIAR
+
+
+def test_a_real_chainsaw_does_not_become_healthy(recordings, data):
+    chainsaws = sorted(data.glob("noise/chainsaw*"))
+    for chainsaw in chainsaws:
+        model = learn_baseline([*recordings[:4], (chainsaw, None)], machine="mill-a")
+        assert classify(model, chainsaw).state is None
+    assert len(chainsaws) == 8
+
+
 def test_a_copy_does_not_make_up_the_number(recordings):
     with pytest.raises(TrainingError, match="needs 5 usable recordings, not 4"):
         learn_baseline([*recordings[:4], recordings[0]], machine="mill-a")

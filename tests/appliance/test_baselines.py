@@ -12,6 +12,18 @@ from faster_device.reading import Mark
 DAY = timedelta(days=1)
 
 
+@pytest.fixture
+def hiss(tmp_path):
+    """Each call writes new noise over one file, which the simulated microphone plays."""
+    rng, path = np.random.default_rng(0), tmp_path / "hiss.wav"
+
+    def hiss():
+        soundfile.write(path, rng.normal(0, 0.05, 6 * 48_000), 48_000)
+        return path
+
+    return hiss
+
+
 def visit(box, times, wear=1):
     """Give what follows each result."""
     following = []
@@ -90,11 +102,51 @@ def test_a_trained_model_is_not_replaced_by_pressing_ok_over_and_over(box):
     assert box.model_path().read_bytes() == before
 
 
-def test_new_parts_that_a_trained_model_does_not_know_bring_the_offer_of_a_baseline(box, tmp_path):
-    hiss = tmp_path / "hiss.wav"
-    soundfile.write(hiss, np.random.default_rng(0).normal(0, 0.05, 6 * 48_000), 48_000)
+def test_new_parts_that_a_trained_model_does_not_know_bring_the_offer_of_a_baseline(box, hiss):
     box.choose("This machine", "Parts replaced", "Today", "> Worn out")
     for _ in range(5):
-        assert box.measure(recording=hiss)[0] == "Unfamiliar"
-    assert box.press("ok")[0] == "New baseline?"
+        assert box.measure(recording=hiss())[0] == "Unfamiliar"
+    assert box.press("ok")[0] == "Repeat to check?"
+    assert box.press("ok", "ok")[0] == "New baseline?"
     assert box.press("ok") == ("Trained model:", "> Keep it")
+
+
+@pytest.mark.parametrize("model_before", ["baseline", "trained"])
+def test_a_strange_sound_after_new_parts_gets_the_repeat_and_stays_out_of_the_baseline(
+    box, hiss, model_before
+):
+    learning = ("Learn baseline", "Replace it", "healthy?")
+    if model_before == "baseline":
+        visit(box, 5)
+        box.choose("This machine", *learning)
+        learning = ("Learn baseline", "healthy?")
+    box.wait(DAY)
+    box.choose("This machine", "Parts replaced", "Today", "> Worn out")
+    visit(box, 4)
+    assert box.measure(recording=hiss())[0] == "Unfamiliar"
+    assert box.press("ok")[0] == "Repeat to check?"
+    hiss()
+    assert box.press("ok", "ok") == ("mill-a", "> Measure")
+    assert box.choose("This machine", *learning) == ("Baseline learnt", "2 odd, left out")
+    assert [box.measure(recording=hiss())[0], box.measure()[0]] == ["Unfamiliar", "1 Healthy"]
+
+
+def test_a_first_baseline_leaves_out_the_odd_recording_or_is_refused(new_box, hiss):
+    box = new_box()
+    visit(box, 3)
+    for _ in range(2):
+        box.measure(recording=hiss())
+    assert (box.press("ok", "ok", "ok")[0], box.model_path().exists()) == ("Sounds differ", False)
+    visit(box, 1)
+    assert box.choose("This machine", "Learn baseline", "healthy?")[1] == "2 odd, left out"
+    assert evidence(box) == [1, 2, 3, 6]
+
+
+def test_a_new_sound_that_lasts_can_be_vouched_for(new_box):
+    box = new_box()
+    visit(box, 20)
+    box.choose("This machine", "Learn baseline", "healthy?")
+    visit(box, 5, wear=4)
+    assert box.readings[-1].verdict.state is None
+    assert box.choose("This machine", "Learn baseline", "healthy?") == ("Baseline learnt", "mill-a")
+    assert box.measure(wear=4)[0] == "1 Healthy"

@@ -66,6 +66,115 @@ def test_state_4_is_followed_by_the_offer_of_one_repeat_on_the_same_machine(walk
     assert [each.machine for each in walking.readings] == ["mill-b", "mill-b"]
 
 
+@pytest.mark.parametrize("meanwhile", [(), ("End route",)])
+def test_work_logged_after_a_result_on_a_route_asks_for_the_machine_by_name(walking, meanwhile):
+    walking.measure(wear=4)
+    walking.press("ok", "ok")
+    walking.choose(*meanwhile)
+    walking.boot()
+    assert walking.choose("This machine", "Parts replaced") == ("Which machine?", "> mill-b")
+    assert walking.screens()[1] == ("Which machine?", "> mill-a")
+    assert walking.pick("mill-b", "Today", "> Worn out") == ("Logged", "for mill-b")
+    assert [each.machine for each in walking.entries] == ["mill-b"]
+
+
+@pytest.mark.parametrize(
+    "item",
+    [
+        "Last new parts",
+        "Out of service",
+        "Learn baseline",
+        "Label stored",
+        "Analyse stored",
+        "Previous model",
+    ],
+)
+def test_every_item_for_a_machine_asks_until_the_operator_picks_one(walking, item):
+    assert walking.choose("This machine", item)[0] != "Which machine?"
+    walking.measure()
+    assert walking.choose("This machine", item) == ("Which machine?", "> mill-b")
+    walking.choose("Pick machine", "mill-a")
+    assert walking.choose("This machine", item)[0] != "Which machine?"
+
+
+def test_the_machine_just_left_goes_out_of_service_and_back(walking):
+    walking.choose("Skip machine")
+    walking.choose("This machine", "Out of service", "mill-b", "service?")
+    assert walking.top_lines() == ["mill-a       2/3"]
+    walking.choose("This machine", "In service", "mill-b", "service?")
+    assert [(each.machine, each.work) for each in walking.entries] == [
+        ("mill-b", Work.OUT_OF_SERVICE),
+        ("mill-b", Work.BACK_IN_SERVICE),
+    ]
+
+
+@pytest.fixture
+def repeated(new_box, model):
+    """The box has measured state 4 and repeated it, with no signal, so its SMS still waits."""
+    box = new_box(sms={"numbers": ["+15555550100"]})
+    box.load(model)
+    box.world.has_coverage = False
+    box.measure(wear=4)
+    assert box.press("ok", "ok")[0] == "4 Service now"
+    return box
+
+
+def regain_signal(box):
+    box.world.has_coverage = True
+    box.wait(60 * MINUTE)
+
+
+@pytest.mark.parametrize(
+    "way", [("Undo first too?",), ("hold", "Last reading", "The one before", "Undo it", "reading?")]
+)
+def test_a_mistaken_reading_and_its_repeat_can_both_be_undone(repeated, way):
+    box = repeated
+    box.choose("Last reading", "Undo it", "reading?")
+    assert box.press("ok")[0] == "Undo first too?"
+    ending = box.choose(*way[1:]) if way[0] == "hold" else box.pick(*way)
+    assert (ending[0], box.press("ok")) == ("Undone", ("mill-a", "> Measure"))
+    regain_signal(box)
+    assert {each.target_id for each in box.corrections} == {each.id for each in box.readings}
+    assert (len(box.readings), box.world.texts) == (2, [])
+
+
+def test_undoing_only_the_repeat_leaves_the_alarm(repeated):
+    repeated.choose("Last reading", "Undo it", "reading?")
+    repeated.press("ok", "next")
+    regain_signal(repeated)
+    assert (len(repeated.corrections), len(repeated.world.texts)) == (1, 1)
+
+
+def test_a_reading_and_its_repeat_can_both_be_moved(repeated):
+    repeated.choose("Last reading", "Move it", "fan-1")
+    assert repeated.press("ok")[0] == "Move first too?"
+    repeated.press("ok")
+    assert [len(repeated.store.latest(each, 9)) for each in ("mill-a", "fan-1")] == [0, 2]
+    assert repeated.choose("This machine", "Parts replaced") == ("Which machine?", "> fan-1")
+
+
+def test_an_alarm_from_an_earlier_visit_is_not_offered_for_undoing(box):
+    box.measure(wear=4)
+    box.wait(60 * MINUTE)
+    box.measure(wear=4)
+    box.choose("Last reading")
+    assert ("mill-a", "> The one before") not in box.screens()
+    box.pick("Undo it", "reading?")
+    assert box.press("ok") == ("mill-a", "> Measure")
+
+
+def test_an_older_healthy_reading_moved_to_a_machine_does_not_end_its_alarm(new_box, model):
+    box = new_box(sms={"numbers": ["+15555550100"]})
+    box.load(model, "mill-b")
+    box.world.has_coverage = False
+    box.measure(wear=1)
+    box.measure(wear=4)
+    box.choose("Last reading", "Move it", "mill-b")
+    assert box.choose("Last reading", "The one before", "Move it", "mill-b")[0] == "1 Healthy"
+    regain_signal(box)
+    assert len(box.world.texts) == 1
+
+
 def test_an_undone_reading_is_kept_and_the_route_goes_back(walking):
     walking.measure()
     assert walking.choose("Last reading", "Undo it", "Undo reading?")[0] == "Undone"

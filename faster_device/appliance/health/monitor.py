@@ -17,6 +17,7 @@ from faster_device.appliance.storage.box import Box
 from faster_device.appliance.storage.card import NEARLY_FULL_RECORDINGS
 from faster_device.errors import FasterError
 from faster_device.formats.messages import Fault
+from faster_device.formats.success_rules import WEAK_RULE, weak_templates
 
 WEAK_POWER_SHOWN_S = 600
 """A sag lasts a moment, and nobody may be looking."""
@@ -46,6 +47,7 @@ class Monitor:
         self._schedule = schedule
         self._senses = senses
         self._version = version("faster-device")
+        self._has_weak_rule = bool(weak_templates(box.settings.running))
         self._weak_power_until_s = -math.inf
         self._last_fault = self._warning = ""
         self._lock = threading.Lock()
@@ -102,7 +104,7 @@ class Monitor:
             Fault.MODEL: next(filter(None, model_problems), None),
             Fault.CARD_NEARLY_FULL: self._room() < NEARLY_FULL_RECORDINGS and "Card low: export",
             Fault.STORE_SET_ASIDE: self.has_set_store_aside and "Store rebuilt",
-            Fault.SETTINGS: box.settings.is_bad and "Bad settings",
+            Fault.SETTINGS: self._settings_problem(),
             Fault.DISPLAY: senses.is_display_failing() and "LCD not found",
         }
         return {fault: words for fault, words in found.items() if words}
@@ -111,12 +113,18 @@ class Monitor:
         free_mb = self._box.card.free_bytes() // 1_000_000
         return Health(free_mb, frozenset(faults), self._schedule.interval_s)
 
+    def _settings_problem(self) -> str | None:
+        if self._box.settings.is_bad:
+            return "Bad settings"
+        return WEAK_RULE if self._has_weak_rule else None
+
     def _room(self) -> int:
         return self._box.card.room(recording_bytes(self._box.settings.microphone))
 
     def _status(self, link: LinkStatus, faults: dict[Fault, str], health: Health) -> Status:
         box, rounds, schedule = self._box, self._rounds, self._schedule
-        machine = rounds.machine
+        machine, just_left = rounds.machine, rounds.machine_just_left
+        shown = filter(None, (machine, just_left))
         loaded = box.models.current(machine)
         return Status(
             device=box.device,
@@ -127,7 +135,8 @@ class Monitor:
             route_step=rounds.step,
             model_id=loaded.model_id,
             model_problem=loaded.problem,
-            is_out_of_service=box.logbook.is_out_of_service(machine),
+            machine_just_left=just_left,
+            out_of_service=frozenset(filter(box.logbook.is_out_of_service, shown)),
             scheduled_machine=schedule.machine,
             is_schedule_paused=schedule.is_paused,
             due_in_s=schedule.due_in_s(),

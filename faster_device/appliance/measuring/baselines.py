@@ -1,9 +1,15 @@
 """Choosing the recordings of a baseline, and learning it."""
 
-from faster_device.analysis.baseline import FEWEST_RECORDINGS, SETTLED_RECORDINGS, learn_baseline
+from pathlib import Path
+
+from faster_device.analysis.baseline import (
+    FEWEST_RECORDINGS,
+    SETTLED_RECORDINGS,
+    learn_baseline,
+)
 from faster_device.analysis.model import Model
 from faster_device.appliance.storage.box import Box
-from faster_device.appliance.storage.records import StoredRecording
+from faster_device.appliance.storage.records import StoredRecording, deserves_repeat
 from faster_device.formats.cycles import outages
 from faster_device.formats.messages import Work
 from faster_device.reading import Mark, Outcome, Reading, State
@@ -44,8 +50,8 @@ class Baselines:
             if not (each.recorded_at and any(period.holds(each.recorded_at) for period in out))
         ]
 
-    def is_worth_offering(self, newest: Reading) -> bool:
-        """When a recording has just made enough for a first baseline, or for a settled one."""
+    def is_worth_offering(self, newest: Reading, *, is_repeat: bool) -> bool:
+        """It is when a recording has just made enough for a first baseline, or a settled one."""
         machine = newest.machine
         model = self._models.current(machine).model
         is_trained = model is not None and not model.is_healthy_only
@@ -57,19 +63,45 @@ class Baselines:
         if len(found) == SETTLED_RECORDINGS:
             is_familiar = newest.verdict.outcome is Outcome.OK
             return model is None or (is_familiar and Mark.PROVISIONAL_MODEL in model.marks)
+        # A sound that was familiar since the new parts, and now is far off, has changed since.
+        if deserves_repeat(newest.verdict) and any(self._had(each, Outcome.OK) for each in found):
+            return False
+        # The offer waits while the box asks for a repeat, which adds a recording.
+        has_waited = is_repeat and len(found) == FEWEST_RECORDINGS + 1
         is_new_cycle = self._logbook.last(machine, Work.PARTS_REPLACED) is not None
-        return len(found) == FEWEST_RECORDINGS and (model is None or is_new_cycle)
+        return (len(found) == FEWEST_RECORDINGS or has_waited) and (model is None or is_new_cycle)
 
-    def learn(self, machine: str) -> Model:
-        """From recordings spread over the candidates, so that it hears more than one day."""
-        found = self.candidates(machine)[::-1]
-        count = min(len(found), MOST_RECORDINGS)
-        chosen = [found[at * (len(found) - 1) // max(count - 1, 1)] for at in range(count)]
+    def learn(self, machine: str) -> tuple[Model, int]:
+        """The result is the model, and how many recordings were too odd to be part of it.
+
+        The recordings are spread over the candidates, so that it hears more than one day.
+        """
+        found = self.candidates(machine)
+        # A new sound needs several recordings, or it would be left out as far from the rest.
+        new = [each for each in found[:FEWEST_RECORDINGS] if self._had(each, Outcome.UNFAMILIAR)]
+        older = [each for each in reversed(found) if each not in new]
+        chosen = {
+            path: each
+            for each in (*_spread(older, MOST_RECORDINGS - len(new)), *new)
+            if (path := self._card.path_of(each))
+        }
+        outliers: list[Path] = []
         model = learn_baseline(
-            [(path, each.recorded_at) for each in chosen if (path := self._card.path_of(each))],
+            [(path, each.recorded_at) for path, each in chosen.items()],
             machine=machine,
-            simulated=any(Mark.SIMULATED in each.marks for each in chosen),
+            simulated=any(Mark.SIMULATED in each.marks for each in chosen.values()),
+            on_outlier=outliers.append,
         )
-        self._store.keep_for_baseline(machine, [each.id for each in chosen])
+        used_ids = [each.id for path, each in chosen.items() if path not in outliers]
+        self._store.keep_for_baseline(machine, used_ids)
         self._models.install(machine, model)
-        return model
+        return model, len(outliers)
+
+    def _had(self, recording: StoredRecording, outcome: Outcome) -> bool:
+        result = self._store.result_of(recording.id)
+        return result is not None and result.reading.verdict.outcome is outcome
+
+
+def _spread(recordings: list[StoredRecording], most: int) -> list[StoredRecording]:
+    count = min(len(recordings), most)
+    return [recordings[at * (len(recordings) - 1) // max(count - 1, 1)] for at in range(count)]

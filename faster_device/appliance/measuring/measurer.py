@@ -115,7 +115,12 @@ class Measurer:
                 Verdict(Outcome.NO_MODEL if verdict.is_judgement else verdict.outcome)
             )
         is_out = self._logbook.is_out_of_service(machine)
-        occasion = Occasion(is_moved=True, is_out_of_service=is_out)
+        # Only a machine's newest recording is news of it, and may begin or end its alarm.
+        newest = (
+            self._store.recording(each.recording_id) for each in self._store.latest(machine, 1)
+        )
+        is_news = not any(each and each.counter > recording.counter for each in newest)
+        occasion = Occasion(is_moved=is_news, is_out_of_service=is_out)
         analysis = replace(analysis, notes=moved.notes, occasion=occasion)
         result = self._store.move(recording, machine, analysis)
         self._card.refile(recording.id)

@@ -29,6 +29,12 @@ class Rounds:
         return picked if picked in self.machines else self._first
 
     @property
+    def machine_just_left(self) -> str | None:
+        """The operator last dealt with this machine, and has not picked the present one."""
+        visited = self._database.recall("visited")
+        return visited if visited in self.machines and visited != self.machine else None
+
+    @property
     def step(self) -> tuple[int, int] | None:
         route, machine = self._route, self.machine
         return (route.index(machine) + 1, len(route)) if machine in route else None
@@ -36,11 +42,16 @@ class Rounds:
     def pick(self, machine: str) -> None:
         """A machine off the route ends it."""
         route = self._database.recall("route") if machine in self._route else None
-        self._database.remember(machine=machine, route=route)
+        self._database.remember(machine=machine, route=route, visited=None)
 
     def walk(self, route: str | None) -> None:
-        machine = self._routes[route][0] if route else self.machine
-        self._database.remember(machine=machine, route=route)
+        if route:
+            self._database.remember(machine=self._routes[route][0], route=route, visited=None)
+        else:
+            self._database.remember(route=None)
+
+    def note_visit(self, machine: str) -> None:
+        self._database.remember(visited=machine)
 
     def go_back_to(self, machine: str) -> None:
         """Its reading was a mistake, so the route owes it another."""
@@ -54,7 +65,7 @@ class Rounds:
         if is_last := step[0] == step[1]:
             self.walk(None)
         else:
-            self.pick(self._route[step[0]])
+            self._database.remember(machine=self._route[step[0]], visited=machine)
         return is_last
 
     @property

@@ -6,7 +6,7 @@ Whatever changes a record, replaces a model or stops the box is asked about firs
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from datetime import tzinfo
-from functools import partial
+from functools import lru_cache, partial
 from statistics import median
 
 from faster_device.appliance.health.doctor import Check
@@ -22,8 +22,9 @@ from faster_device.appliance.panel.signals import (
     Label,
     LearnBaseline,
     LogWork,
+    MachineTask,
     Measure,
-    OfferBaseline,
+    OpenReading,
     Page,
     PickMachine,
     Place,
@@ -32,6 +33,7 @@ from faster_device.appliance.panel.signals import (
     SetClock,
     Status,
     Target,
+    Task,
     UndoWork,
     UseMicrophone,
     WalkRoute,
@@ -83,8 +85,6 @@ def at(place: Place, status: Status, turn: int = 0) -> Page:
             return _list("Walk a route", ((name, WalkRoute(name)) for name in status.routes))
         case Place.THIS_MACHINE:
             return _list(machine, _this_machine(status))
-        case Place.PARTS_REPLACED:
-            return _days(partial(_were_they_worn, machine))
         case Place.STICK:
             return _list("USB stick", _stick())
         case Place.STATUS:
@@ -93,17 +93,21 @@ def at(place: Place, status: Status, turn: int = 0) -> Page:
             return _list(status.device, _this_box(status))
 
 
-def last_reading(last: Result, machines: Sequence[str], *, has_sound: bool) -> Page:
-    reading = last.reading
-    others = [each for each in machines if last.is_void or each != reading.machine]
+def reading_options(
+    result: Result, machines: Sequence[str], *, has_sound: bool, earlier_id: str | None
+) -> Page:
+    reading = result.reading
+    others = [each for each in machines if result.is_void or each != reading.machine]
     move = _machines("Move it to", others, lambda machine: Correct(reading.id, machine))
-    options: list[tuple[str, Target]] = [("Show it", Finished(last))]
-    if not last.is_void:
+    options: list[tuple[str, Target]] = [("Show it", Finished(result))]
+    if not result.is_void:
         options.append(("Undo it", question("Undo reading?", Correct(reading.id))))
     if others:
         options.append(("Move it", move))
-    if has_sound and not last.is_void:
+    if has_sound and not result.is_void:
         options.append(("Label it", _states(reading.recording_id)))
+    if earlier_id:
+        options.append(("The one before", OpenReading(earlier_id)))
     return _list(reading.machine, options)
 
 
@@ -181,7 +185,9 @@ def transferred(done: Report) -> Page:
     details = (
         Choice((fit(line.frame[0]), fit(line.frame[1])), line.offer or Place.HOME) for line in first
     )
-    return Page((Choice((fit(top), SAFE_TO_REMOVE)), *details), stays=True)
+    to_do = [line.frame for line in done.lines if line.is_to_do]
+    then = report(to_do) if to_do else Place.HOME
+    return Page((Choice((fit(top), SAFE_TO_REMOVE), then), *details), stays=True)
 
 
 def tested(delivery: Delivery | None, problem: str | None) -> Page:
@@ -206,8 +212,26 @@ def repeat(machine: str) -> Page:
     return question("Repeat to check?", Measure(machine, Purpose.REPEAT))
 
 
+def correct_first_too(first_id: str, moved_to: str | None) -> Page:
+    """The operator has corrected a repeat, and the reading that it repeated still stands."""
+    return question(
+        "Move first too?" if moved_to else "Undo first too?", Correct(first_id, moved_to)
+    )
+
+
+def logged(done: LogWork) -> Page:
+    then = baseline_offer(done.machine) if done.work is Work.PARTS_REPLACED else Place.HOME
+    return notice("Logged", f"for {fit(done.machine, COLUMNS - 4)}", then)
+
+
 def baseline_offer(machine: str) -> Page:
-    return question("New baseline?", OfferBaseline(machine))
+    return question("New baseline?", MachineTask(Task.OFFER_BASELINE, machine))
+
+
+def baseline_learnt(machine: str, outliers: int, *, is_provisional: bool) -> Page:
+    if outliers:
+        return notice("Baseline learnt", f"{outliers} odd, left out")
+    return notice("Baseline learnt", "Provisional" if is_provisional else machine)
 
 
 def baseline_lacks(recordings: int) -> Page:
@@ -240,19 +264,40 @@ def _home(status: Status) -> Options:
 
 
 def _this_machine(status: Status) -> Options:
-    machine = status.machine
+    """After a result a route moves on, so the operator may mean either of two machines."""
+    meant = [each for each in (status.machine_just_left, status.machine) if each]
+
+    def ask_which(choose: Callable[[str], Target], machines: Sequence[str] = meant) -> Target:
+        return _machines("Which machine?", machines, choose) if len(meant) > 1 else choose(meant[0])
+
     yield "Not running", question("Machine stopped?", Command.MACHINE_STOPPED)
-    yield "Parts replaced", Place.PARTS_REPLACED
-    yield "Last new parts", Command.OPEN_LAST_PARTS
-    if status.is_out_of_service:
-        yield "In service", question("Back in service?", LogWork(machine, Work.BACK_IN_SERVICE))
-    else:
-        yield "Out of service", question("Out of service?", LogWork(machine, Work.OUT_OF_SERVICE))
-    yield "Learn baseline", OfferBaseline(machine)
-    yield "Label stored", Command.LIST_TO_LABEL
-    no_model = notice(status.model_problem or "No model loaded")
-    yield "Analyse stored", Command.LIST_TO_ANALYSE if status.model_id else no_model
-    yield "Previous model", question("Use older model?", Command.PREVIOUS_MODEL)
+    yield "Parts replaced", ask_which(_parts_replaced)
+    yield "Last new parts", ask_which(partial(MachineTask, Task.OPEN_LAST_PARTS))
+    if running := [each for each in meant if each not in status.out_of_service]:
+        yield "Out of service", ask_which(_out_of_service, running)
+    if idle := [each for each in meant if each in status.out_of_service]:
+        yield "In service", ask_which(_back_in_service, idle)
+    yield "Learn baseline", ask_which(partial(MachineTask, Task.OFFER_BASELINE))
+    yield "Label stored", ask_which(partial(MachineTask, Task.LIST_TO_LABEL))
+    yield "Analyse stored", ask_which(partial(MachineTask, Task.LIST_TO_ANALYSE))
+    yield "Previous model", ask_which(_previous_model)
+
+
+@lru_cache(maxsize=2)  # It has 31 pages below it, and the menu is drawn many times a second.
+def _parts_replaced(machine: str) -> Page:
+    return _days(partial(_were_they_worn, machine))
+
+
+def _out_of_service(machine: str) -> Page:
+    return question("Out of service?", LogWork(machine, Work.OUT_OF_SERVICE))
+
+
+def _back_in_service(machine: str) -> Page:
+    return question("Back in service?", LogWork(machine, Work.BACK_IN_SERVICE))
+
+
+def _previous_model(machine: str) -> Page:
+    return question("Use older model?", MachineTask(Task.PREVIOUS_MODEL, machine))
 
 
 def _stick() -> Options:

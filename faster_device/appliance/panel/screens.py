@@ -39,7 +39,7 @@ def home_lines(status: Status) -> list[str]:
     """The top lines that the home screen shows in turn. The machine comes first."""
     step = status.route_step and "{}/{}".format(*status.route_step)
     lines = [spread(status.machine, step or ""), *status.warnings]
-    if status.is_out_of_service:
+    if status.machine in status.out_of_service:
         lines.append("Out of service")
     if status.unsent:
         lines.append(f"{min(status.unsent, 99999)} unsent")

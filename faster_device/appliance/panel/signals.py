@@ -49,6 +49,11 @@ class Label:
 
 
 @dataclass(frozen=True)
+class OpenReading:
+    reading_id: str
+
+
+@dataclass(frozen=True)
 class Correct:
     reading_id: str
     moved_to: str | None = None
@@ -106,12 +111,8 @@ class Command(Enum):
     SKIP_MACHINE = auto()
     MACHINE_STOPPED = auto()
     OPEN_LAST_READING = auto()
-    OPEN_LAST_PARTS = auto()
     LIST_RESULTS = auto()
-    LIST_TO_ANALYSE = auto()
-    LIST_TO_LABEL = auto()
     LIST_MICROPHONES = auto()
-    PREVIOUS_MODEL = auto()
     EXPORT = auto()
     BACK_UP = auto()
     PAUSE_SCHEDULE = auto()
@@ -121,8 +122,19 @@ class Command(Enum):
     POWER_OFF = auto()
 
 
+class Task(Enum):
+    """Each of these is done for the machine that a `MachineTask` names."""
+
+    OPEN_LAST_PARTS = auto()
+    OFFER_BASELINE = auto()
+    LIST_TO_LABEL = auto()
+    LIST_TO_ANALYSE = auto()
+    PREVIOUS_MODEL = auto()
+
+
 @dataclass(frozen=True)
-class OfferBaseline:
+class MachineTask:
+    task: Task
     machine: str
 
 
@@ -138,6 +150,7 @@ Action = (
     | WalkRoute
     | Analyse
     | Label
+    | OpenReading
     | Correct
     | LogWork
     | UndoWork
@@ -146,7 +159,7 @@ Action = (
     | Import
     | Restore
     | TakeModel
-    | OfferBaseline
+    | MachineTask
     | LearnBaseline
 )
 
@@ -158,7 +171,6 @@ class Place(Enum):
     MACHINES = auto()
     ROUTES = auto()
     THIS_MACHINE = auto()
-    PARTS_REPLACED = auto()
     STICK = auto()
     STATUS = auto()
     THIS_BOX = auto()
@@ -205,7 +217,10 @@ class Status:
     """While a route is walked: this machine's place on it, and its length."""
     model_id: str | None = None
     model_problem: str | None = None
-    is_out_of_service: bool = False
+    machine_just_left: str | None = None
+    """The operator last dealt with this machine, and the box has since moved on by itself."""
+    out_of_service: frozenset[str] = frozenset()
+    """Of `machine` and `machine_just_left`, these are out of service."""
     scheduled_machine: str | None = None
     is_schedule_paused: bool = False
     due_in_s: int | None = None

@@ -12,6 +12,9 @@ from faster_device.errors import ModelError, RecordingError
 from faster_device.files import copy_atomically, make_directory, version_of, write_atomically
 from faster_device.hardware.capture import RATE_HZ
 
+_REJECTED = "_rejected"
+"""This ends the name of an earlier model that an operator went back from."""
+
 log = logging.getLogger(__name__)
 
 
@@ -41,7 +44,7 @@ class Models:
 
     def previous_ids(self, machine: str) -> list[str]:
         """The last to be replaced comes last."""
-        return [path.stem.partition("_")[2] for path in self._previous(machine)]
+        return [_id_in(path) for path in self._previous(machine)]
 
     def checked(self, path: Path, machine: str) -> Model:
         model, duration_s = load_model(path), self._duration_s()
@@ -62,12 +65,13 @@ class Models:
             raise ModelError(f"{path} does not suit the box: {error.cause}", error.remedy) from None
         return model
 
-    def install(self, machine: str, model: Model) -> None:
+    def install(self, machine: str, model: Model, *, is_going_back: bool = False) -> None:
         """A cut at any point leaves the old model or the new one in use, and loses neither."""
         path, loaded = self.path_of(machine), self.current(machine)
         make_directory(self._folder)
         if path.exists():
-            name = f"{len(self._previous(machine)) + 1:04}_{loaded.model_id or 'unusable'}.json"
+            number, mark = len(self._previous(machine)) + 1, _REJECTED if is_going_back else ""
+            name = f"{number:04}_{loaded.model_id or 'unusable'}{mark}.json"
             kept = self._folder / "previous" / machine / name
             make_directory(kept.parent)
             copy_atomically(path, kept)
@@ -75,12 +79,19 @@ class Models:
         log.info("The model of %s is now %s.", machine, model.id)
 
     def go_back(self, machine: str) -> Model:
-        current_id = self.current(machine).model_id
+        """Each call goes one model further back, and never forward to one that was rejected."""
+        passed_ids = {self.current(machine).model_id}
         for path in reversed(self._previous(machine)):
-            if not path.stem.endswith((f"_{current_id}", "_unusable")):
-                self.install(machine, model := self.checked(path, machine))
+            if _id_in(path) not in passed_ids and not path.stem.endswith(_REJECTED):
+                try:
+                    model = self.checked(path, machine)
+                except ModelError as error:
+                    log.error("Passed over an earlier model. %s", error)
+                    continue
+                self.install(machine, model, is_going_back=True)
                 return model
-        raise ModelError(f"{machine} has had no other model", "Import one.", brief="No older model")
+            passed_ids.add(_id_in(path))
+        raise ModelError(f"{machine} has no older model", "Import one.", brief="No older model")
 
     def _previous(self, machine: str) -> list[Path]:
         return sorted((self._folder / "previous" / machine).glob("[0-9]*.json"))
@@ -92,3 +103,7 @@ class Models:
             log.error("%s Until then the box only records.", error)
             return LoadedModel(problem=error.brief)
         return LoadedModel(model, model.id)
+
+
+def _id_in(previous: Path) -> str:
+    return previous.stem.removesuffix(_REJECTED).partition("_")[2]

@@ -154,6 +154,18 @@ class Store:
     def result_of(self, recording_id: str) -> Result | None:
         return next(iter(self._results("recordings.id = ? AND stands", recording_id)), None)
 
+    def result_before(self, recording_id: str) -> Result | None:
+        """The result is that of the previous recording of any machine, even if it is undone."""
+        where = (
+            "stands AND recordings.counter < (SELECT counter FROM recordings WHERE id = ?) "
+            "ORDER BY recordings.counter DESC LIMIT 1"
+        )
+        return next(iter(self._results(where, recording_id)), None)
+
+    def has_moved(self, recording_id: str) -> bool:
+        sql = "SELECT DISTINCT machine FROM readings WHERE recording_id = ?"
+        return len(self._database.query(sql, recording_id)) > 1
+
     def last_results(self, count: int) -> list[Result]:
         """Newest recording first, undone ones included."""
         return self._results("stands ORDER BY recordings.counter DESC LIMIT ?", count)
