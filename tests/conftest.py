@@ -1,6 +1,7 @@
 import os
 import shutil
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,7 @@ from hypothesis import settings
 
 from faster_device import train
 from faster_device.cli import main
+from faster_device.formats.labels import read_labels, write_labels
 from faster_device.simulator.samples import write_samples
 from tests.support.fakes import FakeClock
 from tests.support.servers import RunningDashboard
@@ -51,7 +53,9 @@ def data():
 
 @pytest.fixture(scope="session")
 def mill_table(tmp_path_factory):
-    return write_samples(tmp_path_factory.mktemp("mill"), per_state=6, duration_s=8)
+    table = write_samples(tmp_path_factory.mktemp("mill"), per_state=6, duration_s=8)
+    write_labels(table, [replace(each, group=each.path.stem[-6:]) for each in read_labels(table)])
+    return table
 
 
 @pytest.fixture(scope="session")

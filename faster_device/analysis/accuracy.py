@@ -12,11 +12,17 @@ from faster_device.reading import State
 
 ByState = tuple[NonNegativeInt, NonNegativeInt, NonNegativeInt, NonNegativeInt]
 
+HeldOutBy = Literal["cycle", "group", "file", "recording"]
+"""`file` means that nothing showed the recordings to be independent.
+
+Only release 0.1.0 wrote `recording`, both for that and for groups of one recording each.
+"""
+
 _Z_95 = 1.96
 
 
 class Scores(Record):
-    """A withheld verdict counts as wrong. A ratio of nothing is None."""
+    """A withheld verdict counts as wrong. A figure that nothing tested is None."""
 
     confusion: tuple[ByState, ByState, ByState, ByState]
     """Rows are the true states 1 to 4, columns the states given."""
@@ -62,11 +68,19 @@ class Scores(Record):
         return _wilson(balanced, trials)[0] > 1 / len(heard)
 
     @property
-    def false_healthy(self) -> int:
-        return sum(row[0] for row in self.confusion[1:])
+    def tested_states(self) -> list[State]:
+        return [state for state, count in zip(State, self.by_state, strict=True) if count]
 
     @property
-    def missed_4s(self) -> int:
+    def false_healthy(self) -> int | None:
+        count = sum(row[0] for row in self.confusion[1:])
+        is_tested = any(state is not State.HEALTHY for state in self.tested_states)
+        return count if count or is_tested else None
+
+    @property
+    def missed_4s(self) -> int | None:
+        if State.SERVICE_NOW not in self.tested_states:
+            return None
         return self.by_state[-1] - self.confusion[-1][-1]
 
     @property
@@ -85,6 +99,8 @@ class Scores(Record):
 
     @property
     def f1(self) -> float | None:
+        if self.missed_4s is None:
+            return None
         found = 2 * self.confusion[-1][-1]
         return _ratio(found, found + self.false_4s + self.missed_4s)
 
@@ -92,8 +108,13 @@ class Scores(Record):
 class Accuracy(Scores):
     """Scores on recordings that no fit, search or early stop had heard, nor their group."""
 
-    held_out_by: Literal["recording", "group", "cycle"]
+    held_out_by: HeldOutBy
     groups: NonNegativeInt
+
+    @property
+    def tested_states(self) -> list[State]:
+        """A state in only one unit was judged by a model that had never heard it."""
+        return [state for state in super().tested_states if self.units[state - 1] > 1]
 
 
 def score(answers: Iterable[tuple[State, State | None, str]]) -> Scores:

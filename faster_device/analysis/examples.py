@@ -3,7 +3,7 @@
 from __future__ import annotations  # So that a verdict need not load np.random.
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from operator import attrgetter
@@ -73,13 +73,30 @@ def kinds_of(examples: Sequence[Example]) -> list[Kind]:
 
 
 def unit_of(examples: Sequence[Example]) -> Unit:
-    """Whole cycles are held out if every state is heard in two of them, and otherwise groups."""
+    """Choose whole cycles to hold out if there are enough of them, and otherwise groups."""
     has_cycles = all(example.cycle for example in examples)
-    return (
-        by_cycle
-        if has_cycles and min(units_by_state(examples, by_cycle).values()) > 1
-        else by_group
-    )
+    heard = [(example.state, example.cycle) for example in examples]
+    return by_cycle if has_cycles and can_hold_out_cycles(heard) else by_group
+
+
+def can_hold_out_cycles(heard: Sequence[tuple[State, Hashable]]) -> bool:
+    """Say, from each recording's state and cycle, whether to test on whole cycles.
+
+    A rare state then goes untested, rather than making the test easier for all the others. A
+    second cycle that has only just begun is too little to learn from.
+    """
+    tested = states_in_several(heard)
+    untested = {state for state, _ in heard} - tested
+    if not untested:
+        return bool(tested)
+    is_one_rare = len(tested) > 1 and len(untested) == 1
+    return is_one_rare or len(states_in_several(heard, fewest=3)) > 1
+
+
+def states_in_several(heard: Iterable[tuple[State, Hashable]], fewest: int = 2) -> set[State]:
+    """Find the states that are in several units, from each recording's state and unit."""
+    counts = Counter(state for state, _ in set(heard))
+    return {state for state, count in counts.items() if count >= fewest}
 
 
 def units_by_state(examples: Sequence[Example], unit: Unit) -> Counter[State]:

@@ -110,22 +110,38 @@ class Model(Record):
 
     def _caveats(self) -> dict[Mark, str]:
         caveats = {}
-        if self.layers and not (self.accuracy and self.accuracy.beats_chance):
-            reason = "did no better than chance" if self.accuracy else "was never tested"
-            caveats[Mark.UNTRUSTED_MODEL] = (
-                f"The model cannot be trusted: it {reason} on recordings that it had not heard."
-            )
+        if self.layers and (reason := self._why_untrusted()):
+            caveats[Mark.UNTRUSTED_MODEL] = f"The model cannot be trusted: {reason}."
         if self.provisional:
             caveats[Mark.PROVISIONAL_MODEL] = (
                 "The model is provisional: it needs ten recordings, from more than one day."
             )
-        if unheard := [str(state.value) for state in State if state not in self.states]:
-            caveats[Mark.UNHEARD_STATES] = (
-                f"The model has never heard state {' or '.join(unheard)}."
-            )
+        if gaps := self._gaps_in_states():
+            caveats[Mark.UNHEARD_STATES] = f"The model {' and '.join(gaps)}."
         if self.simulated:
             caveats[Mark.SIMULATED] = "The model was trained on simulated sound."
         return caveats
+
+    def _why_untrusted(self) -> str | None:
+        if not self.accuracy:
+            return "it was never tested on recordings that it had not heard"
+        if not self.accuracy.beats_chance:
+            return "it did no better than chance on recordings that it had not heard"
+        if self.accuracy.held_out_by == "file":
+            return "nothing shows that the recordings in its test were independent"
+        if 2 * self.accuracy.recordings < len(self.heard):
+            return "most of the recordings that it learnt could not be in its test"
+        return None
+
+    def _gaps_in_states(self) -> list[str]:
+        gaps = []
+        if unheard := [str(state.value) for state in State if state not in self.states]:
+            gaps.append(f"has never heard state {' or '.join(unheard)}")
+        if self.accuracy:
+            counts = self.accuracy.by_state
+            if unscored := [str(state.value) for state in self.states if not counts[state - 1]]:
+                gaps.append(f"was not tested on state {' or '.join(unscored)}")
+        return gaps
 
     @model_validator(mode="after")
     def _parts_fit_together(self) -> Self:

@@ -1,4 +1,5 @@
 import json
+from collections.abc import Sequence
 from pathlib import Path
 
 import click
@@ -45,18 +46,21 @@ def _as_json(evaluation: Evaluation) -> str:
 
 
 def _as_text(scores: Scores) -> str:
-    rows = [("True \\ given", *(state.value for state in State), "none")]
+    lines = [_row("True \\ given", [*(state.value for state in State), "none"])]
     for state, counts, withheld in zip(State, scores.confusion, scores.withheld, strict=True):
-        rows.append((state.headline, *counts, withheld))
-    return "\n".join(
-        [
-            *(f"{name:<14}" + "".join(f"{cell:>6}" for cell in cells) for name, *cells in rows),
-            "",
-            *figures(scores),
+        is_tested = state in scores.tested_states
+        lines.append(_row(state.headline, [*counts, withheld] if is_tested else ["  not tested"]))
+    lines += ["", *figures(scores)]
+    if State.SERVICE_NOW in scores.tested_states:
+        lines.append(
             f"State 4: precision {_figure(scores.precision)}, recall {_figure(scores.recall)}, "
-            f"F1 {_figure(scores.f1)}",
-        ]
-    )
+            f"F1 {_figure(scores.f1)}"
+        )
+    return "\n".join(lines)
+
+
+def _row(name: str, cells: Sequence[object]) -> str:
+    return f"{name:<14}" + "".join(f"{cell:>6}" for cell in cells)
 
 
 def _figure(ratio: float | None) -> str:

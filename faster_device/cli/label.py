@@ -15,7 +15,8 @@ from faster_device.formats.service_log import of_machines, read_service_log
 from faster_device.formats.text import plural
 from faster_device.formats.time_zones import read_time_zone
 from faster_device.reading import State
-from faster_device.training.proposals import with_proposals
+from faster_device.training.proposals import UNCONFIRMED_WEAR, with_proposals
+from faster_device.training.recording_times import with_times
 
 
 @click.command("label")
@@ -40,8 +41,8 @@ def command(
 ) -> None:
     """Propose states from the dates in SERVICE_LOG, as a label table to review.
 
-    RECORDINGS is a table with the columns file and recorded_at, or a folder that a box exported,
-    whose own service log is the default. States that are already given stay as they are.
+    RECORDINGS is a table with the columns file and recorded_at, or a folder, whose own service log
+    is the default. Times also come from the files' names and metadata. Given states stay.
 
     \b
     faster label stick/faster/machines/mill-a
@@ -61,11 +62,11 @@ def command(
             f"Name one machine's folder, such as {min(machines.values())}.",
         )
     zone, on_note = _zone(time_zone), partial(click.echo, err=True)
-    rows = read_label_rows(recordings, zone, on_note)
+    rows = with_times(read_label_rows(recordings, zone, on_note), zone, on_note)
     if not any(row.recorded_at for row in rows):
         raise LabelError(
             f"No recording in {recordings} has a time",
-            "Give a table with a recorded_at column, or keep the box's file names.",
+            "Give a table with a recorded_at column, or keep the recorder's own file names.",
         )
     named = {read_slug(machine)} if machine else {row.machine or "" for row in rows}
     log = service_log or _log_in(folder)
@@ -107,4 +108,10 @@ def _summarise(rows: list[LabelRow], proposed: list[LabelRow], output: Path) -> 
         click.echo(f"{new[state]:6} proposed as {state.headline}")
     click.echo(f"{len(rows) - new.total():6} already had a state")
     click.echo(f"{new[None]:6} left blank, each with its reason in the note column")
+    is_withheld = any(UNCONFIRMED_WEAR in (row.note or "") for row in proposed if not row.state)
+    if is_withheld and all(row.state is not State.SERVICE_NOW for row in proposed):
+        click.echo(
+            f"No recording has state 4, because the log {UNCONFIRMED_WEAR}. A model would be "
+            'unable to say "Service now": write yes under worn for each service that found them so.'
+        )
     click.echo("Review it with someone who knows the machine, then give it to `faster train`.")

@@ -74,12 +74,13 @@ def command(labels: Path, output: Path, report: Path | None, **options: Any) -> 
 
 
 def _summarise(training: Training, output: Path) -> None:
+    for line in training.summary:
+        click.echo(line)
     click.echo(
         f"Wrote model {training.model.id} to {output}, from {training.recordings} recordings "
         f"({training.windows} windows)."
     )
-    for line in [training.method, *training.summary]:
-        click.echo(line)
+    click.echo(training.method)
     for note in training.notes:
         click.echo(note, err=True)
     for step in training.advice:

@@ -1,18 +1,18 @@
 """The label table: which recording shows which state."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, tzinfo
-from functools import cache
 from pathlib import Path, PurePosixPath
 
 from faster_device.errors import LabelError, TableError
 from faster_device.files import write_atomically
-from faster_device.formats import stick
+from faster_device.formats import sound_files, stick
 from faster_device.formats.cells import is_unknown, read_id, read_slug, read_state
 from faster_device.formats.headings import Columns
 from faster_device.formats.named_files import NamedFiles
+from faster_device.formats.sound_files import FileKind, Found, list_files_below
 from faster_device.formats.table import (
     TABLE_SUFFIXES,
     OnNote,
@@ -24,9 +24,6 @@ from faster_device.formats.table import (
 )
 from faster_device.formats.text import folded, quoted
 from faster_device.reading import LONGEST_CONDITION, State
-
-SOUND_SUFFIXES = stick.READABLE_SOUND | {".m4a"}
-"""What counts as a recording in a folder. An .m4a does, so that it is refused and not skipped."""
 
 PROPOSED_LABELS = "proposed-labels.csv"
 
@@ -81,8 +78,8 @@ def read_labels(source: Path, on_note: OnNote | None = None) -> list[Label]:
             "or let `faster label` propose states."
         )
         raise TableError(f"{source} gives no recording a state", remedy)
-    if on_note and (blank := [row.path.name for row in rows if row.state is None]):
-        names = ", ".join(blank[:3]) + (", ..." if len(blank) > 3 else "")
+    if on_note and (blank := [row.path for row in rows if row.state is None]):
+        names = sound_files.list_files(blank, among=[row.path for row in rows])
         on_note(f"Left out {len(blank)} of {len(rows)} recordings for lack of a state: {names}")
     return labels
 
@@ -105,6 +102,36 @@ def parse_label_rows(
 
 def is_label_table(path: Path) -> bool:
     return path.stem.lower() == "labels" and path.suffix.lower() in TABLE_SUFFIXES
+
+
+def state_of_subfolder(folder: Path, path: Path) -> State | None:
+    """Read the state that names the subfolder of `folder` in which `path` lies, if one does."""
+    with suppress(ValueError, IndexError):
+        return read_state(path.relative_to(folder).parts[0])
+    return None
+
+
+def rows_by_subfolder(folder: Path, sounds: Iterable[Path]) -> list[LabelRow]:
+    """Make a row for each recording of a folder that has no label table."""
+    return [_with_origin(LabelRow(path, state_of_subfolder(folder, path))) for path in sounds]
+
+
+def unreadable_by_state(folder: Path, found: Sequence[Found]) -> dict[State, list[Path]]:
+    """Find what a state's subfolder holds in place of recordings that can be opened.
+
+    That is anything out of reach and, where there is nothing else, hidden files and tables.
+    """
+    heard = {state_of_subfolder(folder, path) for path in sound_files.sounds_in(found)}
+    unreadable: dict[State, list[Path]] = {}
+    for each in found:
+        state = state_of_subfolder(folder, each.path)
+        may_hold_samples = each.kind is not FileKind.NO_SOUND or (
+            each.path.suffix.lower() in TABLE_SUFFIXES
+        )
+        is_instead = state not in heard and may_hold_samples
+        if state and (is_instead or each.kind is FileKind.UNREACHABLE):
+            unreadable.setdefault(state, []).append(each.path)
+    return unreadable
 
 
 def labelled(rows: Iterable[LabelRow]) -> list[Label]:
@@ -142,42 +169,58 @@ def file_cell(file: Path, folder: Path) -> str:
 def _rows_of(
     source: Path, zone: tzinfo, on_note: OnNote | None, *, for_training: bool
 ) -> list[LabelRow]:
-    if source.is_dir():
-        tables = [path for path in stick.entries(source) if is_label_table(path)]
-        if len(tables) > 1:
-            raise TableError(
-                f"{source} holds both {tables[0].name} and {tables[1].name}", "Name the one to use."
-            )
-        if not tables:
-            return _folder_rows(source)
-        source = tables[0]
-    table = read_table(source, COLUMNS, ["file", "state"] if for_training else ["file"])
+    if not source.is_dir():
+        return _table_rows(source, zone, on_note, for_training=for_training)
+    tables = [path for path in stick.entries(source) if is_label_table(path)]
+    if len(tables) > 1:
+        raise TableError(
+            f"{source} holds both {tables[0].name} and {tables[1].name}", "Name the one to use."
+        )
+    found = list(sound_files.search(source))
+    notes = list(sound_files.notes_on_passed_over(found, source))
+    if tables:
+        rows = _table_rows(tables[0], zone, on_note, for_training=for_training)
+        listed = {row.path.resolve() for row in rows}
+        if unlisted := [p for p in sound_files.sounds_in(found) if p.resolve() not in listed]:
+            names = list_files_below(source, unlisted)
+            notes.append(f"Passed over what {tables[0].name} does not list: {names}.")
+    else:
+        rows = _folder_rows(source, found)
+    if on_note:
+        for note in notes:
+            on_note(note)
+    return rows
+
+
+def _table_rows(
+    path: Path, zone: tzinfo, on_note: OnNote | None, *, for_training: bool
+) -> list[LabelRow]:
+    table = read_table(path, COLUMNS, ["file", "state"] if for_training else ["file"])
     table.tell(on_note)
-    files = NamedFiles(source.parent)
+    files = NamedFiles(path.parent)
     # Training leaves blank rows out, so their files need not be there.
     if rows := _parse(table, zone, files.find, files.guess if for_training else files.find):
         return rows
-    raise TableError(f"{source} lists no recordings", "Add a row for each recording.")
+    raise TableError(f"{path} lists no recordings", "Add a row for each recording.")
 
 
-def _folder_rows(folder: Path) -> list[LabelRow]:
-    @cache
-    def state_of(subfolder: str) -> State | None:
-        with suppress(ValueError):
-            return read_state(subfolder)
-        return None
-
-    rows = [
-        _with_origin(LabelRow(path, state_of(path.relative_to(folder).parts[0])))
-        for path in stick.files_below(folder)
-        if path.suffix.lower() in SOUND_SUFFIXES
-    ]
-    if not rows:
-        raise TableError(
-            f"{folder} holds no {stick.LABELS} and no recordings",
-            "Give a label table, or a folder with one subfolder per state.",
+def _folder_rows(folder: Path, found: Sequence[Found]) -> list[LabelRow]:
+    if unreadable := unreadable_by_state(folder, found):
+        faults = "; ".join(
+            f"state {state.value} has {list_files_below(folder, paths)}"
+            for state, paths in sorted(unreadable.items())
         )
-    return rows
+        raise TableError(
+            f"{folder} holds what cannot be read as recordings: {faults}",
+            "Put WAV or FLAC files in their place, not hidden, locked or behind a broken link; "
+            "or move them out of the folder.",
+        )
+    if rows := rows_by_subfolder(folder, sound_files.sounds_in(found)):
+        return rows
+    raise TableError(
+        f"{folder} holds no {stick.LABELS} and no recordings",
+        "Give a label table, or a folder with one subfolder per state.",
+    )
 
 
 def _with_origin(row: LabelRow) -> LabelRow:

@@ -5,7 +5,6 @@ import shutil
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -98,6 +97,7 @@ class _Intake:
     def add(self, rows: Sequence[LabelRow], done: int, total: int) -> None:
         known, offers = self._shelf.load().recordings, []
         fresh: dict[str, Recording] = {}
+        failures: list[LabelRow] = []
         try:
             for place, row in enumerate(rows, start=done):
                 self._job.progress(
@@ -107,6 +107,7 @@ class _Intake:
                     found = self._identify(row)
                 except OSError as error:
                     self._job.problems.append(f"Cannot read {self._name(row)}: {error.strerror}.")
+                    failures.append(row)
                     continue
                 found = known.get(found.key) or fresh.setdefault(found.key, found)
                 if not (path := self._shelf.path_of(found)).exists():
@@ -114,8 +115,17 @@ class _Intake:
                     copy_atomically(row.path, path)
                 offers.append((found.key, row))
             inspected = list(in_parallel(self._inspect, fresh.values()))
-            self._job.problems += [each for each in inspected if isinstance(each, str)]
-            self._save({e.key: e for e in inspected if isinstance(e, Recording)}, offers)
+            faults = {
+                key: each
+                for key, each in zip(fresh, inspected, strict=True)
+                if isinstance(each, str)
+            }
+            for key, row in offers:
+                if key in faults:  # Files that hold the same bytes each get the message.
+                    self._job.problems.append(faults[key].replace(fresh[key].name, self._name(row)))
+                    failures.append(row)
+            readable = {each.key: each for each in inspected if isinstance(each, Recording)}
+            self._save(readable, offers, failures)
         finally:
             for key in fresh.keys() - self._shelf.load().recordings.keys():
                 shutil.rmtree(self._shelf.folder_of(key), ignore_errors=True)
@@ -153,11 +163,17 @@ class _Intake:
         facts = {"problem": found.problem, "explanation": found.explanation}
         return recording.model_copy(update=vars(found.header) | facts)
 
-    def _save(self, fresh: dict[str, Recording], offers: list[tuple[str, LabelRow]]) -> None:
+    def _save(
+        self,
+        fresh: dict[str, Recording],
+        offers: list[tuple[str, LabelRow]],
+        failures: list[LabelRow],
+    ) -> None:
         with self._shelf.editing() as workspace:
+            for _, row in offers:
+                workspace.unreadable.pop(self._name(row), None)
+            workspace.unreadable |= {self._name(row): row.state for row in failures if row.state}
             for key, row in offers:
-                if named := stick.RecordingName.read(row.path.name):
-                    row = replace(row, recorded_at=row.recorded_at or named.recorded_at)
                 self._first_names.setdefault(key, self._name(row))
                 if known := workspace.recordings.get(key):
                     self._counts["known"] += 1

@@ -18,7 +18,8 @@ from faster_device.training.proposals import propose
 def rows_of(shelf: Shelf, workspace: Workspace) -> list[LabelRow]:
     """The service log names the cycles, so that training can hold whole ones out.
 
-    A state that it gave, and no longer bears out, is left blank.
+    A state that it gave, and no longer bears out, is left blank. A file's own date does not show
+    that it is independent of the others, so it gives neither a time nor a cycle.
     """
     usable = workspace.usable
     proposals = propose((each.tags.recorded_at for each in usable), workspace.entries)
@@ -27,9 +28,12 @@ def rows_of(shelf: Shelf, workspace: Workspace) -> list[LabelRow]:
             shelf.path_of(each),
             machine=shelf.machine.id,
             recording_id=each.recording_id,
-            cycle=proposal.cycle or each.tags.cycle,
+            cycle=(None if each.is_dated_by_file else proposal.cycle) or each.tags.cycle,
+            recorded_at=None if each.is_dated_by_file else each.tags.recorded_at,
             state=None if each.is_outdated(proposal.state) else each.tags.state,
-            **{name: value for name, value in each.tags if name not in ("cycle", "state")},
+            group=each.tags.group,
+            condition=each.tags.condition,
+            note=each.tags.note,
         )
         for each, proposal in zip(usable, proposals, strict=True)
     ]

@@ -3,32 +3,47 @@
 from collections import Counter
 from collections.abc import Sequence
 from datetime import tzinfo
+from itertools import chain, islice
 from pathlib import Path
 
 from faster_device.errors import FasterError
-from faster_device.formats import stick
+from faster_device.formats import sound_files, stick
 from faster_device.formats.labels import (
-    SOUND_SUFFIXES,
     LabelRow,
     is_label_table,
     parse_label_rows,
-    read_label_rows,
+    rows_by_subfolder,
+    unreadable_by_state,
 )
 from faster_device.formats.named_files import NamedFiles
+from faster_device.formats.sound_files import FileKind, Found
 from faster_device.formats.table import TABLE_SUFFIXES
 from faster_device.formats.text import plural
 from faster_device.studio.jobs import Account
 from faster_device.studio.wording import safe_name
+from faster_device.training.recording_times import with_times
 
 MOST_FILES = 20_000
 
 
 def rows_in(folder: Path, zone: tzinfo, account: Account) -> list[LabelRow]:
-    """Every recording in or below a folder, with what its table or its subfolder says of it."""
-    sounds = _sounds_in(folder, account)
-    tables = [path for path in stick.entries(folder) if is_label_table(path)]
-    if not tables:
-        return read_label_rows(folder) if sounds else []
+    """List every recording in or below a folder, with what its table, place or file says of it."""
+    found = _search(folder)
+    sounds = sound_files.sounds_in(found)
+    if tables := [path for path in stick.entries(folder) if is_label_table(path)]:
+        rows = _rows_by_table(folder, tables, sounds, zone, account)
+    else:
+        # Each of these is added or fails by name, so that no state is lost unnoticed.
+        unreadable = chain(*unreadable_by_state(folder, found).values())
+        rows = rows_by_subfolder(folder, [*sounds, *unreadable])
+    listed = {row.path for row in rows}
+    _name_passed_over([each for each in found if each.path not in listed], folder, account)
+    return with_times(rows, zone, account.problems.append)
+
+
+def _rows_by_table(
+    folder: Path, tables: Sequence[Path], sounds: Sequence[Path], zone: tzinfo, account: Account
+) -> list[LabelRow]:
     rows = {path.resolve(): LabelRow(path, None) for path in sounds}
     files, by_name = NamedFiles(folder), _unique_names(sounds)
 
@@ -52,21 +67,25 @@ def rows_in(folder: Path, zone: tzinfo, account: Account) -> list[LabelRow]:
     return list(rows.values())
 
 
-def _sounds_in(folder: Path, account: Account) -> list[Path]:
-    sounds, others = [], []
-    for count, path in enumerate(stick.files_below(folder)):
-        if count == MOST_FILES:
-            raise FasterError(
-                f"{folder} holds over {MOST_FILES:,} files", "Open the one with the recordings."
-            )
-        if path.suffix.lower() in SOUND_SUFFIXES:
-            sounds.append(path)
-        elif path.suffix.lower() not in TABLE_SUFFIXES:
-            others.append(safe_name(path.name))
+def _search(folder: Path) -> list[Found]:
+    found = list(islice(sound_files.search(folder), MOST_FILES + 1))
+    if len(found) > MOST_FILES:
+        raise FasterError(
+            f"{folder} holds over {MOST_FILES:,} files", "Open the one with the recordings."
+        )
+    return found
+
+
+def _name_passed_over(found: Sequence[Found], folder: Path, account: Account) -> None:
+    account.problems += sound_files.notes_on_passed_over(found, folder)
+    others = [
+        safe_name(each.path.name)
+        for each in found
+        if each.kind is FileKind.NO_SOUND and each.path.suffix.lower() not in TABLE_SUFFIXES
+    ]
     if others:
         names = ", ".join(others[:5]) + (", ..." if others[5:] else "")
         account.lines.append(f"Passed over {plural(len(others), 'file')} of another kind: {names}")
-    return sounds
 
 
 def _unique_names(paths: Sequence[Path]) -> dict[str, Path]:

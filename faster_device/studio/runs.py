@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 from pydantic import TypeAdapter
@@ -10,10 +11,13 @@ from faster_device.analysis.model import Model
 from faster_device.errors import FasterError, ModelError, StorageError
 from faster_device.files import make_directory, write_atomically
 from faster_device.formats.labels import labelled
-from faster_device.studio import comparison, labelling
+from faster_device.reading import State
+from faster_device.studio import comparison, labelling, service
 from faster_device.studio.jobs import Account, Cancelled, Job
 from faster_device.studio.store import Shelf
 from faster_device.studio.workspace import Run, Workspace
+from faster_device.training import wording
+from faster_device.training.fitness import Fitness, fitness_of
 from faster_device.training.options import Options
 from faster_device.training.results import Training
 from faster_device.training.trainer import train
@@ -49,8 +53,8 @@ def train_workspace(shelf: Shelf, options: Options, job: Job) -> None:
 def compare(shelf: Shelf, number: int, other: int, job: Job) -> None:
     workspace, job.run = shelf.load(), number
     new, old = (
-        comparison.Contender(shelf.model(each), training_of(shelf, workspace.runs[each]))
-        for each in (number, other)
+        comparison.Contender(run.title, shelf.model(run.number), training_of(shelf, run))
+        for run in (workspace.runs[number], workspace.runs[other])
     )
     labels = labelled(labelling.rows_of(shelf, workspace))
     result = comparison.compare(new, old, other, labels, shelf.cache_dir, job.progress)
@@ -58,13 +62,24 @@ def compare(shelf: Shelf, number: int, other: int, job: Job) -> None:
 
 
 def training_of(shelf: Shelf, run: Run) -> Training | None:
+    """Give what training told of a model that was made here, with its summary worded afresh.
+
+    The stored summary may come from an earlier release, and knows nothing of the service log.
+    """
     if run.origin != "studio":
         return None
-    path = shelf.run_file(run.number, "training.json")
-    try:
-        return _trainings().validate_json(path.read_bytes())
-    except (OSError, ValueError):
-        raise StorageError(f"{path} is missing or damaged", "Train again.") from None
+    training = shelf.read_run_file(run.number, "training.json", _read_training)
+    headline, *rest = wording.summary(training.model, training.held_out)
+    if State.SERVICE_NOW not in training.model.states and (
+        cause := service.why_no_state_4(shelf.load())
+    ):
+        headline = f"{headline} {cause}"
+    return replace(training, summary=[headline, *rest])
+
+
+def fitness_of_run(shelf: Shelf, run: Run) -> Fitness:
+    training = training_of(shelf, run)
+    return fitness_of(shelf.model(run.number), training.held_out if training else ())
 
 
 def comparison_of(shelf: Shelf, run: Run) -> comparison.Comparison | None:
@@ -123,6 +138,13 @@ def _keep(shelf: Shelf, workspace: Workspace, model: Model, facts: dict[str, Any
     run = Run(number=number, model_id=model.id, created_at=model.created_at, **facts)
     workspace.runs[number] = run
     return run
+
+
+def _read_training(path: Path) -> Training:
+    try:
+        return _trainings().validate_json(path.read_bytes())
+    except (OSError, ValueError):
+        raise StorageError(f"{path} is missing or damaged", "Train again.") from None
 
 
 @cache

@@ -12,10 +12,11 @@ from faster_device.formats.service_log import is_typed, of_machines, read_servic
 from faster_device.formats.table import OnNote, Source
 from faster_device.formats.text import plural
 from faster_device.formats.validation import list_faults
+from faster_device.reading import State
 from faster_device.studio.jobs import Account
 from faster_device.studio.store import Shelf, Store
 from faster_device.studio.workspace import Logged, Recording, Workspace
-from faster_device.training.proposals import Proposal, propose
+from faster_device.training.proposals import UNCONFIRMED_WEAR, Proposal, propose
 
 YOU = "you"
 _DASHBOARD = "the dashboard"
@@ -51,6 +52,21 @@ def suggestions(workspace: Workspace) -> list[Suggestion]:
 
 def count_outdated(workspace: Workspace) -> int:
     return sum(each.recording.is_outdated(each.proposal.state) for each in suggestions(workspace))
+
+
+def why_no_state_4(workspace: Workspace) -> str | None:
+    """Explain, if services of unknown outcome are why no recording has or is offered state 4."""
+    found = suggestions(workspace)
+    states = {state for each in found for state in (each.proposal.state, each.recording.tags.state)}
+    if State.SERVICE_NOW in states or not any(
+        UNCONFIRMED_WEAR in each.proposal.reason for each in found
+    ):
+        return None
+    return (
+        'The service log gives no recording state 4, because its services are left at "Not known". '
+        "If a service found the parts worn, add its date again on the Service log page with "
+        '"Worn". Then accept the proposals, and train.'
+    )
 
 
 def own_entries(machine: Machine, source: Source, on_note: OnNote) -> list[ServiceEntry]:

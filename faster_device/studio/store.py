@@ -76,7 +76,10 @@ class Shelf:
         return self.folder / "models" / str(number) / name
 
     def model(self, number: int) -> Model:
-        return self._files.read(self.run_file(number, "model.json"), load_model)
+        return self.read_run_file(number, "model.json", load_model)
+
+    def read_run_file(self, number: int, name: str, parse: Callable[[Path], _Content]) -> _Content:
+        return self._files.read(self.run_file(number, name), parse)
 
 
 class Store:

@@ -82,6 +82,11 @@ class Recording(Record):
     aside: str | None = None
     """Why it is left out of training."""
 
+    @property
+    def is_dated_by_file(self) -> bool:
+        """Whether its time is only that of the file's last change, which copying can alter."""
+        return self.file_time == self.tags.recorded_at != self.offered.recorded_at
+
     def is_outdated(self, proposed: State | None) -> bool:
         """Whether its state came from the service log, which now proposes another or none."""
         return self.is_proposed and proposed != self.tags.state
@@ -154,6 +159,8 @@ class Workspace(BaseModel):
     reviewed: dict[str, Finding] = {}
     runs: dict[int, Run] = {}
     in_use: int | None = None
+    unreadable: dict[str, State] = {}
+    """The state of each labelled file that could not be added, by its name."""
 
     @property
     def kept(self) -> list[Recording]:
@@ -163,6 +170,16 @@ class Workspace(BaseModel):
     def usable(self) -> list[Recording]:
         """Until it is reviewed, one with a finding may be another machine's sound."""
         return [each for each in self.kept if not self.open_finding(each)]
+
+    @property
+    def lost_states(self) -> dict[State, list[str]]:
+        """Give each state that has only files that could not be added, with their names."""
+        here = {each.tags.state for each in self.recordings.values()}
+        lost: dict[State, list[str]] = {}
+        for name, state in sorted(self.unreadable.items()):
+            if state not in here:
+                lost.setdefault(state, []).append(name)
+        return lost
 
     @property
     def entries(self) -> list[ServiceEntry]:

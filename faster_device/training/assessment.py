@@ -8,7 +8,6 @@ from faster_device.analysis.accuracy import Accuracy, score
 from faster_device.analysis.examples import (
     Example,
     Split,
-    by_cycle,
     folds,
     kinds_of,
     unit_of,
@@ -22,7 +21,7 @@ from faster_device.analysis.verdicts import decide
 from faster_device.training.auto_recipe import Candidate
 from faster_device.training.choice import Choice
 from faster_device.training.dataset import Dataset
-from faster_device.training.results import Curve, HeldOut
+from faster_device.training.results import Curve, HeldOut, untested_states
 
 FOLDS = 4
 
@@ -30,7 +29,7 @@ _CURVE_POINTS = 4
 
 
 def outer_folds(examples: Sequence[Example], rng: np.random.Generator) -> list[Split]:
-    """None unless two states can each be both learnt and tested."""
+    """Give no folds unless two states can each be both learnt and tested."""
     counts = units_by_state(examples, unit_of(examples)).values()
     return folds(examples, FOLDS, rng) if sum(count > 1 for count in counts) > 1 else []
 
@@ -59,15 +58,26 @@ def try_out(
     ]
 
 
+def tested_only(held_out: Sequence[HeldOut]) -> list[HeldOut]:
+    """Drop the verdicts on states that the judging model had never heard, which test nothing."""
+    untested = untested_states(held_out)
+    tested = [each for each in held_out if each.label.state not in untested]
+    return tested if len({each.label.state for each in tested}) > 1 else []
+
+
 def accuracy_of(dataset: Dataset, held_out: Sequence[HeldOut]) -> Accuracy | None:
     if not held_out:
         return None
-    unit = unit_of(dataset.examples)
+    unit = unit_of(dataset.testable)
     unit_by_label = {dataset.labels[example.id]: unit(example) for example in dataset.examples}
-    scores = score((h.label.state, h.verdict.state, unit_by_label[h.label]) for h in held_out)
-    groups = len(set(unit_by_label.values()))
-    by = "cycle" if unit is by_cycle else "group" if groups < len(held_out) else "recording"
-    return Accuracy(**scores.model_dump(), held_out_by=by, groups=groups)
+    answers = [
+        (each.label.state, each.verdict.state, unit_by_label[each.label]) for each in held_out
+    ]
+    return Accuracy(
+        **score(answers).model_dump(),
+        held_out_by=dataset.held_out_by,
+        groups=len({name for *_, name in answers}),
+    )
 
 
 def learning_curve(usual: Candidate, splits: Sequence[Split], rng: np.random.Generator) -> Curve:

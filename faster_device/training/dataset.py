@@ -3,9 +3,11 @@
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import UTC
 from pathlib import Path
 from typing import TypeVar
 
+from faster_device.analysis.accuracy import HeldOutBy
 from faster_device.analysis.analyser import CUT_OFF_NOTE
 from faster_device.analysis.examples import Example
 from faster_device.analysis.hearing import FeatureSettings, Hearing
@@ -15,15 +17,18 @@ from faster_device.analysis.verdicts import unusable
 from faster_device.analysis.wavelet import WaveletSettings
 from faster_device.errors import RecordingError, TrainingError
 from faster_device.formats.labels import Label, read_labels
-from faster_device.formats.validation import list_faults
+from faster_device.formats.sound_files import list_files
 from faster_device.reading import Verdict
 from faster_device.training.cache import Cache
-from faster_device.training.grouping import groups_and_cycles, near_copies
+from faster_device.training.grouping import group_labels
+from faster_device.training.near_copies import near_copies
 from faster_device.training.progress import Progress, work_through
+from faster_device.training.recording_times import with_times
 
 Result = TypeVar("Result")
 
 _DEEPEST_SEARCHED_LEVEL = 10
+_MOST_FAULTS_EXPLAINED = 10
 
 
 @dataclass(frozen=True)
@@ -34,8 +39,17 @@ class Dataset:
     left_out: list[tuple[Label, Verdict]]
     notes: list[str]
     """On the recordings that were kept."""
+    held_out_by: HeldOutBy
+    strays: list[Example]
+    """The model learns these, but nothing shows on which side of a split they belong."""
+    strays_lack: str
     _hearings: dict[tuple[str, FeatureSettings], Hearing]
     _views: dict[tuple[str, FeatureSettings], Example] = field(default_factory=dict)
+
+    @property
+    def testable(self) -> list[Example]:
+        strays = set(self.strays)
+        return [example for example in self.examples if example not in strays]
 
     def view(self, examples: Sequence[Example], settings: FeatureSettings) -> list[Example]:
         """The same recordings with other features."""
@@ -51,11 +65,12 @@ class Dataset:
 
 
 def as_labels(labels: AnyPath | Sequence[Label], notes: list[str]) -> list[Label]:
+    """Read a table, a folder or a list as labels, with the times that their files give."""
     if isinstance(labels, str | os.PathLike):
-        return read_labels(Path(labels), notes.append)
+        labels = read_labels(Path(labels), notes.append)
     if not labels:
         raise TrainingError("No recording has a state", "Give some recordings a state.")
-    return list(labels)
+    return with_times(labels, UTC, notes.append)
 
 
 def read_each(
@@ -69,18 +84,14 @@ def read_each(
         except RecordingError as error:
             return error
 
-    results, faults = [], []
+    results, faults = [], {}
     for label, result in zip(labels, work_through(stage, attempt, labels, progress), strict=True):
-        if not isinstance(result, RecordingError):
-            results.append(result)
+        if isinstance(result, RecordingError):
+            faults[label.path] = result
         else:
-            where = "" if str(label.path) in result.cause else f"{label.path}: "
-            faults.append((where + result.cause.rstrip("."), result.remedy.rstrip(".")))
+            results.append(result)
     if faults:
-        raise TrainingError(
-            list_faults([cause for cause, _ in faults]),
-            f"{faults[0][1]}; or leave those recordings out.",
-        )
+        raise _unreadable(faults, labels)
     return results
 
 
@@ -102,7 +113,8 @@ def load_dataset(
     kept: dict[str, tuple[Label, list[Study]]] = {}
     copies: list[tuple[str, Label]] = []
     left_out, notes = [], []
-    for label, heard in zip(labels, studies, strict=True):
+    # Of several copies, the one whose row says most is kept.
+    for label, heard in sorted(zip(labels, studies, strict=True), key=lambda pair: _gaps(pair[0])):
         refusals = (unusable(each.hearing, listened[0].window_s) for each in heard)
         if refusal := next(filter(None, refusals), None):
             left_out.append((label, refusal))
@@ -123,14 +135,14 @@ def load_dataset(
     ]
     # A copy is not learnt, but it still ties its own group to the original's.
     ties += [(ids.index(id_), place) for place, (id_, _) in enumerate(copies, start=len(ids))]
-    groups, cycles = groups_and_cycles([*ordered, *(label for _, label in copies)], ties)
+    grouping = group_labels([*ordered, *(label for _, label in copies)], ties)
     examples = [
         Example(
             id=id_,
             state=ordered[index].state,
             condition=ordered[index].condition or "",
-            group=ids[groups[index]],
-            cycle=ids[cycles[index]] if cycles else None,
+            group=ids[grouping.groups[index]],
+            cycle=ids[grouping.cycles[index]] if grouping.cycles else None,
             settings=listened[0],
             hearing=hearings[index],
         )
@@ -141,7 +153,16 @@ def load_dataset(
         for id_ in ids
         for settings, each in zip(listened, kept[id_][1], strict=True)
     }
-    return Dataset(examples, dict(zip(ids, ordered, strict=True)), left_out, notes, by_settings)
+    return Dataset(
+        examples,
+        dict(zip(ids, ordered, strict=True)),
+        left_out,
+        notes,
+        grouping.held_out_by,
+        [examples[index] for index in grouping.strays if index < len(examples)],
+        grouping.strays_lack,
+        by_settings,
+    )
 
 
 def deepest_searched_level(settings: WaveletSettings) -> int:
@@ -154,6 +175,24 @@ def as_listened(settings: FeatureSettings) -> FeatureSettings:
         return settings
     levels = max(settings.levels, deepest_searched_level(settings))
     return settings.model_copy(update={"levels": levels})
+
+
+def _unreadable(faults: dict[Path, RecordingError], labels: Sequence[Label]) -> TrainingError:
+    """Explain the first few faults, and name the other files."""
+    paths = list(faults)
+    causes = [
+        ("" if str(path) in faults[path].cause else f"{path}: ") + faults[path].cause.rstrip(".")
+        for path in paths[:_MOST_FAULTS_EXPLAINED]
+    ]
+    if others := paths[_MOST_FAULTS_EXPLAINED:]:
+        names = list_files(others, among=[label.path for label in labels])
+        causes.append(f"nor can these be read: {names}")
+    remedy = faults[paths[0]].remedy.rstrip(".")
+    return TrainingError("; ".join(causes), f"{remedy}; or leave those recordings out.")
+
+
+def _gaps(label: Label) -> int:
+    return [label.cycle, label.group, label.recorded_at].count(None)
 
 
 def _check_agree(first: Label, copy: Label) -> None:

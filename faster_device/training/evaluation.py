@@ -11,11 +11,13 @@ from faster_device.analysis.study import study
 from faster_device.analysis.verdicts import decide
 from faster_device.errors import LabelError, RecordingError
 from faster_device.formats.labels import Label, machines_in
+from faster_device.formats.sound_files import list_files
 from faster_device.reading import Verdict
 from faster_device.training.cache import Cache
 from faster_device.training.dataset import as_labels
-from faster_device.training.grouping import groups_and_cycles
+from faster_device.training.grouping import group_labels
 from faster_device.training.progress import Progress, no_progress, work_through
+from faster_device.training.wording import HOW_TO_SHOW_INDEPENDENCE
 
 
 @dataclass(frozen=True)
@@ -65,10 +67,20 @@ def evaluate(
             f"{len(copies)} of these {len(rows)} recordings repeat another's sound, "
             f"such as {rows[copies[0][1]].path}."
         )
-    groups, _ = groups_and_cycles(rows, copies)
+    grouping = group_labels(rows, copies)
+    if grouping.held_out_by == "file":
+        notes.insert(
+            0,
+            "Nothing shows that these recordings are independent, so the score is less sure than "
+            f"its interval says. {HOW_TO_SHOW_INDEPENDENCE}",
+        )
+    elif grouping.strays:
+        paths = [row.path for row in rows]
+        names = list_files([paths[index] for index in grouping.strays], among=paths)
+        notes.append(f"Counted as one group, for lack of {grouping.strays_lack}: {names}.")
     scores = score(
         (row.state, verdict.state, str(group))
-        for (row, verdict), group in zip(verdicts, groups, strict=True)
+        for (row, verdict), group in zip(verdicts, grouping.groups, strict=True)
     )
     return Evaluation(scores, verdicts, trained_on, notes + loaded.caveats)
 

@@ -1,100 +1,156 @@
-"""Which recordings must stay on one side of every split."""
+"""Which recordings must stay on one side of every split, and which can be in no split."""
 
+import math
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Sequence
-from datetime import date
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from datetime import date, datetime
 
-import numpy as np
-
-from faster_device.analysis.features import in_decibels, median
-from faster_device.analysis.hearing import Hearing
+from faster_device.analysis.accuracy import HeldOutBy
+from faster_device.analysis.audio import LONGEST_H
+from faster_device.analysis.examples import can_hold_out_cycles, states_in_several
 from faster_device.formats.labels import Label
 from faster_device.reading import State
 
-_SAME_LEVELS_DB = 0.1
-_SAME_SPECTRUM_DB = 0.1
-_TICKS_TRIED_FIRST = 16
+Pairs = Sequence[tuple[int, int]]
+"""The places of labels that hold the same sound."""
+
+_LONGEST_PAUSE_S = LONGEST_H * 3600
+"""It runs from one recording's start to the next, so it must outlast any recording."""
+_LONGEST_SITTING_S = 24 * 3600
 
 
-def near_copies(hearings: Sequence[Hearing]) -> list[tuple[int, int]]:
-    """Pairs that hold one sound, at another gain or rate: every rise and fall agrees."""
-    by_length = defaultdict(list)
-    for index, hearing in enumerate(hearings):
-        by_length[len(hearing.ticks_db)].append(index)
-    return [
-        (indices[one], indices[other])
-        for indices in by_length.values()
-        for one, other in _alike([hearings[index] for index in indices])
-    ]
+@dataclass(frozen=True)
+class Grouping:
+    """How a list of labels is tested. A group or cycle is known by the place of its first label."""
 
+    held_out_by: HeldOutBy
+    groups: list[int]
+    cycles: list[int] | None
+    """They are given only if whole cycles are held out."""
+    strays: list[int]
+    """These labels lack what places the others, so each could be the twin of any other.
 
-def groups_and_cycles(
-    labels: Sequence[Label], copies: Sequence[tuple[int, int]]
-) -> tuple[list[int], list[int] | None]:
-    """For each label, the first label of its group, and of its cycle if all have one.
-
-    Without a named group, a day is a group.
+    They can be on neither side of a test. Together they make one group, and one cycle.
     """
-    named = [label.group for label in labels]
-    days = [None if label.group else _day(label) for label in labels]
-    cycles: Sequence[Hashable] = [label.cycle for label in labels]
-    if not all(cycles):
-        cycles = _cycles_from_states(labels)
-    # The day of a service lies in two cycles, and must not join them.
-    return _joined(copies, named, days), _joined(copies, named, cycles) if all(cycles) else None
+    strays_lack: str
+    """What would place a stray, in words."""
+
+    @property
+    def units(self) -> list[int]:
+        """Give the cycle or else the group of each label."""
+        return self.cycles or self.groups
 
 
-def _alike(hearings: Sequence[Hearing]) -> Iterator[tuple[int, int]]:
-    """Among recordings of one length."""
-    courses_db = np.array([each.ticks_db - each.ticks_db.mean() for each in hearings])
-    spectra_db = in_decibels(np.array([each.powers[0] for each in hearings]))
-    # Sorted by one tick, each recording need only meet its neighbours, and a few more ticks
-    # rule out nearly all of those.
-    order = np.argsort(courses_db[:, 0], kind="stable")
-    few_db = courses_db[order, :_TICKS_TRIED_FIRST].T.copy()
-    for place, end in enumerate(np.searchsorted(few_db[0], few_db[0] + _SAME_LEVELS_DB)):
-        gaps_db = np.abs(few_db[:, place + 1 : end] - few_db[:, [place]]).max(axis=0)
-        one, others = order[place], order[place + 1 : end][gaps_db < _SAME_LEVELS_DB]
-        others = others[np.abs(courses_db[others] - courses_db[one]).max(axis=1) < _SAME_LEVELS_DB]
-        ratios_db = (spectra_db[others] - spectra_db[one]).T
-        spreads_db = median(np.abs(ratios_db - median(ratios_db)))
-        yield from ((one, other) for other in others[spreads_db < _SAME_SPECTRUM_DB])
+def group_labels(labels: Sequence[Label], copies: Pairs = ()) -> Grouping:
+    """Choose the strictest test that the labels allow: by cycle, by group, or else by file.
+
+    Labels that lack what that test needs become strays, and do not change it for the rest.
+    """
+    days = sitting_days([label.recorded_at for label in labels])
+    names, states = [label.group for label in labels], [label.state for label in labels]
+    ties: list[Sequence[Hashable]] = [names, days] if _sittings_count(names, days) else [names]
+
+    named_cycles = [label.cycle for label in labels]
+    sources = [(named_cycles, "a cycle"), (_cycles_from_states(states, days), "a time")]
+    if not _is_most([bool(name) for name in named_cycles]):
+        sources.reverse()
+    for cycle_names, lack in sources:
+        is_placed = [bool(name) for name in cycle_names]
+        # The day of a service lies in two named cycles, and must not join them.
+        cycles = _joined(is_placed, copies, names, cycle_names)
+        if can_hold_out_cycles(_placed(states, cycles, is_placed)):
+            groups = _joined(is_placed, copies, *ties)
+            return Grouping("cycle", groups, cycles, _strays(is_placed), lack)
+
+    is_placed = [any(tie) for tie in zip(*ties, strict=True)]
+    groups = _joined(is_placed, copies, *ties)
+    if _is_most(is_placed) or len(states_in_several(_placed(states, groups, is_placed))) > 1:
+        lack = "a time or a group" if any(days) and len(ties) > 1 else "a group"
+        return Grouping("group", groups, None, _strays(is_placed), lack)
+    return Grouping("file", _joined([True] * len(labels), copies, *ties), None, [], "")
 
 
-def _day(label: Label) -> date | None:
-    return label.recorded_at and label.recorded_at.date()
+def sitting_days(times: Sequence[datetime | None]) -> list[date | None]:
+    """Give each recording the day on which its sitting began, so that midnight divides none.
+
+    A sitting ends with a long pause. A recorder that never pauses starts a new one each day.
+    """
+    day_by_time: dict[datetime | None, date] = {}
+    start_s = previous_s = -math.inf
+    # Timestamps also order the times without a zone that a Python caller may give.
+    for when in sorted(filter(None, times), key=datetime.timestamp):
+        now_s = when.timestamp()
+        if now_s - previous_s > _LONGEST_PAUSE_S or now_s - start_s >= _LONGEST_SITTING_S:
+            start_s, day = now_s, when.date()
+        day_by_time[when], previous_s = day, now_s
+    return [day_by_time.get(when) for when in times]
 
 
-def _cycles_from_states(labels: Sequence[Label]) -> list[int | None]:
-    """A healthy day after a worn one shows that the parts were replaced."""
+def _sittings_count(names: Sequence[str | None], days: Sequence[date | None]) -> bool:
+    """Say whether sittings are groups, beside those that are named.
+
+    Where most labels name a group, such as a bearing, the names alone decide: another day could
+    be the same bearing. That is no risk if each name stands for one sitting.
+    """
+    named = [(name, day) for name, day in zip(names, days, strict=True) if name]
+    only_dated = sum(bool(day) and not name for name, day in zip(names, days, strict=True))
+    named_days = {day for _, day in named}
+    is_one_to_one = len(set(named)) == len(named_days) == len({name for name, _ in named})
+    return only_dated > len(named) or (is_one_to_one and None not in named_days)
+
+
+def _cycles_from_states(states: Sequence[State], days: Sequence[date | None]) -> list[str | None]:
+    """Name each dated label's cycle: a healthy day after a worn one shows new parts."""
     states_by_day = defaultdict(set)
-    for label in labels:
-        states_by_day[_day(label)].add(label.state)
-    cycle_by_day: dict[date | None, int] = {}
+    for state, day in zip(states, days, strict=True):
+        states_by_day[day].add(state)
+    cycle_by_day: dict[date | None, str] = {}
     cycle, is_worn = 1, False
     for day in sorted(filter(None, states_by_day)):
         if is_worn and states_by_day[day] == {State.HEALTHY}:
             cycle, is_worn = cycle + 1, False
         is_worn |= max(states_by_day[day]) >= State.WORN
-        cycle_by_day[day] = cycle
-    return [cycle_by_day.get(_day(label)) for label in labels]
+        cycle_by_day[day] = str(cycle)
+    return [cycle_by_day.get(day) for day in days]
 
 
-def _joined(pairs: Sequence[tuple[int, int]], *namings: Sequence[Hashable]) -> list[int]:
-    """For each item, the first that it is tied to by any chain of pairs and shared names."""
-    roots = list(range(len(namings[0])))
+def _is_most(flags: Sequence[bool]) -> bool:
+    return 2 * sum(flags) >= len(flags)
+
+
+def _strays(is_placed: Sequence[bool]) -> list[int]:
+    return [index for index, flag in enumerate(is_placed) if not flag]
+
+
+def _placed(
+    states: Sequence[State], units: Sequence[int], is_placed: Sequence[bool]
+) -> list[tuple[State, int]]:
+    return [(states[index], units[index]) for index, flag in enumerate(is_placed) if flag]
+
+
+def _joined(is_placed: Sequence[bool], pairs: Pairs, *namings: Sequence[Hashable]) -> list[int]:
+    """Give for each label the first that it is tied to, by any chain of pairs and shared names.
+
+    Strays are tied to each other alone, so that none can join two units.
+    """
+    roots = list(range(len(is_placed)))
 
     def root(index: int) -> int:
         while roots[index] != index:
             index = roots[index]
         return index
 
-    ties = list(pairs)
+    ties = [(one, other) for one, other in pairs if is_placed[one] and is_placed[other]]
     for names in namings:
         firsts: dict[Hashable, int] = {}
         ties += [
-            (firsts.setdefault(name, index), index) for index, name in enumerate(names) if name
+            (firsts.setdefault(name, index), index)
+            for index, name in enumerate(names)
+            if name and is_placed[index]
         ]
+    strays = _strays(is_placed)
+    ties += [(strays[0], index) for index in strays]
     for tie in ties:
         low, high = sorted(map(root, tie))
         roots[high] = low

@@ -11,6 +11,9 @@ from faster_device.formats.labels import LabelRow
 from faster_device.formats.messages import ServiceEntry, Work
 from faster_device.reading import State
 
+UNCONFIRMED_WEAR = "does not say that the parts were worn"
+"""This stands in the reason wherever a service of unknown outcome withholds a state 4."""
+
 _DAY = timedelta(days=1)
 _PAPER_LIFE_DAYS = 60
 # The paper's plates last about 60 days: state 1 for two weeks, state 2 until the fourth, state 3
@@ -110,11 +113,12 @@ class _Log:
     def _is_during_a_job(self, when: datetime) -> bool:
         """A date without a time reads as midnight, and one job may be logged at two times."""
         near = [job for job in self._replaced_at if job and abs(job - when) < _DAY]
-        is_that_day = any(job.time() == time() and job <= when for job in near)
+        is_that_day = any(min(job, when).time() == time() for job in near)
         return is_that_day or (bool(near) and min(near) <= when < max(near))
 
     def _judge(self, when: datetime, cycle: Cycle) -> tuple[State | None, str]:
-        unsaid = "disagrees on whether" if cycle.is_disputed else "does not say that"
+        disputed = "disagrees on whether the parts were worn"
+        unsaid = disputed if cycle.is_disputed else UNCONFIRMED_WEAR
         if cycle.start and cycle.end:
             age, life = self._days(cycle.start, when), self._days(cycle.start, cycle.end)
             place = f"Day {age:.0f} of a {life:.0f}-day cycle"
@@ -124,7 +128,7 @@ class _Log:
                 return _only(State.HEALTHY, age, life, place, doubt)
             state = _state_at(age, life)
             if state is State.SERVICE_NOW and not cycle.ended_worn:
-                return None, f"{place}, but the log {unsaid} the parts were worn"
+                return None, f"{place}, but the log {unsaid}"
             return state, place if state else f"{place}, between two states"
         life = self._shortest_life_days
         if cycle.start:
@@ -133,9 +137,12 @@ class _Log:
             return _only(State.HEALTHY, age, life, place, "that has not ended yet")
         left = self._days(when, self._starts[0])
         place = f"{left:.0f} days before the first replacement in the log"
-        if not cycle.ended_worn:
-            return None, f"{place}, which {unsaid} the parts were worn"
-        return _only(State.SERVICE_NOW, life - left, life, place, "and of unknown age")
+        if cycle.ended_worn is False:
+            return None, f"{place}, which found the parts not worn"
+        state, reason = _only(State.SERVICE_NOW, life - left, life, place, "and of unknown age")
+        if state and not cycle.ended_worn:
+            return None, f"{place}, which {unsaid}"
+        return state, reason
 
     def _days(self, start: datetime, end: datetime) -> float:
         return time_in_service(start, end, self._outages) / _DAY

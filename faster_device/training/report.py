@@ -8,10 +8,11 @@ from pathlib import Path
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader
 
-from faster_device.analysis.model import AnyPath, Model
+from faster_device.analysis.model import AnyPath
 from faster_device.files import check_replaceable, write_atomically
-from faster_device.reading import Mark, State
+from faster_device.reading import State
 from faster_device.training import charts, wording
+from faster_device.training.fitness import fitness_of
 from faster_device.training.results import HeldOut, Training
 
 TEMPLATES = PackageLoader("faster_device.training")
@@ -20,14 +21,12 @@ TEMPLATES = PackageLoader("faster_device.training")
 _SIGNATURE = b'<meta name="generator" content="FASTER training report">'
 
 
-def tone_of(model: Model) -> str:
-    """The colour of the summary's first sentence."""
-    if Mark.UNTRUSTED_MODEL in model.marks:
-        return "error"
-    return "warning" if wording.needs_care(model) else "good"
-
-
-TEMPLATE_GLOBALS = {"charts": charts, "states": list(State), "tone_of": tone_of}
+TEMPLATE_GLOBALS = {
+    "charts": charts,
+    "states": list(State),
+    "fitness_of": fitness_of,
+    "tested_count": wording.tested_count,
+}
 
 
 def write_report(training: Training, path: AnyPath) -> None:

@@ -57,7 +57,7 @@ class Training:
     advice: list[str]
     """What to record next."""
     held_out: list[HeldOut]
-    """Empty for a healthy-only model, and where there was too little to hold out."""
+    """Only tested recordings are here, so a healthy-only or untested model has none."""
     spectra: Spectra
     curves: list[Curve]
 

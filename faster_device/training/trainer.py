@@ -12,23 +12,25 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from faster_device.analysis import baseline
-from faster_device.analysis.examples import Example, Split
+from faster_device.analysis.examples import Example, Split, unit_of
 from faster_device.analysis.features import in_decibels
 from faster_device.analysis.model import AnyPath, Model
 from faster_device.analysis.spectrum import SpectrumSettings
 from faster_device.analysis.survey import HIGHEST_RATE_HZ, Header, read_header
 from faster_device.errors import TrainingError
 from faster_device.formats.labels import Label, machines_in
+from faster_device.formats.sound_files import list_files
 from faster_device.formats.stick import RecordingName
 from faster_device.reading import SLUG_PATTERN, SLUG_RULE, State
-from faster_device.training import assessment, auto_recipe, genetic, wording
+from faster_device.training import assessment, auto_recipe, fitness, genetic, wording
 from faster_device.training.cache import Cache
 from faster_device.training.choice import Choice, Recipe
 from faster_device.training.dataset import Dataset, as_labels, load_dataset, read_each
+from faster_device.training.grouping import sitting_days
 from faster_device.training.options import Options, checked_options
 from faster_device.training.paper_recipe import Paper
 from faster_device.training.progress import Progress, no_progress, work_through
-from faster_device.training.results import HeldOut, Spectra, Training, untested_states
+from faster_device.training.results import HeldOut, Spectra, Training
 
 MOST_CONDITIONS = 40
 
@@ -78,11 +80,12 @@ def train(
     cache.forget_unused()
     notes += [f"Left out {label.path}: {verdict.message}" for label, verdict in dataset.left_out]
     examples = dataset.examples
-    is_baseline = _is_baseline(dataset, rows)
+    _check_no_state_is_lost(dataset, rows)
+    is_baseline = _is_baseline(dataset)
 
     # One thread each, so that the model does not depend on the number of cores.
     with threadpool_limits(1):
-        splits = assessment.outer_folds(examples, np.random.default_rng([seed, 0]))
+        splits = assessment.outer_folds(dataset.testable, np.random.default_rng([seed, 0]))
         method: Recipe = partial(auto_recipe.choose, dataset, candidates)
         if is_baseline:
             method = partial(_no_network, spectrum)
@@ -94,28 +97,27 @@ def train(
             rng = np.random.default_rng([seed, 1])
             curves = [*curves, assessment.learning_curve(candidates[0], splits, rng)]
 
-    times = [label.recorded_at for label in dataset.labels.values()]
+    held_out = assessment.tested_only(held_out)
     box_names = (RecordingName.read(label.path.name) for label in dataset.labels.values())
     model = model.model_copy(
         update={
             "recipe": "auto" if is_baseline else options.chosen_recipe,
             "machine": machine,
             "simulated": simulated or any(name and name.is_simulated for name in box_names),
-            "provisional": is_baseline and baseline.is_provisional(times),
+            "provisional": is_baseline and _is_provisional(dataset),
             "accuracy": assessment.accuracy_of(dataset, held_out),
             "heard": tuple(dataset.labels),
         }
     )
-    untested = untested_states(held_out)
     return Training(
         model=model,
         recordings=len(examples),
         windows=sum(len(example.inputs) for example in dataset.view(examples, model.features)),
         method=f"Windows of {spectrum.window_s:g} s at {choice.settings.rate_hz} Hz, "
         f"{choice.method}.",
-        summary=wording.summary(model),
-        notes=notes + dataset.notes + wording.limits(model, examples, untested),
-        advice=wording.advice(model, examples, untested),
+        summary=wording.summary(model, held_out),
+        notes=notes + dataset.notes + wording.limits(model, dataset),
+        advice=wording.advice(model, dataset),
         held_out=held_out,
         spectra=_spectra(examples, spectrum),
         curves=curves,
@@ -213,18 +215,33 @@ def _check_conditions(rows: list[Label]) -> None:
         )
 
 
-def _is_baseline(dataset: Dataset, rows: list[Label]) -> bool:
-    """Whether the recordings make a healthy-only model. Raises if they make none."""
+def _check_no_state_is_lost(dataset: Dataset, rows: list[Label]) -> None:
+    """A model must not lack a state that it was given."""
+    heard = {example.state for example in dataset.examples}
+    if lost := [
+        (label, verdict) for label, verdict in dataset.left_out if label.state not in heard
+    ]:
+        states = fitness.list_states(sorted({label.state for label, _ in lost}), "or")
+        names = list_files([label.path for label, _ in lost], among=[row.path for row in rows])
+        raise TrainingError(
+            f"No recording of {states} remains after leaving out {names}",
+            lost[0][1].message or "",
+        )
+
+
+def _is_provisional(dataset: Dataset) -> bool:
+    """Say whether a healthy-only model rests on too few recordings, or perhaps on one sitting."""
+    days = sitting_days([label.recorded_at for label in dataset.labels.values()])
+    units = set(map(unit_of(dataset.testable), dataset.testable))
+    is_one_sitting = dataset.held_out_by == "file" or len(units) < 2 or len(set(days) - {None}) == 1
+    return is_one_sitting or len(dataset.examples) < baseline.SETTLED_RECORDINGS
+
+
+def _is_baseline(dataset: Dataset) -> bool:
+    """Say whether the recordings make a healthy-only model. It raises if they make no model."""
     states = {example.state for example in dataset.examples}
     if len(states) > 1:
         return False
-    if dataset.left_out and states != {row.state for row in rows}:
-        label, verdict = dataset.left_out[0]
-        raise TrainingError(
-            f"Too few states remain after leaving out {len(dataset.left_out)} "
-            f"recordings, such as {label.path.name}",
-            verdict.message or "",
-        )
     if states != {State.HEALTHY}:
         raise TrainingError(
             f"Every recording is of state {states.pop().value}",

@@ -1,67 +1,100 @@
 """Saying plainly how good a model is, what that figure leaves out, and what to record next."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from faster_device.analysis.accuracy import Accuracy, Scores
+from faster_device.analysis.accuracy import Scores
 from faster_device.analysis.baseline import SETTLED_RECORDINGS
-from faster_device.analysis.examples import Example, by_group, units_by_state
+from faster_device.analysis.examples import by_group, units_by_state
 from faster_device.analysis.model import Model
-from faster_device.reading import Mark, State
+from faster_device.formats.sound_files import list_files
+from faster_device.formats.text import plural
+from faster_device.reading import State
+from faster_device.training.dataset import Dataset
+from faster_device.training.fitness import (
+    FEWEST_GROUPS_PER_STATE,
+    fitness_of,
+    lacks_independence,
+    list_states,
+)
+from faster_device.training.grouping import sitting_days
+from faster_device.training.results import HeldOut
 
-_FEWEST_GROUPS_PER_STATE = 5
-_GOOD_ACCURACY = 0.9
-_POOR_ACCURACY_IN_A_STATE = 0.5
+HOW_TO_SHOW_INDEPENDENCE = (
+    "To show which recordings are independent, keep the recorder's own file names, or give each "
+    "its time (recorded_at) or its sitting (group) in a label table. A sitting counts once, "
+    "however many files it was cut into."
+)
+_HOW_TO_GET_A_TEST = (
+    "The recordings of one sitting, day or group count as one, however many files they fill. "
+    "Record each state on other days too. If you have, give each recording its true time "
+    "(recorded_at) or its sitting (group) in a label table."
+)
 
 
-def summary(model: Model) -> list[str]:
-    accuracy = model.accuracy
+def summary(model: Model, held_out: Sequence[HeldOut] = ()) -> list[str]:
+    """Give the headline, what would mend the test, and the measured accuracy."""
+    lines, accuracy = [fitness_of(model, held_out).headline], model.accuracy
     if model.is_healthy_only:
-        return ["A healthy-only model: it answers state 1, or unfamiliar when the sound changes."]
+        return lines + [HOW_TO_SHOW_INDEPENDENCE] * model.provisional
     if accuracy is None:
-        return [
-            "Do not rely on this model: its accuracy could not be measured. That needs two states "
-            "with two recordings each, from different groups or days."
-        ]
-    if Mark.UNTRUSTED_MODEL in model.marks:
-        verdict = "Do not use this model: it cannot be shown to do better than chance."
-    elif _errs_badly(accuracy):
-        verdict = "Use this model with care: it beats chance, but it makes mistakes that matter."
-    elif _is_barely_tested(accuracy):
-        verdict = "Use this model with care: it did well, but on too few recordings to be sure."
-    else:
-        verdict = "This model is fit for use."
+        return [*lines, *[_HOW_TO_GET_A_TEST] * bool(model.heard), _not_tested(list(State))]
+    if lacks_independence(accuracy, held_out):
+        lines.append(HOW_TO_SHOW_INDEPENDENCE)
     unit = accuracy.held_out_by
-    return [verdict, *figures(accuracy, f", held out by {unit} ({accuracy.groups} {unit}s)")]
-
-
-def needs_care(model: Model) -> bool:
-    if not (scores := model.accuracy):
-        return model.provisional
-    return _errs_badly(scores) or _is_barely_tested(scores)
+    return lines + figures(accuracy, f", held out by {unit} ({plural(accuracy.groups, unit)})")
 
 
 def figures(scores: Scores, how: str = "") -> list[str]:
+    """Give the accuracy, the mistakes that matter most, and the states that were not tested."""
     low, high = scores.interval
+    if scores.missed_4s is not None:
+        state_4 = f"{scores.missed_4s} missed and {scores.false_4s} false"
+    else:
+        state_4 = "not tested" + (f", but {scores.false_4s} false" if scores.false_4s else "")
+    untested = [
+        state
+        for state in State
+        if state not in scores.tested_states and state is not State.SERVICE_NOW
+    ]
     return [
         f"Right on {scores.right} of {scores.recordings} recordings ({scores.accuracy:.1%}; "
         f"95% interval {low:.0%} to {high:.0%}){how}. "
         f"Always naming the commonest state gets {scores.majority:.1%}.",
-        f"State 4: {scores.missed_4s} missed and {scores.false_4s} false. Faulty but called "
-        f"healthy: {scores.false_healthy}. Given no state: {sum(scores.withheld)}.",
+        (f"{_not_tested(untested)} " if untested else "")
+        + f"State 4: {state_4}. Faulty but called healthy: {tested_count(scores.false_healthy)}. "
+        f"Given no state: {sum(scores.withheld)}.",
     ]
 
 
-def limits(model: Model, examples: Sequence[Example], untested: Sequence[State]) -> list[str]:
-    notes = [
-        f"State {state.value} could not be tested: its recordings were held out all at once, "
-        "and judged by a model that had never heard it."
-        for state in untested
-    ]
-    if model.layers and (scarce := _scarce(examples)):
+def tested_count(count: int | None) -> str:
+    """Show a count of mistakes. Where none could have been seen, a zero would reassure."""
+    return "not tested" if count is None else str(count)
+
+
+def limits(model: Model, dataset: Dataset) -> list[str]:
+    """Say what the accuracy does not cover."""
+    if model.is_healthy_only:
+        return model.caveats
+    notes = []
+    if dataset.strays:
+        names = list_files(
+            [dataset.labels[each.id].path for each in dataset.strays],
+            among=[label.path for label in dataset.labels.values()],
+        )
+        notes.append(
+            f"Left out of the test for lack of {dataset.strays_lack}, though the model learnt "
+            f"them: {names}."
+        )
+    if model.accuracy and (states := _named_apart_in_one_sitting(dataset, model.accuracy)):
+        notes.append(
+            f"By their times, the recordings of {list_states(states, 'and')} each come from one "
+            "sitting. The test relies on the labels, which call parts of it independent."
+        )
+    if scarce := _scarce(dataset):
         listed = ", ".join(f"state {state.value} has {count}" for state, count in scarce.items())
         notes.append(
-            f"Too few recordings for a sure figure: each state needs {_FEWEST_GROUPS_PER_STATE} "
+            f"Too few recordings for a sure figure: each state needs {FEWEST_GROUPS_PER_STATE} "
             f"from different groups or days, and {listed}."
         )
     if model.accuracy and model.accuracy.held_out_by != "cycle":
@@ -71,58 +104,63 @@ def limits(model: Model, examples: Sequence[Example], untested: Sequence[State])
     return notes + model.caveats
 
 
-def advice(model: Model, examples: Sequence[Example], untested: Sequence[State]) -> list[str]:
+def advice(model: Model, dataset: Dataset) -> list[str]:
+    """Say what to record next."""
     if model.is_healthy_only:
         settle = f"Record the healthy machine on other days, {SETTLED_RECORDINGS} times in all."
         return [settle] * model.provisional + [
             "Keep recording until the wear parts are replaced, then label that cycle."
         ]
+    accuracy = model.accuracy
     steps = [
         f"Record the machine in state {state.value}, {state.words.lower()}."
         for state in State
         if state not in model.states
     ]
     steps += [
-        f"Record state {state.value} on at least {_FEWEST_GROUPS_PER_STATE - count} more "
-        f"{'day' if count == _FEWEST_GROUPS_PER_STATE - 1 else 'days'}."
-        for state, count in _scarce(examples).items()
+        f"Record state {state.value} on at least "
+        f"{plural(FEWEST_GROUPS_PER_STATE - count, 'more day')}."
+        for state, count in _scarce(dataset).items()
     ]
-    if model.accuracy and Mark.UNTRUSTED_MODEL in model.marks and not steps:
+    if accuracy and not accuracy.beats_chance and not steps:
         steps.append(
             "Check the labels, and that the microphone was always at the marked spot. If both "
             "are right, this wear may not be audible from there: try another spot."
         )
-    elif model.accuracy and (pair := _most_confused(model.accuracy, untested)):
+    elif accuracy and (pair := _most_confused(accuracy)):
         steps.append(f"Review the recordings near the change from state {pair[0]} to {pair[1]}.")
-    if not model.accuracy or model.accuracy.held_out_by != "cycle":
+    if dataset.strays:
+        steps.append(f"Give {dataset.strays_lack} to each recording that was left out of the test.")
+    if not accuracy or accuracy.held_out_by != "cycle" or accuracy.tested_states != [*model.states]:
         steps.append("Record through another cycle, to test the model on new wear parts.")
     return steps
 
 
-def _errs_badly(scores: Scores) -> bool:
-    """A high accuracy can hide a rare state that is mostly missed."""
-    misses_a_state = any(
-        count and scores.confusion[index][index] <= _POOR_ACCURACY_IN_A_STATE * count
-        for index, count in enumerate(scores.by_state)
-    )
-    is_often_wrong = scores.right < _GOOD_ACCURACY * scores.recordings
-    return bool(scores.false_healthy) or misses_a_state or is_often_wrong
+def _not_tested(states: Sequence[State]) -> str:
+    return " ".join(f"State {state.value}: not tested." for state in states)
 
 
-def _is_barely_tested(accuracy: Accuracy) -> bool:
-    counts = accuracy.by_state if accuracy.held_out_by == "cycle" else accuracy.units
-    return any(0 < count < _FEWEST_GROUPS_PER_STATE for count in counts)
+def _scarce(dataset: Dataset) -> dict[State, int]:
+    counts = units_by_state(dataset.testable, by_group)
+    states = sorted({example.state for example in dataset.examples})
+    return {state: counts[state] for state in states if counts[state] < FEWEST_GROUPS_PER_STATE}
 
 
-def _scarce(examples: Sequence[Example]) -> dict[State, int]:
-    counts = sorted(units_by_state(examples, by_group).items())
-    return {state: count for state, count in counts if count < _FEWEST_GROUPS_PER_STATE}
+def _named_apart_in_one_sitting(dataset: Dataset, scores: Scores) -> list[State]:
+    """Find the states that were tested only because groups or cycles divide their one sitting."""
+    labels = [dataset.labels[example.id] for example in dataset.testable]
+    days = defaultdict(set)
+    for label, day in zip(labels, sitting_days([each.recorded_at for each in labels]), strict=True):
+        days[label.state].add(day)
+    return [
+        state for state in scores.tested_states if len(days[state]) == 1 and None not in days[state]
+    ]
 
 
-def _most_confused(scores: Scores, untested: Sequence[State]) -> tuple[int, int] | None:
+def _most_confused(scores: Scores) -> tuple[int, int] | None:
     mistakes = Counter[tuple[int, int]]()
     for true, row in enumerate(scores.confusion, start=1):
         for given, count in enumerate(row, start=1):
-            if true != given and true not in untested:
+            if true != given:
                 mistakes[min(true, given), max(true, given)] += count
     return next((pair for pair, _ in (+mistakes).most_common()), None)

@@ -111,7 +111,8 @@ def retraining(plant):
     rows = studio.rows("table[aria-label='Both models on the same recordings']")
     same([row[0] for row in rows], ["Model 2", "Model 1"])
     (new, of_new), (old, of_old) = (map(int, re.findall(r"\d+", row[1])) for row in rows)
-    later = [each for each in plant.truth.visits_to(mill) if each.at > mill.replacements[1]]
+    # Model 1 heard the start of the second cycle, so only the third is new to it.
+    later = [each for each in plant.truth.visits_to(mill) if each.at > mill.replacements[2]]
     check(of_new == of_old and len(later) / 3 <= of_old <= len(later), f"{rows} of {len(later)}")
     check(min(new, old) >= 0.7 * of_old, f"the models are right too seldom: {rows}")
     plant.model_ids[mill.id].append(studio.write_to(plant.stick))

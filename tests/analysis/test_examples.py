@@ -26,14 +26,15 @@ def test_no_group_is_on_both_sides_and_each_recording_is_tested_once(triples):
     assert Counter(each for _, held_out in dealt for each in held_out) == Counter(examples)
 
 
-def test_whole_cycles_are_held_out_once_every_state_is_in_two():
+def test_whole_cycles_are_held_out_once_all_states_but_one_are_in_two():
     def held_cycles(triples):
         dealt = folds(examples_of(triples), 4, np.random.default_rng(0))
         return sorted("".join(sorted(each.cycle for each in held_out)) for _, held_out in dealt)
 
     two_cycles = [(state, f"{cycle}{state}", cycle) for cycle in "ab" for state in State]
     assert held_cycles(two_cycles) == ["aaaa", "bbbb"]
-    assert len(held_cycles(two_cycles[:-1])) == 4
+    assert held_cycles(two_cycles[:-1]) == ["aaaa", "bbb"]
+    assert len(held_cycles(two_cycles[:-2])) == 4
 
 
 def test_a_fifth_of_each_state_validates_but_never_its_only_recording():

@@ -93,3 +93,9 @@ def test_states_only_rise_within_a_cycle_whatever_the_log(log):
             highest[each.cycle] = each.state
         if each.state == 4:
             assert any(one.found_worn and one.happened_at > day(number) for one in log)
+
+
+def test_a_recording_dated_by_day_alone_gets_no_state_on_the_day_of_a_timed_service():
+    midnight, just_before = day(60).replace(hour=0), day(60).replace(hour=8)
+    by_day, timed = propose([midnight, just_before], [entry(0), entry(60)])
+    assert (by_day.state, timed.state) == (None, State.SERVICE_NOW)

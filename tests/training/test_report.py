@@ -8,7 +8,8 @@ from faster_device import train
 from faster_device.formats.labels import read_labels
 from faster_device.reading import State
 from faster_device.training import charts
-from faster_device.training.report import tone_of, write_report
+from faster_device.training.fitness import fitness_of
+from faster_device.training.report import write_report
 
 HOSTILE = "<img src=x onerror=alert(1)> & {{ 7 * 7 }}.wav"
 
@@ -71,9 +72,8 @@ def test_the_spectrum_shows_the_papers_bands(labels):
 def test_the_summarys_colour_follows_its_words(model):
     def tone(confusion):
         scores = {"confusion": confusion, "withheld": (0, 0, 0, 0)}
-        return tone_of(
-            model.model_copy(update={"accuracy": model.accuracy.model_copy(update=scores)})
-        )
+        accuracy = model.accuracy.model_copy(update=scores)
+        return fitness_of(model.model_copy(update={"accuracy": accuracy})).tone
 
     rest = ((0, 6, 0, 0), (0, 0, 6, 0))
     assert tone(((6, 0, 0, 0), *rest, (0, 0, 0, 6))) == "good"

@@ -22,7 +22,7 @@ def labels(mill_table):
 def scored(model, *confusion):
     units = [sum(row) for row in confusion]
     accuracy = Accuracy(confusion=confusion, units=units, held_out_by="group", groups=sum(units))
-    return model.model_copy(update={"accuracy": accuracy})
+    return model.model_copy(update={"accuracy": accuracy, "heard": model.heard[: sum(units)]})
 
 
 def test_a_model_that_misses_every_rare_state_4_is_not_called_fit(model):
@@ -43,7 +43,7 @@ def test_a_state_heard_in_one_group_is_not_blamed_on_its_labels(labels):
     ]
     training = train(rows, window_s=4)
     assert all(each.verdict.state != 3 for each in training.held_out)
-    assert "State 3 could not be tested" in " ".join(training.notes)
+    assert "not tested on state 3" in training.summary[0]
     assert 3 not in {each.label.state for each in training.suspects}
     assert "Review" not in " ".join(training.advice)
 

@@ -38,15 +38,21 @@ function loose(file) {
   return { path: file.name, open: async () => file };
 }
 
+// A hidden or locked folder goes up as an empty file, so that the studio can name it.
+function unreadable(folder) {
+  return { path: folder.fullPath.slice(1), open: async () => new File([], folder.name) };
+}
+
 async function filesIn(entry) {
-  if (entry.name.startsWith(".")) return [];
   if (entry.isFile) {
     return [{ path: entry.fullPath.slice(1), open: () => new Promise((ok, fail) => entry.file(ok, fail)) }];
   }
+  if (entry.name.startsWith(".")) return [unreadable(entry)];
   const reader = entry.createReader();
   const found = [];
   for (;;) {
-    const entries = await new Promise((ok) => reader.readEntries(ok, () => ok([])));
+    const entries = await new Promise((ok) => reader.readEntries(ok, () => ok(null)));
+    if (!entries) return [...found, unreadable(entry)];
     if (!entries.length) return found;
     for (const each of entries) found.push(...(await filesIn(each)));
   }
@@ -71,6 +77,7 @@ async function upload(form, found) {
     } catch (error) {
       const value = `${path} was not copied. ${error.message}`;
       form.append(Object.assign(document.createElement("input"), { type: "hidden", name: "failed", value }));
+      form.append(Object.assign(document.createElement("input"), { type: "hidden", name: "missing", value: path }));
     }
   }
   removeEventListener("beforeunload", askFirst);

@@ -14,7 +14,6 @@ from flask.typing import ResponseReturnValue
 from faster_device.errors import FasterError
 from faster_device.files import make_directory
 from faster_device.formats import stick
-from faster_device.formats.labels import SOUND_SUFFIXES
 from faster_device.formats.text import plural
 from faster_device.studio import folders
 from faster_device.studio.jobs import Job
@@ -42,7 +41,7 @@ def choose(purpose: str) -> str:
         folder=folder,
         places=[Path.home(), *_drives()],
         subfolders=[path for path in inside if _is_offered(path)][:_MOST_SHOWN],
-        sounds=sum(path.suffix.lower() in SOUND_SUFFIXES for path in inside),
+        sounds=sum(path.suffix.lower() in stick.READABLE_SOUND for path in inside),
         is_export=bool(folders.export_in(folder)),
         kept={name: request.args[name] for name in ("machine", "model") if name in request.args},
     )

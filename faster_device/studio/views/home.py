@@ -8,7 +8,7 @@ from flask.typing import ResponseReturnValue
 
 from faster_device.errors import FasterError
 from faster_device.formats.plant import Machine, make
-from faster_device.studio import folders, service
+from faster_device.studio import folders, runs, service
 from faster_device.studio.jobs import Job
 from faster_device.studio.store import Shelf
 from faster_device.studio.views.common import browsers_zone, import_upload, start, studio
@@ -61,7 +61,9 @@ def _standing(shelf: Shelf) -> dict[str, Any]:
     """One machine's damaged file must not hide the others."""
     try:
         workspace = shelf.load()
-        model = shelf.model(workspace.in_use) if workspace.in_use else None
+        run = workspace.runs.get(workspace.in_use or 0)
+        model = shelf.model(run.number) if run else None
+        fitness = runs.fitness_of_run(shelf, run) if run else None
     except FasterError as error:
         return {"machine": shelf.machine, "error": str(error)}
-    return {"machine": shelf.machine, "workspace": workspace, "model": model}
+    return {"machine": shelf.machine, "workspace": workspace, "model": model, "fitness": fitness}

@@ -14,7 +14,7 @@ from faster_device.analysis.analyser import classify, classify_by_window
 from faster_device.analysis.model import load_model
 from faster_device.errors import FasterError
 from faster_device.files import make_directory, writing_atomically
-from faster_device.reading import Outcome
+from faster_device.reading import Mark, Outcome
 from faster_device.studio import labelling, runs
 from faster_device.studio.jobs import Job
 from faster_device.studio.views import common
@@ -33,7 +33,8 @@ def index() -> str:
     workspace, rows = shelf().load(), list[dict[str, object]]()
     for run in reversed(workspace.runs.values()):
         try:
-            rows.append({"run": run, "model": shelf().model(run.number)})
+            fitness = runs.fitness_of_run(shelf(), run)
+            rows.append({"run": run, "model": shelf().model(run.number), "fitness": fitness})
         except FasterError as error:
             rows.append({"run": run, "error": str(error)})
     return render_template("models.html", workspace=workspace, rows=rows)
@@ -58,6 +59,8 @@ def model(number: int) -> str:
         run=run,
         model=model,
         training=training,
+        fitness=runs.fitness_of_run(shelf(), run),
+        is_untrusted=Mark.UNTRUSTED_MODEL in model.marks,
         summary=training.summary if training else wording.summary(model),
         comparison=comparison,
         is_stale=run.labels_hash not in (None, labels_hash),

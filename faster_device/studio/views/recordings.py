@@ -14,7 +14,7 @@ from flask import abort, flash, redirect, render_template, request, send_file, u
 from flask.typing import ResponseReturnValue
 
 from faster_device.errors import FasterError, RecordingError
-from faster_device.files import make_directory, writing_atomically
+from faster_device.files import make_directory, write_atomically, writing_atomically
 from faster_device.formats.text import folded, plural
 from faster_device.reading import State
 from faster_device.studio import folders, labelling, sound
@@ -158,9 +158,7 @@ def import_table() -> ResponseReturnValue:
 @routes.put("/drops")
 def receive() -> ResponseReturnValue:
     """One dropped file, as the request's body."""
-    parts = request.args["path"].split("/")[-_DEEPEST_DROP:]
-    path = _batch().joinpath(*map(safe_name, parts))
-    make_directory(path.parent)
+    path = _place_in_batch(request.args["path"])
     with writing_atomically(path) as file:
         shutil.copyfileobj(request.stream, file)
     with suppress(OSError, OverflowError, ValueError, KeyError):
@@ -170,8 +168,18 @@ def receive() -> ResponseReturnValue:
 
 @routes.post("/drops")
 def add_dropped() -> ResponseReturnValue:
+    # An empty file stands for each that did not arrive, so that its state is known to be missed.
+    for name in request.form.getlist("missing"):
+        write_atomically(_place_in_batch(name), b"")
     job = Job(title="Adding recordings", problems=request.form.getlist("failed"))
     return common.start(job, partial(folders.open_dropped, studio().store, _batch(), shelf()))
+
+
+def _place_in_batch(dropped_path: str) -> Path:
+    """Make the folder for a dropped file, and give the file's path in it."""
+    path = _batch().joinpath(*map(safe_name, dropped_path.split("/")[-_DEEPEST_DROP:]))
+    make_directory(path.parent)
+    return path
 
 
 def _batch() -> Path:

@@ -39,6 +39,7 @@ def index() -> str:
         blank=blank[:_MOST_REASONS_SHOWN],
         blank_count=len(blank),
         undated=len(suggestions) - len(dated),
+        why_no_state_4=service.why_no_state_4(workspace),
         timeline=figures.timeline(suggestions, workspace.entries, shelf().machine.zone),
     )
 
@@ -107,5 +108,9 @@ def use_file_dates() -> ResponseReturnValue:
             # With an offset in place of the zone, it is an instant and not a typed time.
             offset = timezone(each.file_time.astimezone(zone).utcoffset() or timedelta())
             workspace.retag([each], recorded_at=each.file_time.astimezone(offset))
-    flash(f"Dated {plural(len(undated), 'recording')}. Check the dates in the chart.", "good")
+    flash(
+        f"Dated {plural(len(undated), 'recording')}. Check the dates in the chart. They serve the "
+        "proposals only: to test a model, give the recordings groups or their true times.",
+        "good",
+    )
     return redirect(url_for(".index"))

@@ -30,7 +30,7 @@ def form() -> ResponseReturnValue:
         if job.is_training and job.machine == shelf().machine.id:
             return redirect(url_for("progress.job", id_=job.id))
     workspace = shelf().load()
-    if request.method == "GET" or _obstacle(workspace):
+    if request.method == "GET" or _obstacle(workspace) or workspace.lost_states:
         newest = workspace.newest_run
         return _page(workspace, _values(newest.options if newest else None))
     try:
@@ -42,6 +42,14 @@ def form() -> ResponseReturnValue:
     return common.start(job, partial(runs.train_workspace, shelf(), options))
 
 
+@routes.post("/train/unreadable")
+def forget_unreadable() -> ResponseReturnValue:
+    """Lets training go on without the states whose files could not be added."""
+    with shelf().editing() as workspace:
+        workspace.unreadable.clear()
+    return redirect(url_for(".form"))
+
+
 def _page(workspace: Workspace, values: dict[str, str]) -> str:
     labelled = [each for each in workspace.usable if each.tags.state]
     return render_template(
@@ -51,6 +59,7 @@ def _page(workspace: Workspace, values: dict[str, str]) -> str:
         shortest_s=min((each.duration_s for each in labelled), default=None),
         outdated=service.count_outdated(workspace),
         obstacle=_obstacle(workspace),
+        why_no_state_4=service.why_no_state_4(workspace),
         values=values,
     )
 
