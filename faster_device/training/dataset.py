@@ -51,6 +51,15 @@ class Dataset:
         strays = set(self.strays)
         return [example for example in self.examples if example not in strays]
 
+    def without(self, unwanted: Sequence[Example]) -> "Dataset":
+        ids = {example.id for example in unwanted}
+        return replace(
+            self,
+            examples=[example for example in self.examples if example.id not in ids],
+            labels={id_: label for id_, label in self.labels.items() if id_ not in ids},
+            strays=[example for example in self.strays if example.id not in ids],
+        )
+
     def view(self, examples: Sequence[Example], settings: FeatureSettings) -> list[Example]:
         """The same recordings with other features."""
         for example in examples:

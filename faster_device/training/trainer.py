@@ -79,12 +79,14 @@ def train(
     spectrum, paper, candidates, dataset = _hear(rows, options, cache, progress)
     cache.forget_unused()
     notes += [f"Left out {label.path}: {verdict.message}" for label, verdict in dataset.left_out]
-    examples = dataset.examples
     _check_no_state_is_lost(dataset, rows)
     is_baseline = _is_baseline(dataset)
 
     # One thread each, so that the model does not depend on the number of cores.
     with threadpool_limits(1):
+        if is_baseline:
+            dataset = _without_outliers(dataset, notes)
+        examples = dataset.examples
         splits = assessment.outer_folds(dataset.testable, np.random.default_rng([seed, 0]))
         method: Recipe = partial(auto_recipe.choose, dataset, candidates)
         if is_baseline:
@@ -247,8 +249,17 @@ def _is_baseline(dataset: Dataset) -> bool:
             f"Every recording is of state {states.pop().value}",
             "Add recordings of at least one more state. Only state 1 makes a model by itself.",
         )
-    baseline.check_enough(len(dataset.examples))
     return True
+
+
+def _without_outliers(dataset: Dataset, notes: list[str]) -> Dataset:
+    outliers = baseline.outliers_among(dataset.examples)
+    notes += [
+        f"Left out {dataset.labels[each.id].path}: It is far from the other healthy recordings. "
+        "If that sound is healthy too, record it five times."
+        for each in outliers
+    ]
+    return dataset.without(outliers)
 
 
 def _spectra(examples: Sequence[Example], settings: SpectrumSettings) -> Spectra:

@@ -61,6 +61,11 @@ def test_worn_recordings_among_the_healthy_are_left_out(
     assert (sorted(outliers), len(model.heard)) == (worn, healthy_count)
     assert classify(model, worn[0]).outcome is Outcome.UNFAMILIAR
 
+    (tmp_path / "t.csv").write_text("file,state\n" + "".join(f"{p},1\n" for p, _ in given))
+    training = train(tmp_path / "t.csv", machine="mill-a")
+    assert training.model.id == model.id
+    assert sorted(note for note in training.notes if "far from" in note)[0].count(str(worn[0])) == 1
+
 
 def test_a_real_chainsaw_does_not_become_healthy(recordings, data):
     chainsaws = sorted(data.glob("noise/chainsaw*"))
