@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 from faster_device.formats.text import folded, quoted
 from faster_device.reading import ID_PATTERN, State
@@ -52,6 +53,7 @@ def read_worn(text: str) -> bool | None:
     return WORN_ANSWERS[word]
 
 
+@lru_cache(maxsize=4096)  # A long log repeats a few names, and is searched for them several times.
 def read_slug(text: str) -> str:
     """`Mühle A` is the id `muhle-a`, in every table."""
     letters = unicodedata.normalize("NFD", folded(text[:_LONGEST_WORDS]))

@@ -150,7 +150,7 @@ def _open_stick(store: Store, export: Stick, time_zone: str, job: Job) -> None:
 
 def _take_log(shelf: Shelf, path: Path, boxes: list[str], job: Job) -> None:
     try:
-        own = service.own_entries(shelf.machine, path, job.lines.append)
+        own = service.own_entries(shelf, path, job.lines.append)
     except FasterError as error:
         job.failed(error)
         return

@@ -69,8 +69,9 @@ def why_no_state_4(workspace: Workspace) -> str | None:
     )
 
 
-def own_entries(machine: Machine, source: Source, on_note: OnNote) -> list[ServiceEntry]:
-    names, now = {machine.id: (machine.name, machine.asset_tag)}, datetime.now(UTC)
+def own_entries(shelf: Shelf, source: Source, on_note: OnNote) -> list[ServiceEntry]:
+    machine, now = shelf.machine, datetime.now(UTC)
+    names = {each.id: (each.name, each.asset_tag) for each in shelf.load_plant().machines}
     entries = read_service_log(source, machine.id, machine.zone, on_note, now, names=names)
     return of_machines(entries, [machine.id], on_note)
 
@@ -141,7 +142,7 @@ def take_table(
 
 
 def import_spreadsheet(shelf: Shelf, source: Source, account: Account) -> None:
-    own = own_entries(shelf.machine, source, account.problems.append)
+    own = own_entries(shelf, source, account.problems.append)
     take_table(shelf, own, source.name.lower(), {}, account)
     if not account.lines:
         account.lines.append(f"It has no new service event for {shelf.machine.id}.")

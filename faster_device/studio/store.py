@@ -44,8 +44,11 @@ class _Files:
 class Shelf:
     """One machine's folder."""
 
-    def __init__(self, folder: Path, machine: Machine, files: _Files) -> None:
+    def __init__(
+        self, folder: Path, machine: Machine, files: _Files, load_plant: Callable[[], Plant]
+    ) -> None:
         self.folder, self.machine, self._files = folder, machine, files
+        self.load_plant = load_plant
         self.cache_dir = folder / "cache"
         self._index = folder / "workspace.json"
 
@@ -100,7 +103,7 @@ class Store:
         return path.read_bytes().hex()
 
     def shelf(self, machine: Machine) -> Shelf:
-        return Shelf(self.folder / "machines" / machine.id, machine, self._files)
+        return Shelf(self.folder / "machines" / machine.id, machine, self._files, self.load)
 
     def shelf_for(self, id_: str, time_zone: str, name: str = "") -> Shelf:
         """Adds the machine if the list lacks it."""
