@@ -60,11 +60,11 @@ class Mark(StrEnum):
     SOUND_GAPS = "sound_gaps"
     """The microphone's buffer overflowed, so moments of the sound are missing."""
     UNTRUSTED_MODEL = "untrusted_model"
-    """It did no better than chance on held-out recordings, or had too few to be tested."""
+    """It did no better than chance, or had no test on recordings shown to be independent."""
     PROVISIONAL_MODEL = "provisional_model"
     """A healthy-only model from under ten recordings, or from one day."""
     UNHEARD_STATES = "unheard_states"
-    """The model has never heard some of the four states."""
+    """The model has never heard, or was not tested on, some of the four states."""
 
     @property
     def words(self) -> str:

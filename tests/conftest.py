@@ -1,7 +1,6 @@
 import os
 import shutil
 from contextlib import ExitStack
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -10,7 +9,6 @@ from hypothesis import settings
 
 from faster_device import train
 from faster_device.cli import main
-from faster_device.formats.labels import read_labels, write_labels
 from faster_device.simulator.samples import write_samples
 from tests.support.fakes import FakeClock
 from tests.support.servers import RunningDashboard
@@ -53,9 +51,7 @@ def data():
 
 @pytest.fixture(scope="session")
 def mill_table(tmp_path_factory):
-    table = write_samples(tmp_path_factory.mktemp("mill"), per_state=6, duration_s=8)
-    write_labels(table, [replace(each, group=each.path.stem[-6:]) for each in read_labels(table)])
-    return table
+    return write_samples(tmp_path_factory.mktemp("mill"), per_state=6, duration_s=8)
 
 
 @pytest.fixture(scope="session")

@@ -31,7 +31,7 @@ def write_samples(
         day = first_day + index
         path = folder / f"simulated_day{day:03}.wav"
         Mill(wears[index], day, noisy_plant=noisy_plant).write(path, duration_s)
-        return Label(path, states[index], machine=MACHINE)
+        return Label(path, states[index], group=f"day {day}", machine=MACHINE)
 
     table = folder / "labels.csv"
     write_labels(table, in_parallel(write, range(len(states))))
