@@ -121,6 +121,11 @@ def version_of(path: Path) -> tuple[int, ...] | None:
     return status.st_ino, status.st_size, status.st_ctime_ns, status.st_mtime_ns
 
 
+def has_content(path: Path) -> bool:
+    """A stick that was pulled too early has empty files, and they are as good as absent."""
+    return path.exists() and path.stat().st_size > 0
+
+
 def free_bytes(folder: Path) -> int:
     return shutil.disk_usage(folder).free
 

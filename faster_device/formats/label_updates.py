@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from faster_device.files import write_atomically
+from faster_device.files import has_content, write_atomically
 from faster_device.formats import stick
 from faster_device.formats.cells import read_state
 from faster_device.formats.labels import BOX_STATE, COLUMNS, WRITTEN, LabelRow, cells_of, file_cell
@@ -18,7 +18,7 @@ def update_labels(table: Path, rows: Iterable[LabelRow], places: Mapping[str, Pa
 
     `places` has each recording on the stick by its id, so that a row can follow its file.
     """
-    typed = read_table(table, COLUMNS, ["file"]) if table.exists() else Table(table, {})
+    typed = read_table(table, COLUMNS, ["file"]) if has_content(table) else Table(table, {})
     typed.raise_faults()
     folder, files = table.parent, NamedFiles(table.parent)
     kept: list[tuple[Path, Row]] = []

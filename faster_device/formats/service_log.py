@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta, tzinfo
 from pathlib import Path
 
 from faster_device.errors import TableError
-from faster_device.files import write_atomically
+from faster_device.files import has_content, write_atomically
 from faster_device.formats.cells import WORN_ANSWERS, is_unknown, read_id, read_worn
 from faster_device.formats.dates import as_written
 from faster_device.formats.machine_column import MachineNames, settle_machines
@@ -161,7 +161,7 @@ def update_service_log(
     merged: dict[str, ServiceEntry] = {}
     headings: list[str] = []
     extras: dict[str, list[str]] = {}
-    if path.exists():
+    if has_content(path):
         table = _table(path)
         headings = table.other_headings
         there = _entries(table, machine, MachineNames([machine], names or {}), zone)

@@ -252,6 +252,17 @@ def test_nothing_counts_as_exported_until_the_stick_is_flushed_and_unmounted(
     assert (export(box), box.store.on_card()[0].is_exported) == (("Exported 0", SAFE), True)
 
 
+def test_the_empty_files_of_a_stick_that_was_pulled_too_early_are_written_again(box, files):
+    box.measure()
+    box.choose("This machine", "Parts replaced", "Today", "Not sure")
+    box.choose("USB stick", "Back up")
+    written = [path for path in files.folder.rglob("*") if path.is_file()]
+    for path in written:
+        path.write_bytes(b"")
+    assert box.choose("USB stick", "Back up") == ("Backed up", SAFE)
+    assert [path.name for path in written if not path.read_bytes()] == ["mill-a.replaces"]
+
+
 def test_a_copy_of_the_right_size_counts_only_if_it_is_the_same(box, files):
     box.measure()
     [sound] = box.files
@@ -445,6 +456,12 @@ def test_damaged_lines_of_a_backup_are_counted_and_the_rest_restored(dead, files
     assert (dead.press("next")[0], len(dead.store.last_results(9))) == ("4 damaged", 2)
     records.write_text(good.replace('"format_version": 1', '"format_version": 9'))
     assert restore(dead)[0] == "Backup unusable"
+
+
+def test_an_empty_copy_is_not_restored_as_a_recording(dead, files):
+    min(files.machine_folder("mill-a").glob("*.wav")).write_bytes(b"")
+    restore(dead)
+    assert [each.label for each in dead.store.on_card()] == [State.WORN]
 
 
 def test_a_smaller_card_gets_the_labelled_sound_first(dead):

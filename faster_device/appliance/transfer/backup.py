@@ -27,7 +27,7 @@ from faster_device.appliance.transfer.common import (
 from faster_device.appliance.transfer.exporting import export
 from faster_device.appliance.transfer.importing import take_model
 from faster_device.errors import StorageError
-from faster_device.files import copy_atomically, make_directory
+from faster_device.files import copy_atomically, has_content, make_directory
 from faster_device.formats.stick import Stick
 
 FORMAT_VERSION = 1
@@ -85,7 +85,7 @@ def restore(
 
 def _refuse_to_overwrite(box: Box, folder: Path) -> None:
     """Back up is next to Restore in the menu, and a new card has nothing to put in its place."""
-    if not (folder / _RECORDS).exists():
+    if not has_content(folder / _RECORDS):
         return
     for table, row in _rows(folder):
         if table == "recordings" and box.store.recording(str(row.get("id"))) is None:
@@ -122,7 +122,11 @@ def _parsed(line: bytes) -> object:
 def _restore_sound(box: Box, stick: Stick, on_copy: OnCopy, report: Report) -> None:
     """What is labelled or is evidence first, then the newest, for as long as there is room."""
     box.card.look_through()
-    known = ((box.store.recording(id_), path) for id_, path in recordings_on(stick).items())
+    known = (
+        (box.store.recording(id_), path)
+        for id_, path in recordings_on(stick).items()
+        if has_content(path)
+    )
     absent = [(each, path) for each, path in known if each and not (each.file or each.is_void)]
     absent.sort(key=lambda pair: (pair[0].is_wanted, pair[0].counter), reverse=True)
     for done, (recording, source) in enumerate(absent):

@@ -91,7 +91,8 @@ def blaming_the_stick(stick: Stick) -> Iterator[None]:
         briefs = {errno.ENOSPC: "Stick is full", errno.EROFS: "Stick read-only"}
         raise StorageError(
             error.cause if isinstance(error, StorageError) else f"{stick.folder}: {error}",
-            "Use a writable stick with room, and leave it in until the copying ends.",
+            "Use a writable stick with room, and leave it in until the copying ends. "
+            "If it was ever pulled early, have a computer repair it.",
             brief=briefs.get(cause.errno or 0, "Stick error"),
         ) from error
 

@@ -15,6 +15,7 @@ from faster_device.appliance.transfer.common import (
     lineage_of,
 )
 from faster_device.errors import ModelError, StorageError
+from faster_device.files import has_content
 from faster_device.formats.service_log import of_machines, read_service_log
 from faster_device.formats.settings_toml import read_settings_file
 from faster_device.formats.source import read_bytes
@@ -45,7 +46,7 @@ def import_from(box: Box, stick: Stick, report: Report, device: str | None = Non
                         _take_offered_model(box, other, TakeModel(machine, path), report)
         report.headline = f"Imported {report.changes}" if report.changes else "Nothing new"
         for machine in machines:
-            if (path := stick.service_log(machine)).exists():
+            if has_content(path := stick.service_log(machine)):
                 with report.carrying_on(machine, "Log unreadable"):
                     _take_log(box, machine, path, report)
 
