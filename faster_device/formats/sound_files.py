@@ -1,4 +1,4 @@
-"""FileKind the files of a folder that may hold sound: all but those known to hold none."""
+"""Finds the files of a folder that may hold sound: all but those known to hold none."""
 
 import os
 from collections import Counter
