@@ -63,10 +63,11 @@ def outliers_among(examples: Sequence[Example]) -> list[Example]:
     """A baseline must leave these out. It is refused if too few would remain."""
     check_enough(len(examples))
     outliers = far_from_the_rest(examples)
-    if (agreeing := len(examples) - len(outliers)) < FEWEST_THAT_AGREE:
+    agreeing = len(examples) - len(outliers)
+    if agreeing < FEWEST_THAT_AGREE or agreeing <= len(outliers):
         raise TrainingError(
             f"Only {agreeing} of the {len(examples)} recordings sound alike, and a healthy-only "
-            f"model needs {FEWEST_THAT_AGREE} that do",
+            f"model needs most to, and at least {FEWEST_THAT_AGREE}",
             "Record the healthy machine again, from the same spot.",
             brief="Sounds differ",
         )

@@ -235,7 +235,7 @@ class Jobs:
         # A mistake in a repeat is usually a mistake in the first reading too.
         question = None
         if first and has_left_machine:
-            question = pages.correct_first_too(first.reading.id, moved_to)
+            question = pages.correct_first_too(first.reading, moved_to)
         if moved_to:
             moved = self.measurer.move(result, moved_to)
             ending: Ending = Finished(moved, question or self._repeat_of(moved) or Place.HOME)

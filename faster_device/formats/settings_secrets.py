@@ -6,6 +6,7 @@ from typing import Any
 
 import tomli_w
 
+from faster_device.formats.settings import Settings
 from faster_device.formats.settings_toml import parse_settings
 
 SECRET_NAMES = ("dashboard.key", "modem.password", "modem.sim_pin", "thingspeak", "url_template")
@@ -22,6 +23,18 @@ def secrets_in(content: bytes) -> dict[str, bytes]:
             section, _, key = name.partition(".")
             secrets[name] = tomli_w.dumps({section: {key: value} if key else value}).encode()
     return secrets
+
+
+def secret_texts(settings: Settings) -> list[str]:
+    """These are the secrets as they would stand in a file, if only in a comment."""
+    secrets = [
+        settings.dashboard and settings.dashboard.key,
+        settings.modem.password,
+        settings.modem.sim_pin,
+        *(each.write_key for each in settings.thingspeak),
+    ]
+    texts = [each.get_secret_value() for each in secrets if each]
+    return [*texts, *(each.url for each in settings.url_template)]
 
 
 def without_secrets(content: bytes, names: Collection[str] = SECRET_NAMES) -> bytes:

@@ -4,6 +4,7 @@ When a SIM's credit is used up, many operators answer every request with a page 
 with a redirect to one. A rule that such an answer meets would count a lost reading as delivered.
 """
 
+import re
 import string
 
 from faster_device.errors import SettingsError
@@ -12,6 +13,9 @@ from faster_device.formats.settings import Settings, UrlTemplateSettings
 WEAK_RULE = "Template unsafe"
 
 _STATUSES_THAT_NO_OPERATOR_SENDS = {201, 202, 204}
+_IS_ANCHORED = re.compile(r"(\(\?[aisux]+\))?(\^|\\A)")
+_IS_DISTINCTIVE = re.compile(r'"\w+"|[\w ]{12}')
+"""A JSON key or a long phrase turns up in no page by accident, wherever it is looked for."""
 _NOTICE = (
     "Your data credit is used up. Top up to 100 MB for 1.00 at http://top-up.example/?id=1, "
     "and press OK when done. Okay, yes? Good: success! Your request was received, accepted, "
@@ -28,7 +32,7 @@ _LAYOUTS = (
 _OPERATORS_PAGES = [
     change_case(layout.format(text))
     for layout in _LAYOUTS
-    for text in (_NOTICE, f"{_NOTICE} {_ANY_CHARACTER}")
+    for text in ("No credit", _NOTICE, f"{_NOTICE} {_ANY_CHARACTER}")
     for change_case in (str, str.lower, str.upper, str.title)
 ]
 
@@ -55,6 +59,8 @@ def _is_weak(template: UrlTemplateSettings) -> bool:
     if template.success_status in _STATUSES_THAT_NO_OPERATOR_SENDS:
         return False
     if (rule := template.success_body) is None:
+        return True
+    if not (_IS_ANCHORED.match(rule.pattern) or _IS_DISTINCTIVE.search(rule.pattern)):
         return True
     is_redirect = template.success_status >= 300
     pages = [*_OPERATORS_PAGES, ""] if is_redirect else _OPERATORS_PAGES

@@ -67,6 +67,14 @@ def test_worn_recordings_among_the_healthy_are_left_out(
     assert sorted(note for note in training.notes if "far from" in note)[0].count(str(worn[0])) == 1
 
 
+def test_two_halves_that_differ_make_no_baseline(recordings, tmp_path):
+    worn = [(tmp_path / f"{day}.wav", None) for day in range(4)]
+    for day, (path, _) in enumerate(worn, start=20):
+        Mill(4, day).write(path, 15, 48_000)
+    with pytest.raises(TrainingError, match="Only 4 of the 8 recordings sound alike"):
+        learn_baseline([*recordings[:4], *worn], machine="mill-a")
+
+
 def test_a_real_chainsaw_does_not_become_healthy(recordings, data):
     chainsaws = sorted(data.glob("noise/chainsaw*"))
     for chainsaw in chainsaws:

@@ -127,7 +127,9 @@ def test_a_strange_sound_after_new_parts_gets_the_repeat_and_stays_out_of_the_ba
     assert box.press("ok")[0] == "Repeat to check?"
     hiss()
     assert box.press("ok", "ok") == ("mill-a", "> Measure")
-    assert box.choose("This machine", *learning) == ("Baseline learnt", "2 odd, left out")
+    assert box.choose("This machine", "Learn baseline") == ("First measure it", "1 more time")
+    visit(box, 1)
+    assert box.choose("This machine", *learning) == ("Baseline learnt", "Provisional")
     assert [box.measure(recording=hiss())[0], box.measure()[0]] == ["Unfamiliar", "1 Healthy"]
 
 
@@ -140,6 +142,16 @@ def test_a_first_baseline_leaves_out_the_odd_recording_or_is_refused(new_box, hi
     visit(box, 1)
     assert box.choose("This machine", "Learn baseline", "healthy?")[1] == "2 odd, left out"
     assert evidence(box) == [1, 2, 3, 6]
+
+
+def test_wear_that_follows_a_familiar_sound_is_never_offered_as_the_baseline(new_box):
+    box = new_box()
+    visit(box, 5)
+    box.press("ok", "ok")
+    box.wait(DAY)
+    box.choose("This machine", "Parts replaced", "Today", "> Worn out")
+    visit(box, 1)
+    assert "New baseline?" not in visit(box, 10, wear=4)
 
 
 def test_a_new_sound_that_lasts_can_be_vouched_for(new_box):

@@ -73,6 +73,10 @@ def test_an_import_removes_the_keys_from_the_file_its_zip_and_its_copies(blank, 
     path = download(stick, **BY_HAND)
     download(stick / "unpacked again")
     shutil.copy(path, path.with_name("box-1 (1).toml"))
+    shutil.copytree(stick / "faster", stick / "faster - Copy")
+    shutil.copy(path, stick / "box-1.toml.bak")
+    with zipfile.ZipFile(stick / "box-1.zip", "a") as archive:
+        archive.writestr("__MACOSX/._faster", "")
     assert use_stick(blank, "Import")[1] == SAFE
     assert secrets_on(stick) == []
     assert secrets_on(blank.card) == SECRETS
@@ -94,7 +98,7 @@ def test_an_export_removes_keys_that_an_earlier_import_left_but_no_new_one(box, 
     path = download(stick, modem={"sim_pin": "1357"})
     use_stick(box, "Export")
     assert (secrets_on(stick), "1357" in path.read_text()) == ([], True)
-    assert ("Stick has keys", "of box-1") in box.screens()
+    assert ("Stick has keys:", "box-1.toml") in box.screens()
 
 
 def test_keys_stay_for_another_box_and_in_settings_that_were_refused(box, stick):
@@ -104,7 +108,7 @@ def test_keys_stay_for_another_box_and_in_settings_that_were_refused(box, stick)
     before = [others.read_bytes(), own.read_bytes()]
     assert use_stick(box, "Import")[0] == "NEXT: 1 failed"
     assert [others.read_bytes(), own.read_bytes()] == before
-    assert ("Stick has keys", "of box-2") in box.screens()
+    assert ("Stick has keys:", "box-2.toml") in box.screens()
 
 
 def test_other_peoples_zips_and_links_are_left_alone(box, stick):
@@ -117,6 +121,48 @@ def test_other_peoples_zips_and_links_are_left_alone(box, stick):
     before = [each.read_bytes() for each in (stick / "box-1.zip", path)]
     assert use_stick(box, "Export") == ("Exported 0", SAFE)
     assert [each.read_bytes() for each in (stick / "box-1.zip", path)] == before
+    assert box.press("ok") == ("Stick has keys:", "box-1.zip")
+
+
+@pytest.mark.parametrize(
+    "slip", ["time_zone = Europe\nkey = '{}'", 'simpin = "1357"', "sim_pin = 1357"]
+)
+def test_a_file_with_a_slip_keeps_its_keys_and_ok_leads_to_the_warning(box, stick, slip):
+    (stick / "faster/settings").mkdir(parents=True)
+    (stick / "faster/settings/box-1.toml").write_text(slip.format(Ingest.KEY))
+    assert use_stick(box, "Import")[0] == "NEXT: 1 failed"
+    assert box.press("ok") == ("Stick has keys:", "box-1.toml")
+
+
+def test_a_transfer_that_fails_still_removes_the_keys(box, stick):
+    download(stick).write_text(f"# The key was {Ingest.KEY}")
+    assert (use_stick(box, "Restore")[0], secrets_on(stick)) == ("No backup here", [])
+
+
+def test_the_example_settings_are_not_taken_for_keys(box, stick, root):
+    shutil.copy(root / "config/faster.toml", stick)
+    assert (use_stick(box, "Export"), box.press("ok")[0]) == (("Exported 0", SAFE), "mill-a")
+
+
+def test_a_second_card_is_told_that_the_first_took_the_keys(box, blank, stick):
+    download(stick)
+    use_stick(box, "Import")
+    assert use_stick(blank, "Import") == ("Imported 1", SAFE)
+    assert blank.press("ok")[0] == "Keys are missing"
+
+
+@pytest.mark.parametrize("then", ["Import", "Back up"])
+def test_a_key_from_another_stick_opens_the_backup_when_that_is_back(
+    box, blank, stick, tmp_path, then
+):
+    use_stick(box, "Back up")
+    use_stick(blank, "Restore")
+    download(other := tmp_path / "other")
+    blank.bench.stick = other
+    use_stick(blank, "Import")
+    blank.bench.stick = stick
+    use_stick(blank, then)
+    assert settings_of(blank) == settings_of(box)
 
 
 def test_keys_that_cannot_be_removed_are_a_failure(blank, stick, monkeypatch):
@@ -126,7 +172,7 @@ def test_keys_that_cannot_be_removed_are_a_failure(blank, stick, monkeypatch):
     download(stick)
     monkeypatch.setattr(key_removal, "overwrite", refuse)
     assert use_stick(blank, "Import")[0].endswith("failed")
-    assert blank.press("next") == ("Keys not removed", "from the stick")
+    assert blank.press("next") == ("Keys not removed", "box-1.zip")
 
 
 def test_nothing_in_a_backup_opens_with_the_serial_number(box, stick, caplog):

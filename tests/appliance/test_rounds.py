@@ -125,12 +125,12 @@ def regain_signal(box):
 
 
 @pytest.mark.parametrize(
-    "way", [("Undo first too?",), ("hold", "Last reading", "The one before", "Undo it", "reading?")]
+    "way", [("Undo it too",), ("hold", "Last reading", "The one before", "Undo it", "reading?")]
 )
 def test_a_mistaken_reading_and_its_repeat_can_both_be_undone(repeated, way):
     box = repeated
     box.choose("Last reading", "Undo it", "reading?")
-    assert box.press("ok")[0] == "Undo first too?"
+    assert box.press("ok") == ("1st: state 4", "> Keep it")
     ending = box.choose(*way[1:]) if way[0] == "hold" else box.pick(*way)
     assert (ending[0], box.press("ok")) == ("Undone", ("mill-a", "> Measure"))
     regain_signal(box)
@@ -138,17 +138,17 @@ def test_a_mistaken_reading_and_its_repeat_can_both_be_undone(repeated, way):
     assert (len(box.readings), box.world.texts) == (2, [])
 
 
-def test_undoing_only_the_repeat_leaves_the_alarm(repeated):
+def test_pressing_ok_over_and_over_leaves_the_first_alarm(repeated):
     repeated.choose("Last reading", "Undo it", "reading?")
-    repeated.press("ok", "next")
+    repeated.press("ok", "ok")
     regain_signal(repeated)
     assert (len(repeated.corrections), len(repeated.world.texts)) == (1, 1)
 
 
 def test_a_reading_and_its_repeat_can_both_be_moved(repeated):
     repeated.choose("Last reading", "Move it", "fan-1")
-    assert repeated.press("ok")[0] == "Move first too?"
     repeated.press("ok")
+    repeated.pick("Move it too")
     assert [len(repeated.store.latest(each, 9)) for each in ("mill-a", "fan-1")] == [0, 2]
     assert repeated.choose("This machine", "Parts replaced") == ("Which machine?", "> fan-1")
 
@@ -161,6 +161,16 @@ def test_an_alarm_from_an_earlier_visit_is_not_offered_for_undoing(box):
     assert ("mill-a", "> The one before") not in box.screens()
     box.pick("Undo it", "reading?")
     assert box.press("ok") == ("mill-a", "> Measure")
+
+
+def test_a_state_4_that_is_moved_after_its_milder_repeat_is_texted(new_box, model):
+    box = new_box(sms={"numbers": ["+15555550100"]})
+    box.load(model, "mill-b")
+    box.measure(wear=4)
+    box.measure(wear=3)
+    box.choose("Last reading", "Move it", "mill-b")
+    box.choose("Last reading", "The one before", "Move it", "mill-b")
+    assert len(box.world.texts) == 1
 
 
 def test_an_older_healthy_reading_moved_to_a_machine_does_not_end_its_alarm(new_box, model):

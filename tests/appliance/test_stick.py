@@ -313,6 +313,17 @@ def test_previous_model_goes_further_back_each_time(box, files, model):
     assert load_model(box.model_path()).id == a
 
 
+def test_previous_model_does_not_return_to_one_that_version_0_1_0_went_back_from(box, model):
+    a, b, c = (
+        model.model_copy(update={"machine": None, "heard": (letter * 16,)}) for letter in "abc"
+    )
+    for number, each in enumerate((a, b, c), start=1):
+        put(box.card / f"models/previous/mill-a/{number:04}_{each.id}.json", each)
+    b.save(box.model_path())
+    assert box.choose("This machine", "Previous model", "older model?") == ("Model is now", a.id)
+    assert box.choose("This machine", "Previous model", "older model?")[0] == "No older model"
+
+
 def test_a_model_is_imported_and_the_previous_one_kept(box, files, model):
     old_id = load_model(box.model_path()).id
     put(files.model("mill-a"), new := model.model_copy(update={"machine": None}))

@@ -12,7 +12,26 @@ def with_rule(network="modem", **rule):
 
 @pytest.mark.parametrize(
     "body",
-    ["", "OK", "ok", "(?i)success", r"\bOK\b", ".", ".*", "^", r"\d+", "1", "true", "^<", "html"],
+    [
+        "",
+        "OK",
+        "ok",
+        "(?i)success",
+        r"\bOK\b",
+        ".",
+        ".*",
+        "^",
+        r"\d+",
+        "1",
+        "true",
+        "^<",
+        "html",
+        "stored",
+        r"\d+$",
+        "(?m)^$",
+        "^.{0,40}$",
+        "^OK|OK",
+    ],
 )
 def test_a_rule_that_a_web_page_meets_by_accident_is_refused_over_a_modem(body):
     with pytest.raises(SettingsError, match=r"url_template portal.*\^OK\$"):
@@ -21,7 +40,7 @@ def test_a_rule_that_a_web_page_meets_by_accident_is_refused_over_a_modem(body):
 
 
 @pytest.mark.parametrize(
-    "body", ["^OK", "^OK$", r"^\d+$", '"ok": ?true', "^$", "STORED", "^stored"]
+    "body", ["^OK", "^OK$", r"^\d+$", '"ok": ?true', "^$", "Reading stored", "(?i)^stored"]
 )
 def test_a_rule_that_only_the_server_meets_is_taken(body):
     assert weak_templates(with_rule(success_body=body)) == []

@@ -9,7 +9,7 @@ from faster_device.analysis.baseline import (
 )
 from faster_device.analysis.model import Model
 from faster_device.appliance.storage.box import Box
-from faster_device.appliance.storage.records import StoredRecording, deserves_repeat
+from faster_device.appliance.storage.records import StoredRecording
 from faster_device.formats.cycles import outages
 from faster_device.formats.messages import Work
 from faster_device.reading import Mark, Outcome, Reading, State
@@ -30,7 +30,8 @@ class Baselines:
         """Newest first: sound of the running machine since its parts were last replaced.
 
         An unfamiliar spell that has passed was not the machine's healthy sound. One that still
-        lasts is what the operator is about to vouch for.
+        lasts is what the operator is about to vouch for. If it follows familiar sound, it counts
+        only from its fifth recording, since until then a fault is the likelier cause.
         """
         ids, has_been_familiar = [], False
         for reading in self._store.latest(machine, _READINGS_SEARCHED):
@@ -43,12 +44,16 @@ class Baselines:
             since = self._logbook.made_since(replaced, ids)
             ids = [id_ for id_ in ids if id_ in since]
         out = outages(self._logbook.entries(machine))
-        return [
+        found = [
             each
             for each in map(self._store.recording, ids)
             if each and each.file and each.label in (None, State.HEALTHY)
             if not (each.recorded_at and any(period.holds(each.recorded_at) for period in out))
         ]
+        spell = [each for each in found if self._had(each, Outcome.UNFAMILIAR)]
+        if len(spell) < FEWEST_RECORDINGS and self._has_familiar(found):
+            return [each for each in found if each not in spell]
+        return found
 
     def is_worth_offering(self, newest: Reading, *, is_repeat: bool) -> bool:
         """It is when a recording has just made enough for a first baseline, or a settled one."""
@@ -63,8 +68,8 @@ class Baselines:
         if len(found) == SETTLED_RECORDINGS:
             is_familiar = newest.verdict.outcome is Outcome.OK
             return model is None or (is_familiar and Mark.PROVISIONAL_MODEL in model.marks)
-        # A sound that was familiar since the new parts, and now is far off, has changed since.
-        if deserves_repeat(newest.verdict) and any(self._had(each, Outcome.OK) for each in found):
+        # A sound that was familiar with these parts, and no longer is, has changed since.
+        if newest.verdict.outcome is Outcome.UNFAMILIAR and self._has_familiar(found):
             return False
         # The offer waits while the box asks for a repeat, which adds a recording.
         has_waited = is_repeat and len(found) == FEWEST_RECORDINGS + 1
@@ -96,6 +101,9 @@ class Baselines:
         self._store.keep_for_baseline(machine, used_ids)
         self._models.install(machine, model)
         return model, len(outliers)
+
+    def _has_familiar(self, recordings: list[StoredRecording]) -> bool:
+        return any(self._had(each, Outcome.OK) for each in recordings)
 
     def _had(self, recording: StoredRecording, outcome: Outcome) -> bool:
         result = self._store.result_of(recording.id)

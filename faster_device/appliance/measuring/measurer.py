@@ -20,7 +20,12 @@ from faster_device.appliance.sending.episodes import Occasion
 from faster_device.appliance.storage.box import Box
 from faster_device.appliance.storage.database import CARD_IS_FULL
 from faster_device.appliance.storage.models import LoadedModel
-from faster_device.appliance.storage.records import NOT_KEPT, Result, StoredRecording
+from faster_device.appliance.storage.records import (
+    NOT_KEPT,
+    Result,
+    StoredRecording,
+    may_raise_alarm,
+)
 from faster_device.appliance.storage.store import Analysis
 from faster_device.errors import HardwareError, ModelError, RecordingError, StorageError
 from faster_device.formats.settings import MicrophoneSettings
@@ -115,11 +120,12 @@ class Measurer:
                 Verdict(Outcome.NO_MODEL if verdict.is_judgement else verdict.outcome)
             )
         is_out = self._logbook.is_out_of_service(machine)
-        # Only a machine's newest recording is news of it, and may begin or end its alarm.
-        newest = (
+        # An older recording may raise that machine's alarm, but must not end one that came after.
+        latest = (
             self._store.recording(each.recording_id) for each in self._store.latest(machine, 1)
         )
-        is_news = not any(each and each.counter > recording.counter for each in newest)
+        is_older = any(each and each.counter > recording.counter for each in latest)
+        is_news = may_raise_alarm(analysis.verdict) or not is_older
         occasion = Occasion(is_moved=is_news, is_out_of_service=is_out)
         analysis = replace(analysis, notes=moved.notes, occasion=occasion)
         result = self._store.move(recording, machine, analysis)

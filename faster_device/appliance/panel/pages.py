@@ -43,7 +43,7 @@ from faster_device.appliance.storage.records import Result, StoredRecording
 from faster_device.appliance.transfer.common import Report
 from faster_device.formats.messages import ServiceEntry, Work
 from faster_device.hardware.display import COLUMNS, Frame
-from faster_device.reading import State, Verdict
+from faster_device.reading import Reading, State, Verdict
 
 SAFE_TO_REMOVE = "Safe to remove"
 TESTING = Page((Choice(("Sending a test", "OK: leave it")),), stays=True)
@@ -212,11 +212,13 @@ def repeat(machine: str) -> Page:
     return question("Repeat to check?", Measure(machine, Purpose.REPEAT))
 
 
-def correct_first_too(first_id: str, moved_to: str | None) -> Page:
-    """The operator has corrected a repeat, and the reading that it repeated still stands."""
-    return question(
-        "Move first too?" if moved_to else "Undo first too?", Correct(first_id, moved_to)
-    )
+def correct_first_too(first: Reading, moved_to: str | None) -> Page:
+    """The operator has corrected a repeat, and the alarming reading before it still stands."""
+    # "Keep it" comes first: the alarm may be true, and must not go by pressing OK over and over.
+    title = f"1st: state {first.verdict.state.value}" if first.verdict.state else "1st: unfamiliar"
+    also = "Move it too" if moved_to else "Undo it too"
+    options: Options = [("Keep it", Place.HOME), (also, Correct(first.id, moved_to))]
+    return Page(_choices(title, options), stays=True)
 
 
 def logged(done: LogWork) -> Page:

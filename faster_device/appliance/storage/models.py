@@ -12,8 +12,8 @@ from faster_device.errors import ModelError, RecordingError
 from faster_device.files import copy_atomically, make_directory, version_of, write_atomically
 from faster_device.hardware.capture import RATE_HZ
 
-_REJECTED = "_rejected"
-"""This ends the name of an earlier model that an operator went back from."""
+# An earlier model's name ends in one of these. It was rejected if an operator went back from it.
+_REJECTED, _REPLACED = "_rejected", "_replaced"
 
 log = logging.getLogger(__name__)
 
@@ -70,7 +70,10 @@ class Models:
         path, loaded = self.path_of(machine), self.current(machine)
         make_directory(self._folder)
         if path.exists():
-            number, mark = len(self._previous(machine)) + 1, _REJECTED if is_going_back else ""
+            number, mark = (
+                len(self._previous(machine)) + 1,
+                _REJECTED if is_going_back else _REPLACED,
+            )
             name = f"{number:04}_{loaded.model_id or 'unusable'}{mark}.json"
             kept = self._folder / "previous" / machine / name
             make_directory(kept.parent)
@@ -80,9 +83,14 @@ class Models:
 
     def go_back(self, machine: str) -> Model:
         """Each call goes one model further back, and never forward to one that was rejected."""
-        passed_ids = {self.current(machine).model_id}
-        for path in reversed(self._previous(machine)):
-            if _id_in(path) not in passed_ids and not path.stem.endswith(_REJECTED):
+        previous, current_id = self._previous(machine), self.current(machine).model_id
+        ids, passed_ids = [*map(_id_in, previous), current_id], {current_id}
+        for index, path in reversed(list(enumerate(previous))):
+            is_rejected = path.stem.endswith(_REJECTED)
+            if not path.stem.endswith((_REJECTED, _REPLACED)):
+                # Version 0.1.0 did not say, but going back was what brought an older model next.
+                is_rejected = ids[index + 1] in ids[:index]
+            if _id_in(path) not in passed_ids and not is_rejected:
                 try:
                     model = self.checked(path, machine)
                 except ModelError as error:
@@ -106,4 +114,4 @@ class Models:
 
 
 def _id_in(previous: Path) -> str:
-    return previous.stem.removesuffix(_REJECTED).partition("_")[2]
+    return previous.stem.partition("_")[2].partition("_")[0]

@@ -18,10 +18,13 @@ _READABLE = "settings.toml"
 _SEALED_BY_KEY = "keys.sealed"
 _SEALED_BY_SERIAL_NUMBER = "settings.sealed"
 """Version 0.1.0 wrote this one. A search through all serial numbers opens it."""
+_AWAITS_SECRETS = "awaits_sealed_secrets"
+"""The store remembers this from a restore until the backup's sealed secrets have been opened."""
 
 
-def back_up_settings(box: Box, folder: Path) -> None:
-    settings = box.settings.latest
+def back_up_settings(box: Box, stick: Stick) -> None:
+    take_sealed_secrets(box, stick)  # Or the new backup would replace the only copy of them.
+    folder, settings = stick.backup(box.device), box.settings.latest
     content = write_settings(settings)
     write_atomically(folder / _READABLE, without_secrets(content))
     if settings.device_key:
@@ -38,6 +41,7 @@ def restore_settings(
     folder = stick.backup(device)
     readable = read_settings_file(folder / _READABLE)
     whole = sealed_on_this_board(folder, serial_number)
+    box.database.remember(**{_AWAITS_SECRETS: "yes"})
     if box.settings.is_new_box:
         box.settings.merge(whole or readable, str(folder / _READABLE))
     else:
@@ -46,29 +50,42 @@ def restore_settings(
         _fill_in_secrets(box, read_settings_file(given), given)
     take_sealed_secrets(box, stick)
 
+    is_unopened = (folder / _SEALED_BY_SERIAL_NUMBER).exists() and not whole
+    if is_unopened and not secrets_in(write_settings(box.settings.latest)):
+        _ask_for("its keys", report)
+    else:
+        ask_for_missing_secrets(box, readable, report)
+
+
+def ask_for_missing_secrets(box: Box, settings_file: bytes, report: Report) -> None:
+    """The operator is told if the file once had a secret that the box lacks."""
     held = secrets_in(write_settings(box.settings.latest))
-    lacking = ", ".join(sorted(secrets_left_out(readable) - held.keys()))
-    if (folder / _SEALED_BY_SERIAL_NUMBER).exists() and not (whole or held):
-        lacking = "its keys"
-    if lacking:
-        text = (
-            f"The box still lacks {lacking}. Put its stick folder from the dashboard, or settings "
-            "with those keys, on this stick and import them."
-        )
-        report.add("Keys are missing", "Import settings", text, is_to_do=True)
+    if lacking := secrets_left_out(settings_file) - held.keys():
+        _ask_for(", ".join(sorted(lacking)), report)
 
 
 def take_sealed_secrets(box: Box, stick: Stick) -> None:
-    """A box that has its dashboard key back gets the other secrets from its backup."""
+    """A restored box that has its dashboard key back gets the other secrets from its backup."""
     settings = box.settings.latest
+    if not (settings.device_key and box.database.recall(_AWAITS_SECRETS)):
+        return
     path = stick.backup(settings.device) / _SEALED_BY_KEY
-    if settings.device_key and (content := _unsealed(path, settings.device_key.encode())):
+    if content := _unsealed(path, settings.device_key.encode()):
         _fill_in_secrets(box, content, path)
+        box.database.remember(**{_AWAITS_SECRETS: None})
 
 
 def sealed_on_this_board(folder: Path, serial_number: bytes | None) -> bytes | None:
     """The result is the whole settings of a 0.1.0 backup, if this Pi made it."""
     return _unsealed(folder / _SEALED_BY_SERIAL_NUMBER, serial_number) if serial_number else None
+
+
+def _ask_for(lacking: str, report: Report) -> None:
+    text = (
+        f"The box still lacks {lacking}. Put its stick folder from the dashboard, or settings "
+        "with those keys, on this stick and import them."
+    )
+    report.add("Keys are missing", "Import settings", text, is_to_do=True)
 
 
 def _fill_in_secrets(box: Box, content: bytes, source: Path) -> None:

@@ -6,7 +6,10 @@ from pathlib import Path
 from faster_device.analysis.model import load_model
 from faster_device.appliance.panel.signals import TakeModel
 from faster_device.appliance.storage.box import Box
-from faster_device.appliance.transfer.backed_up_settings import take_sealed_secrets
+from faster_device.appliance.transfer.backed_up_settings import (
+    ask_for_missing_secrets,
+    take_sealed_secrets,
+)
 from faster_device.appliance.transfer.common import (
     Line,
     Report,
@@ -33,6 +36,7 @@ def import_from(box: Box, stick: Stick, report: Report, device: str | None = Non
                 brief="No faster folder",
             )
         _take_settings(box, stick, device, report)
+        take_sealed_secrets(box, stick)
         settings = box.settings.latest
         machines = [machine.id for machine in settings.machines]
         for path in entries(child(stick.folder, "models")):
@@ -92,8 +96,9 @@ def _merge_settings(box: Box, stick: Stick, path: Path, report: Report) -> None:
         report.changed(
             "New settings", f"for {after.device}", f"Took the settings of {after.device}."
         )
-    if not before.device_key:
-        take_sealed_secrets(box, stick)
+    take_sealed_secrets(box, stick)
+    if report.changes:
+        ask_for_missing_secrets(box, content, report)
 
 
 def _take_given_model(box: Box, path: Path, machines: list[str], report: Report) -> None:

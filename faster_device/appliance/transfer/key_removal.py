@@ -1,70 +1,88 @@
 """A box takes its keys and PINs off a stick as soon as it has them itself."""
 
+import re
 import zipfile
 import zlib
 from contextlib import suppress
-from pathlib import Path, PurePath
+from pathlib import Path
 
 from faster_device.appliance.storage.box import Box
 from faster_device.appliance.transfer.common import Report
 from faster_device.errors import SettingsError
 from faster_device.files import overwrite
 from faster_device.formats.plant_stick import zipped
-from faster_device.formats.settings_secrets import secrets_in, without_secrets
+from faster_device.formats.settings_secrets import secret_texts, secrets_in, without_secrets
 from faster_device.formats.settings_toml import parse_settings, read_settings_file
-from faster_device.formats.stick import FOLDER, Stick, child, entries
+from faster_device.formats.source import decode_text
+from faster_device.formats.stick import FOLDER, Stick, child, entries, files_below, is_clutter
 
 _LARGEST_ZIP_BYTES = 20_000_000
 # RuntimeError is zipfile's word for a password or an unknown compression.
 _UNREADABLE = (OSError, SettingsError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError)
+_LOOKS_SECRET = re.compile(
+    r"(?im)^[^#\n]*(key|sim.?pin|password|url_template\]+\s*\w+)\s*=\s*[\"']?\w"
+)
+"""This finds a secret even in a file with a slip in its syntax or in a setting's name."""
 
 
-def remove_keys(box: Box, root: Path, report: Report) -> None:
-    """The zip that the settings came in, and any second copy of them, lose the keys too."""
-    for path in _places_for_settings(root):
-        with suppress(*_UNREADABLE):
-            if path.suffix.lower() == ".zip":
-                before = _members_of_stick_zip(path)
-            else:
-                before = {path: read_settings_file(path)}
-            after = {
-                name: _without_own_keys(box, name, content, report)
-                for name, content in before.items()
-            }
-            if after != before:
-                _rewrite(path, after.get(path) or zipped(after), report)
+def remove_keys(box: Box, root: Path, report: Report, *, is_whole_stick: bool) -> None:
+    """Every copy of the settings on a stick loses them, and so does the zip that they came in.
+
+    In a folder that only stands for a stick, nothing but its stick folder is touched.
+    """
+    with suppress(OSError):
+        settings = entries(child(Stick.at(root).folder, "settings"))
+        paths = list(files_below(root)) if is_whole_stick else settings
+        # A link may lead to the box's own settings.
+        for path in (each for each in paths if not each.is_symlink()):
+            with suppress(*_UNREADABLE):
+                if path.suffix.lower() == ".zip":
+                    _clean_zip(box, path, report)
+                elif ".toml" in path.name.lower() or path in settings:
+                    content = read_settings_file(path)
+                    if (cleaned := _without_own_keys(box, path, content, report)) != content:
+                        _rewrite(path, cleaned, report)
 
 
-def _places_for_settings(root: Path) -> list[Path]:
-    tops = [root, *entries(root)]
-    folders = {Stick.at(root).folder, *(child(top, FOLDER) for top in tops)}
-    settings = [path for folder in folders for path in entries(child(folder, "settings"))]
-    zips = [path for top in tops for path in entries(top) if path.suffix.lower() == ".zip"]
-    # A link may lead to the box's own settings.
-    return sorted(path for path in {*settings, *zips} if path.is_file() and not path.is_symlink())
-
-
-def _members_of_stick_zip(path: Path) -> dict[Path, bytes]:
-    """Any zip but a stick folder is given as empty, and so is left alone."""
+def _clean_zip(box: Box, path: Path, report: Report) -> None:
     with zipfile.ZipFile(path) as archive:
-        members = [each for each in archive.infolist() if not each.is_dir()]
-        is_ours = all(each.filename.startswith(f"{FOLDER}/") for each in members)
-        if not is_ours or sum(each.file_size for each in members) > _LARGEST_ZIP_BYTES:
-            return {}
-        return {Path(each.filename): archive.read(each) for each in members}
+        members = {
+            Path(each.filename): each
+            for each in archive.infolist()
+            if not each.is_dir() and not any(map(is_clutter, each.filename.split("/")))
+        }
+        settings = [name for name in members if name.match(f"{FOLDER}/settings/*")]
+        if not settings:
+            return
+        is_large = sum(each.file_size for each in members.values()) > _LARGEST_ZIP_BYTES
+        if is_large or not all(FOLDER in name.parts for name in members):
+            _warn(path, report)  # It has other things in it, which rewriting would put at risk.
+            return
+        before = {name: archive.read(member) for name, member in members.items()}
+    cleaned = {name: _without_own_keys(box, path / name, before[name], report) for name in settings}
+    if before | cleaned != before:
+        _rewrite(path, zipped(before | cleaned), report)
 
 
-def _without_own_keys(box: Box, name: PurePath, content: bytes, report: Report) -> bytes:
+def _without_own_keys(box: Box, path: Path, content: bytes, report: Report) -> bytes:
     """A key stays if it is another box's, or if this box has yet to import it."""
-    if name.parent.name.lower() != "settings" or not (secrets := secrets_in(content)):
-        return content
-    owner = parse_settings(content).get("device", name.name.lower().partition(".")[0])
-    is_own = owner == box.settings.latest.device
-    held = [key for key, secret in secrets.items() if is_own and box.settings.has(secret)]
-    if len(held) < len(secrets):
-        text = f"{name} holds keys that {owner} has not imported. Keep the stick safe until it has."
-        report.add("Stick has keys", f"of {owner}", text)
-    return without_secrets(content, held) if held else content
+    own_texts, text = secret_texts(box.settings.latest), decode_text(content)
+    with suppress(SettingsError):
+        owner = parse_settings(content).get("device", re.split(r"[. (]", path.name.lower())[0])
+        if owner == box.settings.latest.device:
+            held = [
+                name for name, secret in secrets_in(content).items() if box.settings.has(secret)
+            ]
+            if held or any(each in text for each in own_texts):
+                content = without_secrets(content, held)
+    if _LOOKS_SECRET.search(decode_text(content)):
+        _warn(path, report)
+    return content
+
+
+def _warn(path: Path, report: Report) -> None:
+    text = f"{path} seems to hold keys. Keep the stick safe until they are imported or deleted."
+    report.add("Stick has keys:", path.name, text, is_to_do=True)
 
 
 def _rewrite(path: Path, content: bytes, report: Report) -> None:
@@ -73,6 +91,6 @@ def _rewrite(path: Path, content: bytes, report: Report) -> None:
     except OSError as error:
         text = f"Cannot remove the keys from {path}: {error.strerror}. Delete that file."
         # A folder on the card often belongs to whoever copied it there, and cannot be lost.
-        report.add("Keys not removed", "from the stick", text, is_problem=report.is_off_card)
+        report.add("Keys not removed", path.name, text, is_problem=report.is_off_card)
     else:
-        report.add("Keys removed", "from the stick", f"Removed this box's keys from {path}.")
+        report.add("Keys removed:", path.name, f"Removed this box's keys from {path}.")

@@ -34,9 +34,11 @@ def transfer_session(
         stick = Stick.at(root)
         with blaming_the_stick(stick):
             report = Report(is_off_card=driver.is_off_card(_nearest_existing(stick.folder)))
-        yield stick, report
+        try:
+            yield stick, report
+        finally:
+            remove_keys(box, root, report, is_whole_stick=root == mount_point)
         with blaming_the_stick(stick):
-            remove_keys(box, root, report)
             driver.flush(_nearest_existing(stick.folder))
     if report.is_off_card:
         box.store.update(*report.copied_ids, is_exported=True)
