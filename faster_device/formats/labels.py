@@ -11,6 +11,7 @@ from faster_device.files import write_atomically
 from faster_device.formats import sound_files, stick
 from faster_device.formats.cells import is_unknown, read_id, read_slug, read_state
 from faster_device.formats.headings import Columns
+from faster_device.formats.machine_column import refuse_differing_equipment
 from faster_device.formats.named_files import NamedFiles
 from faster_device.formats.sound_files import FileKind, Found, list_files_below
 from faster_device.formats.table import (
@@ -119,7 +120,8 @@ def rows_by_subfolder(folder: Path, sounds: Iterable[Path]) -> list[LabelRow]:
 def unreadable_by_state(folder: Path, found: Sequence[Found]) -> dict[State, list[Path]]:
     """Find what a state's subfolder holds in place of recordings that can be opened.
 
-    That is anything out of reach and, where there is nothing else, hidden files and tables.
+    That is anything out of reach and, where there is nothing else, hidden files, archives and
+    tables.
     """
     heard = {state_of_subfolder(folder, path) for path in sound_files.sounds_in(found)}
     unreadable: dict[State, list[Path]] = {}
@@ -231,6 +233,8 @@ def _with_origin(row: LabelRow) -> LabelRow:
 
 
 def _parse(table: Table, zone: tzinfo, find: Finder, find_blank: Finder) -> list[LabelRow]:
+    if not any(row.cells["machine"] for row in table.rows):
+        refuse_differing_equipment(table, table.rows)
     times = table.times("recorded_at", zone)
     conditions: dict[str, tuple[int, State]] = {}
     spellings = {

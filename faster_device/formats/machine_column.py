@@ -3,17 +3,21 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
-from itertools import product
+from itertools import pairwise, product
 
 from faster_device.errors import TableError
 from faster_device.formats.cells import is_unknown, read_slug
 from faster_device.formats.table import Column, Row, Table
-from faster_device.formats.text import quoted
+from faster_device.formats.text import folded, quoted
 
-# A word or two and then a number or a letter, as in `Fan 2`, `Coal mill A` and `mill-a`,
-# but not as in `Replaced 4` or `Ana K.`
-_NUMBERED_NAME = re.compile(r"(?:[^\W\d]+(?<!ed)[ -]){1,2}?(?:\d\d?|[A-Z](?!\.)|(?<=-)[a-z])\b")
-_ASSET_TAG = re.compile(r"(?=\S*\d)(?=\S*[A-Z])\S+$")
+_KINDS = "mill|fan|pump|blower|compressor|conveyor|crusher|feeder|turbine|generator|mixer|press"
+_NUMBERED_MACHINE = re.compile(rf"\b(?i:{_KINDS})[ _#-]*(?:\d+[A-Z]?|[A-Z]|(?<=-)[a-z])(?![^\W_])")
+"""This finds `Fan 2`, `Mill #1` and `mill-a`, but not `Shift A` or `Took 6 hours`."""
+_EQUIPMENT_HEADING = re.compile(
+    rf"(equipment|asset|machinery|functional location|{_KINDS}"
+    r"|anlage|maschine|aggregat|[eé]quipement|equipo)"
+    r"( (id|no\.?|number|name|tag|code|description))?"
+)
 _WORD = re.compile(r".*?[^\W\d]{2}")
 _BETWEEN_ITEMS = re.compile(r"[,;:/&+()\n]| - | and | und ")
 _GIVE_A_COLUMN = (
@@ -63,6 +67,9 @@ def settle_machines(table: Table, typed_rows: Sequence[Row], names: MachineNames
     """Fill the rows' machine cells from the column that holds them, or raise if it is in doubt."""
     rows = [*typed_rows, *table.rows_passed_over]  # One of those may head a machine's section.
     columns = table.columns_of(rows, ["note", "device", "id"])
+    has_machine_cells = any(names.id_of(row.cells["machine"]) for row in rows)
+    if not has_machine_cells:
+        columns += _names_split_in_two(columns, names)
     # A bare number or letter is too often something else to show what a column holds.
     naming = [
         column
@@ -70,7 +77,7 @@ def settle_machines(table: Table, typed_rows: Sequence[Row], names: MachineNames
         if column.name != "note"
         and any(names.is_sought(cell) and _WORD.match(cell) for cell in column.cells)
     ]
-    if not any(names.id_of(row.cells["machine"]) for row in rows):
+    if not has_machine_cells:
         if not (naming and _is_clear(naming, names)):
             _refuse_mentions_in_some_rows(table, columns, rows, names)
             _refuse_lists_of_machines(table, columns, names)
@@ -78,9 +85,32 @@ def settle_machines(table: Table, typed_rows: Sequence[Row], names: MachineNames
         table.headings = {**table.headings, "machine": naming[0].heading}
         for row, cell in zip(rows, naming[0].cells, strict=True):
             row.cells["machine"] = cell
+        # That column may name an area, with a machine's own fan and feeder listed under it.
+        own_rows = [row for row in rows if names.is_sought(row.cells["machine"])]
+        refuse_differing_equipment(table, own_rows)
     _refuse_disagreement(table, naming, rows, names)
     _refuse_types(table, columns, rows, names)
     _refuse_unclear_rows(table, typed_rows, names)
+
+
+def refuse_differing_equipment(table: Table, rows: Sequence[Row]) -> None:
+    """Refuse rows that would count as one machine, if a column such as `Equipment` parts them."""
+    for column in table.columns_of(rows, []):
+        is_used = column.heading == table.headings.get("machine")
+        is_equipment = not is_used and _EQUIPMENT_HEADING.fullmatch(folded(column.heading))
+        if is_equipment and len(different := _different(column.cells)) > 1:
+            raise _other_machines(table, column, different, ".")
+
+
+def _names_split_in_two(columns: list[Column], names: MachineNames) -> list[Column]:
+    """Join neighbouring columns that hold a name between them, as `Mill` and `A` do."""
+    joined = []
+    for kind, number in pairwise(columns):
+        cells = [" ".join(pair) for pair in zip(kind.cells, number.cells, strict=True)]
+        has_names = any(map(names.is_sought, cells)) or all(map(_NUMBERED_MACHINE.fullmatch, cells))
+        if has_names and all(kind.cells) and all(number.cells):
+            joined.append(Column(f"{kind.heading} and {number.heading}", None, cells))
+    return joined
 
 
 def _is_clear(naming: list[Column], names: MachineNames) -> bool:
@@ -115,30 +145,36 @@ def _refuse_mentions_in_some_rows(
 
 
 def _refuse_lists_of_machines(table: Table, columns: list[Column], names: MachineNames) -> None:
+    ending = "." if names.sought else ", or give `faster label` that id with --machine."
     for column in columns:
         if examples := _possible_machines(column, names):
-            option = "" if names.sought else ", or give `faster label` that id with --machine"
-            raise TableError(
-                f"{table.source} may be about other machines: it has "
-                f"{' and '.join(map(quoted, examples[:2]))} under {quoted(column.heading)}",
-                f"{_GIVE_A_COLUMN}{option}.",
-            )
+            raise _other_machines(table, column, examples, ending)
 
 
 def _possible_machines(column: Column, names: MachineNames) -> list[str]:
-    """Return the cells that suggest a list of machines, in a column that singles out none."""
-    cells = [cell for cell in column.cells if not is_unknown(cell)]
+    """Return the cells that suggest other machines, in a column that lacks the one sought."""
+    cells = _different(column.cells)
     if others := [c for c in cells if names.is_known(c) and not names.is_sought(c)]:
-        return list(dict.fromkeys(filter(_WORD.match, others)))
-    numbered = [found[0] for cell in cells if (found := _NUMBERED_NAME.match(cell))]
-    if 2 * len(numbered) > len(cells) and len(different := _different(numbered)) > 1:
-        return different
-    # A machine comes up again and again, unlike a remark or an order's number. If nobody has
-    # said which machine is sought, any word may be its name.
-    looks_like_a_name = _ASSET_TAG.match if names.sought else _WORD.match
-    repeats = 1 < len(different := _different(cells)) < len(cells)
-    is_list = repeats and column.name != "note" and all(map(looks_like_a_name, cells))
-    return different if is_list else []
+        return list(filter(_WORD.match, others))
+    numbered = _different([name for cell in cells for name in _NUMBERED_MACHINE.findall(cell)])
+    if _EQUIPMENT_HEADING.fullmatch(folded(column.heading)):
+        # `Fan 2` in every row is surely not `mill-a`, but it may well be `m1`.
+        is_another = numbered and any(map(_NUMBERED_MACHINE.fullmatch, names.sought))
+        if len(cells) > 1 or (is_another and not names.mentions_sought(cells[0])):
+            return cells
+    if len(numbered) > 1:
+        return numbered
+    # If nobody has said which machine is sought, the one that is named may be it.
+    unnamed = [cell for cell in cells if not _NUMBERED_MACHINE.search(cell)]
+    return [*numbered, *unnamed] if numbered and unnamed and not names.sought else []
+
+
+def _other_machines(table: Table, column: Column, cells: list[str], ending: str) -> TableError:
+    return TableError(
+        f"{table.source} may be about other machines: it has "
+        f"{' and '.join(map(quoted, cells[:2]))} under {quoted(column.heading)}",
+        _GIVE_A_COLUMN + ending,
+    )
 
 
 def _refuse_disagreement(
@@ -163,7 +199,7 @@ def _refuse_types(
         firsts: dict[str, str] = {}
         for row, cell in zip(rows, column.cells, strict=True):
             given = row.cells["machine"]
-            if _NUMBERED_NAME.fullmatch(cell) and (names.is_sought(given) or not names.sought):
+            if _NUMBERED_MACHINE.fullmatch(cell) and (names.is_sought(given) or not names.sought):
                 kind, _, number = read_slug(cell).rpartition("-")
                 if kind == read_slug(given) and firsts.setdefault(kind, number) != number:
                     raise _two_columns(table, column, row, cell)
@@ -194,7 +230,7 @@ def _refuse_unclear_rows(table: Table, rows: Sequence[Row], names: MachineNames)
 
 
 def _different(texts: list[str]) -> list[str]:
-    return list({_spelling(text): text for text in texts}.values())
+    return list({_spelling(text): text for text in texts if not is_unknown(text)}.values())
 
 
 def _parts(name: str) -> list[str]:

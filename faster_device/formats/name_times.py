@@ -10,10 +10,11 @@ from faster_device.formats.dates import TimeColumn
 # 20260301 or 2026-03-01: AudioMoth, Song Meter, Voice Memos, Android, WhatsApp and OBS.
 _YEAR_FIRST = (
     re.compile(r"(?<!\d)((?:19|20)\d\d)(\d\d)(\d\d)(?=\D|$|\d{4}(?:\d\d|\d{5})?(?!\d))"),
-    re.compile(r"(?<!\d)((?:19|20)\d\d)[-_.](\d\d?)[-_.](\d\d?)(?!\d)"),
+    re.compile(r"(?<!\d)((?:19|20)\d\d)(?=-\d\d?-|_\d\d?_|\.\d\d?\.).(\d\d?).(\d\d?)(?!\d)"),
 )
 # 260301, before a time or a file number: Zoom, Tascam, Sony, Olympus and Samsung.
 _SHORT_YEAR_FIRST = re.compile(r"(?<!\d)([0-3]\d)(\d\d)(\d\d)(?=[-_ ]T?\d{3,6}(?!\d))")
+_TIME_AND_NUMBER = re.compile(r"(?:[01]\d|2[0-3])[0-5]\d[0-5]\d[-_ ]T?\d{3,5}(?!\d)")
 # 25-03-2026, 25 Mar 2026 or Mar 25, 2026, as people and some apps write it.
 _YEAR_LAST = re.compile(
     r"""(?<!\d)
@@ -90,7 +91,10 @@ class NameTimes:
 def _doubt_about_short_years(stems: Iterable[str]) -> str | None:
     """Recorders put the year first, but 150326 and 160326 are likelier a day than a year apart."""
     spellings, year_first, day_first = [], [], []
-    for found in filter(None, map(_SHORT_YEAR_FIRST.search, stems)):
+    matches = list(filter(None, map(_SHORT_YEAR_FIRST.search, stems)))
+    if matches and all(_TIME_AND_NUMBER.match(each.string, each.start()) for each in matches):
+        return f"{matches[0][0]!r} is ambiguous: it could be a date or a time of day"
+    for found in matches:
         first, month, last = map(int, found.groups())
         if not (with_day_first := _day(2000 + last, month, first)):
             return None

@@ -40,6 +40,10 @@ _COLUMNS = {
 _COLUMNS_BESIDE_IDS = _COLUMNS | {"id": ["machine id"], "name": ["machine name", "machine"]}
 _NAME_HEADINGS = Headings({"name": _COLUMNS_BESIDE_IDS["name"]})
 _WORD = re.compile(r"\b[^\W\d_]{3,}\b")
+_MAY_HOLD_NAMES = re.compile(
+    r"((machine|equipment|asset) )?(description|designation|title|name)|equipment|asset|"
+    r"anlage|maschine|bezeichnung|naziv|nom|nombre"
+)
 _SUM_ROWS = {"total", "sum"}
 _INTERVAL_UNITS = {"interval": "", "interval_days": "days", "interval_hours": "hours"}
 
@@ -173,14 +177,12 @@ def _check_repeat(id_: str, first: Row, row: Row, table: Table) -> None:
 def _refuse_lost_names(table: Table, rows: list[Row]) -> None:
     """Refuse to list machines by codes alone if another column seems to hold their names."""
     ids = [row.cells["id"] for row in rows]
-    are_names = all(id_.isalpha() or (" " in id_ and _WORD.search(id_)) for id_ in ids)
-    if "name" in table.columns or are_names:
+    is_headed_machine = folded(table.headings.get("id", "")) == "machine"
+    if "name" in table.columns or (is_headed_machine and any(map(_WORD.search, ids))):
         return
-    # A column headed "asset" holds names as often as tags.
-    is_bare_asset = folded(table.headings.get("asset_tag", "")) == "asset"
-    for column in table.columns_of(rows, ["asset_tag"] if is_bare_asset else []):
+    for column in table.columns_of(rows, ["asset_tag"]):
         worded = list(filter(_WORD.search, column.cells))
-        if 2 * len(worded) > len(rows):
+        if _MAY_HOLD_NAMES.fullmatch(folded(column.heading)) and 2 * len(worded) > len(rows):
             raise TableError(
                 f"{table.source} has no name column, but {quoted(column.heading)} may hold the "
                 f"machines' names, such as {quoted(worded[0])}",

@@ -16,6 +16,7 @@ _NO_SOUND_SUFFIXES = TABLE_SUFFIXES | {
     *(".txt", ".md", ".rtf", ".pdf", ".doc", ".docx", ".odt", ".ppt", ".pptx", ".html", ".htm"),
     *(".json", ".jsonl", ".xml", ".yaml", ".yml", ".toml", ".ini", ".cfg", ".log", ".md5"),
     *(".sha256", ".py", ".pyc", ".ipynb", ".m", ".r", ".sh", ".bat", ".exe", ".url"),
+    *(".lnk", ".xlsm", ".msg", ".eml", ".identifier"),
     # Pictures.
     *(".jpg", ".jpeg", ".png", ".gif", ".bmp", ".tif", ".tiff", ".heic", ".webp", ".svg"),
     # What recorders, players and editors keep beside a recording.
@@ -26,7 +27,9 @@ _NO_SOUND_NAMES = {
     *("readme", "license", "licence", "notes", "thumbs.db", "icon\r", ".ds_store", ".localized"),
     *(".directory", ".nomedia", ".git", ".gitignore", ".gitkeep", ".gitattributes", ".venv"),
     *(".ipynb_checkpoints", ".fseventsd", ".spotlight-v100", ".temporaryitems", ".trashes"),
+    *("@eadir", "sha256sums", "md5sums", "system volume information", "$recycle.bin", "__macosx"),
 }
+_PACKED_SUFFIXES = {".zip", ".7z", ".rar", ".tar", ".gz", ".mat", ".npy", ".npz", ".aup", ".aup3"}
 _NO_SOUND_PREFIXES = ("._", "~$", ".~lock.")
 
 
@@ -36,6 +39,7 @@ class FileKind(Enum):
     MAYBE_SOUND = "perhaps a recording"
     NO_SOUND = "of a kind that holds no sound"
     HIDDEN = "hidden"
+    PACKED = "an archive, a data file or an editor's project"
     LOOP = "a link to a folder that holds it"
     UNREACHABLE = "locked, a broken link or no ordinary file"
 
@@ -49,10 +53,8 @@ class Found:
 def may_hold_sound(name: str) -> bool:
     """Say whether a file or folder of this name could be, or could hold, a recording."""
     name = name.lower()
-    is_system_folder = stick.is_clutter(name) and not name.startswith(".")
     return not (
-        is_system_folder
-        or name in _NO_SOUND_NAMES
+        name in _NO_SOUND_NAMES
         or name.startswith(_NO_SOUND_PREFIXES)
         or Path(name).suffix in _NO_SOUND_SUFFIXES
     )
@@ -78,10 +80,12 @@ def search(folder: Path, outer_folders: Sequence[Path] = ()) -> Iterator[Found]:
         if stick.is_clutter(path.name):
             if may_hold_sound(path.name):
                 yield Found(path, FileKind.HIDDEN)
-        elif is_folder:
+        elif is_folder and path.name.lower() != "@eadir":  # Synology keeps thumbnails there.
             yield from search(path, [*outer_folders, real])
         elif not may_hold_sound(path.name):
             yield Found(path, FileKind.NO_SOUND)
+        elif path.suffix.lower() in _PACKED_SUFFIXES:
+            yield Found(path, FileKind.PACKED)
         else:
             yield Found(path, FileKind.MAYBE_SOUND if is_file else FileKind.UNREACHABLE)
 
@@ -92,7 +96,7 @@ def sounds_in(found: Iterable[Found]) -> list[Path]:
 
 def notes_on_passed_over(found: Sequence[Found], folder: Path) -> Iterator[str]:
     """Name whatever may hold sound but could not be searched."""
-    for kind in (FileKind.HIDDEN, FileKind.LOOP, FileKind.UNREACHABLE):
+    for kind in (FileKind.HIDDEN, FileKind.PACKED, FileKind.LOOP, FileKind.UNREACHABLE):
         if paths := [each.path for each in found if each.kind is kind]:
             yield f"Passed over what is {kind.value}: {list_files_below(folder, paths)}."
 

@@ -1,5 +1,6 @@
 """Whether a model is fit for use: the headline of its result, with that headline's colour."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -7,6 +8,7 @@ from typing import Literal
 from faster_device.analysis.accuracy import Accuracy
 from faster_device.analysis.model import Model
 from faster_device.reading import Mark, State
+from faster_device.training.grouping import sitting_days
 from faster_device.training.results import HeldOut
 
 FEWEST_GROUPS_PER_STATE = 5
@@ -44,6 +46,11 @@ def fitness_of(model: Model, held_out: Sequence[HeldOut] = ()) -> Fitness:
         )
     elif accuracy.held_out_by == "recording" and not held_out:
         doubts.append("its file does not show that the recordings in its test were independent")
+    if states := _heard_in_one_sitting(held_out):
+        doubts.append(
+            f"it is untested on another sitting of {list_states(states, 'or')}: only the labels "
+            "call those recordings independent, and their times put them in one"
+        )
     if not accuracy.beats_chance:
         doubts.append("it cannot be shown to do better than chance")
     doubts += [*unheard, *_on_gaps_in_the_test(model, accuracy)]
@@ -110,6 +117,14 @@ def _on_gaps_in_the_test(model: Model, accuracy: Accuracy) -> list[str]:
     if outside > _MOST_SHARE_OUTSIDE_TEST * len(model.heard):
         doubts.append(f"{outside} of its {len(model.heard)} recordings could not be in the test")
     return doubts
+
+
+def _heard_in_one_sitting(held_out: Sequence[HeldOut]) -> list[State]:
+    """Find the states that were tested only because groups or cycles divide their one sitting."""
+    labels, days = [each.label for each in held_out], defaultdict(set)
+    for label, day in zip(labels, sitting_days([each.recorded_at for each in labels]), strict=True):
+        days[label.state].add(day)
+    return [state for state in sorted(days) if len(days[state]) == 1 and None not in days[state]]
 
 
 def _errs_badly(accuracy: Accuracy) -> bool:

@@ -1,6 +1,6 @@
 """Saying plainly how good a model is, what that figure leaves out, and what to record next."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 
 from faster_device.analysis.accuracy import Scores
@@ -15,9 +15,7 @@ from faster_device.training.fitness import (
     FEWEST_GROUPS_PER_STATE,
     fitness_of,
     lacks_independence,
-    list_states,
 )
-from faster_device.training.grouping import sitting_days
 from faster_device.training.results import HeldOut
 
 HOW_TO_SHOW_INDEPENDENCE = (
@@ -86,11 +84,6 @@ def limits(model: Model, dataset: Dataset) -> list[str]:
             f"Left out of the test for lack of {dataset.strays_lack}, though the model learnt "
             f"them: {names}."
         )
-    if model.accuracy and (states := _named_apart_in_one_sitting(dataset, model.accuracy)):
-        notes.append(
-            f"By their times, the recordings of {list_states(states, 'and')} each come from one "
-            "sitting. The test relies on the labels, which call parts of it independent."
-        )
     if scarce := _scarce(dataset):
         listed = ", ".join(f"state {state.value} has {count}" for state, count in scarce.items())
         notes.append(
@@ -144,17 +137,6 @@ def _scarce(dataset: Dataset) -> dict[State, int]:
     counts = units_by_state(dataset.testable, by_group)
     states = sorted({example.state for example in dataset.examples})
     return {state: counts[state] for state in states if counts[state] < FEWEST_GROUPS_PER_STATE}
-
-
-def _named_apart_in_one_sitting(dataset: Dataset, scores: Scores) -> list[State]:
-    """Find the states that were tested only because groups or cycles divide their one sitting."""
-    labels = [dataset.labels[example.id] for example in dataset.testable]
-    days = defaultdict(set)
-    for label, day in zip(labels, sitting_days([each.recorded_at for each in labels]), strict=True):
-        days[label.state].add(day)
-    return [
-        state for state in scores.tested_states if len(days[state]) == 1 and None not in days[state]
-    ]
 
 
 def _most_confused(scores: Scores) -> tuple[int, int] | None:

@@ -2,6 +2,7 @@ import openpyxl
 import pytest
 
 from faster_device.errors import TableError
+from faster_device.formats.labels import read_labels
 from faster_device.formats.service_log import read_service_log, update_service_log
 from faster_device.formats.table import Upload
 
@@ -62,6 +63,9 @@ def test_a_count_is_not_taken_for_a_numeric_id():
         ("Machine,Name", "Mill,Mill A|Fan,Fan 2", "'Mill' under 'Machine' and 'Mill A' under"),
         ("Machine,Unit", "mill-a,Mill A|mill-a,Fan", "row 3 has 'mill-a' under 'Machine'"),
         ("Unit", "Fan 2|Pump 3", "'Fan 2' and 'Pump 3' under 'Unit'"),
+        ("Equipment", "10004711|10004712", "'10004711' and '10004712'"),
+        ("Equipment", "Fan 2|Fan 2", "'Fan 2' under 'Equipment'"),
+        ("Area,Equipment", "Mill A,Mill|Mill A,Feeder", "'Mill' and 'Feeder' under 'Equipment'"),
         ("Asset", "10HFC01|10HNC10|10HFC01", "'10HFC01' and '10HNC10'"),
     ],
 )
@@ -75,6 +79,7 @@ def test_a_log_that_leaves_the_machine_in_doubt_is_refused(headings, rows, cause
     [
         ("Anlage", "Crusher|Conveyor|Crusher"),
         ("Note", "Mill A: plates|Fan 2 belt"),
+        ("Description", "Mill A plates replaced|Crusher jaws replaced"),
         ("Machine,Name", "Mill,Mill A|Mill,Mill B"),
     ],
 )
@@ -101,6 +106,25 @@ def test_rows_under_a_machines_own_title_row_are_not_all_taken():
 )
 def test_a_log_of_one_machine_is_read_whole(headings, rows):
     assert machines(log_of(headings, rows)) == ["mill-a"] * 3
+
+
+@pytest.mark.parametrize("machine", ["mill-a", ""])
+@pytest.mark.parametrize(
+    "rows",
+    ["Ana K|Marko P|Ana K", "Shift A|Shift B|Shift A", "P1|P2|P1", "Took 6 hours|Took 8 hours|"],
+)
+def test_people_shifts_and_codes_are_not_taken_for_machines(rows, machine):
+    assert machines(log_of("Remark", rows), machine) == [machine] * 3
+
+
+def test_a_name_that_is_split_over_two_columns_is_joined():
+    assert machines(log_of("Equipment,No", "Mill,A|Mill,B|Fan,A")) == ["mill-a", "mill-b", "fan-a"]
+
+
+def test_a_label_table_of_two_pieces_of_equipment_is_refused(tmp_path):
+    (tmp_path / "t.csv").write_text("file,state,Equipment\na.wav,1,Mill A\nb.wav,4,Fan 2")
+    with pytest.raises(TableError, match="'Mill A' and 'Fan 2' under 'Equipment'"):
+        read_labels(tmp_path / "t.csv")
 
 
 def test_a_merged_cell_names_the_machine_of_each_of_its_rows(tmp_path):

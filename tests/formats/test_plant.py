@@ -229,6 +229,8 @@ def test_names_beside_ids_are_kept(sheet):
     ("sheet", "cause"),
     [
         ("ID,Description\nm1,Mill A", "'Description' may hold the machines' names"),
+        ("ID,Description\nFWP,Feed pump", "'Description' may hold"),
+        ("ID,Machine Description\nPUMP 1,Feed pump", "'Machine Description' may hold"),
         ("ID,Asset\nm1,Mill A", "'Asset' may hold"),
         ("Machine,Anlage\n10HFC01,Mill A", "'Anlage' may hold"),
         ("ID,Name,Machine\nm1,,Mill A", "row 2: its name is empty, but 'Machine' has 'Mill A'"),
@@ -243,5 +245,7 @@ def test_a_sheet_that_would_lose_its_names_is_refused(sheet, cause):
 def test_remarks_are_not_taken_for_lost_names():
     assert names_in("Machine,Remarks\nMill A,very loud") == {"mill-a": "Mill A"}
     assert names_in("id,Remarks,name\nm1,very loud,") == {"m1": ""}
+    assert set(names_in("Machine,Area\nMill A,Boiler\nP-101,Yard")) == {"mill-a", "p-101"}
+    assert names_in("id,site,manufacturer\nm1,North,Loesche") == {"m1": ""}
     named = PLANT.with_machine(Machine(id="m1", name="Mill 1"))
     assert imported("id,Remarks\nm1,very loud", named) == named

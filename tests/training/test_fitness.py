@@ -117,3 +117,10 @@ def test_a_stored_model_tested_by_recording_keeps_its_marks_but_is_not_called_fi
     model = load_model(root / "tests/samples/0.1.0/models/auto.json")
     assert model.marks == {Mark.SIMULATED}
     assert "care: its file does not show" in fitness_of(model).headline
+
+
+def test_groups_that_divide_one_sitting_do_not_make_a_model_fit(labels):
+    noon = datetime(2026, 3, 1, 12, tzinfo=UTC)
+    assert train(labels).summary[0] == "This model is fit for use."
+    headline = train([replace(each, recorded_at=noon) for each in labels]).summary[0]
+    assert headline.startswith("Use this model with care: it is untested on another sitting")

@@ -25,7 +25,8 @@ def folder(mill_table, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "name", ["a.mp4", "a.MOV", "a.aac", "a.xyz", "take 1", "day/a.wma", ".a.wav.icloud", "a.csv"]
+    "name",
+    ["a.mp4", "a.MOV", "a.aac", "a.xyz", "take 1", "day/a.wma", ".a.wav.icloud", "a.csv", "a.zip"],
 )
 def test_a_state_that_cannot_be_read_stops_the_training(faster, folder, tmp_path, name):
     (path := folder / "4" / name).parent.mkdir(exist_ok=True)
@@ -108,3 +109,21 @@ def test_label_lists_every_recording_with_its_recorders_time(faster, tmp_path):
     assert "memo,," in table
     assert ".hidden.wav" in result.stderr
     assert 'unable to say "Service now"' in result.stdout
+
+
+@pytest.mark.parametrize(
+    ("name", "is_named"),
+    [
+        ("a.zip", True),
+        ("a.aup3", True),
+        ("FOUND.000/FILE0000.CHK", True),
+        ("a.lnk", False),
+        ("SHA256SUMS", False),
+        ("@eaDir/a.wav@SynoEAStream", False),
+    ],
+)
+def test_clutter_beside_a_states_recordings_does_not_stop_the_training(folder, name, is_named):
+    (path := folder / "2" / name).parent.mkdir(exist_ok=True)
+    path.write_bytes(VIDEO)
+    assert len(read_labels(folder, (notes := []).append)) == 18
+    assert (name.split("/")[0] in "".join(notes)) == is_named

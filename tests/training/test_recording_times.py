@@ -78,7 +78,7 @@ def test_one_name_settles_the_order_for_all():
     assert times_of("01-03-2026.wav", "25-03-2026.wav")[0] == THAT_DAY
 
 
-@pytest.mark.parametrize("name", ["19700101_000512.WAV", "000103-101010.WAV", "180101_0004.wav"])
+@pytest.mark.parametrize("name", ["19700101_000512.WAV", "000103-101010.WAV", "250101_0004.wav"])
 def test_an_unset_clock_gives_no_time(name):
     notes = []
     assert times_of(name, notes=notes) == [None]
@@ -155,3 +155,10 @@ def test_a_files_own_date_is_no_evidence_and_a_typed_time_stands(tmp_path):
     assert times_of(path) == [None]
     typed = LabelRow(Path("20260301_100003.WAV"), None, recorded_at=datetime.now(UTC))
     assert with_times([typed], ZONE, print) == [typed]
+
+
+@pytest.mark.parametrize(
+    "names", [["100501_001.wav", "100504_001.wav"], ["2026-02_01.wav", "2026-02_02.wav"]]
+)
+def test_a_time_of_day_or_a_clips_number_is_not_read_as_a_date(names):
+    assert times_of(*names) == [None, None]
