@@ -76,7 +76,10 @@ class Staff(Window):
 
     def hand_settings_to(self, box, stick, changes=1):
         key = self.unpack_stick_folder(box, stick)
-        same(box.with_stick(stick, "Import"), (f"Imported {changes}", "Safe to remove"))
+        frame = box.with_stick(stick, "Import")
+        if frame[0] == "This box is":  # It is new, and the stick has another box's settings too.
+            frame = box.with_stick(stick, "Import", box.id)
+        same(frame, (f"Imported {changes}", "Safe to remove"))
         return key
 
     def open_boxes(self):
