@@ -3,7 +3,7 @@
 import re
 from datetime import timedelta
 
-from at_the_box import NEW_BASELINE
+from at_the_box import NEW_BASELINE, REPEAT
 from at_the_dashboard import minute
 from checks import check, same, shows
 from modelling import accept_proposals, bring_to_the_studio, deploy, review
@@ -73,6 +73,9 @@ def overhaul(plant):
     for _ in range(5):
         box.wait(timedelta(minutes=30))
         box.go_to(fan)
+        box.measure(fan).is_usual = False
+        offer = box.press("ok")[0]
+    if offer == REPEAT:  # That comes first, whenever the sound is far off.
         box.measure(fan).is_usual = False
         offer = box.press("ok")[0]
     same(offer, NEW_BASELINE)
