@@ -14,8 +14,8 @@ _LEAST_RAIL_TO_NEXT_VALUE = 4
 _LEAST_SHARE_AT_A_RAIL = 0.002
 _NEAR_RAIL_SHARE_OF_SPAN = 0.05
 
-# Piles are sought in this many samples or more. The step is prime, so as not to follow a tone.
-_PILE_SAMPLES = 4000
+# A long frame is thinned to no fewer samples. The step is prime, so as not to follow a tone.
+_FEWEST_SAMPLES = 4000
 _PRIME_STEPS = (1, 2, 3, 5, 7, 11, 23, 47, 97)
 _BINS_PER_SIDE = 24
 _HIGHEST_OVERSHOOT = 1.6
@@ -33,8 +33,11 @@ _MOST_SHARE_AT_A_TONES_CRESTS = 0.33
 
 def clipped_share(channel: Samples, low: float, high: float, *, is_lossy: bool) -> float:
     """Return the share of samples that were clipped, given the lowest and the highest of them."""
-    share = _share_at_rail(channel, high, high - low) + _share_at_rail(channel, low, high - low)
-    share = share or _share_in_piles(channel, max(high, -low))
+    step = max(each for each in _PRIME_STEPS if each == 1 or each * _FEWEST_SAMPLES <= len(channel))
+    sample = channel[::step].copy()
+    rails = [extreme for extreme in (low, high) if extreme in sample]
+    share = sum(_share_at_rail(channel, rail, high - low) for rail in rails)
+    share = share or _share_in_piles(sample / np.float32(max(high, -low)))
     if is_lossy:
         # A codec can erase every trace of the rail, but it was fed nothing beyond full scale.
         share = max(share, float(np.mean(np.abs(channel) >= _FULL_SCALE)))
@@ -59,10 +62,8 @@ def _share_at_rail(channel: Samples, extreme: float, span: float) -> float:
     return count / len(channel) if is_rail else 0.0
 
 
-def _share_in_piles(channel: Samples, peak: float) -> float:
-    """Return the share of samples in smeared piles, if both rails have one."""
-    step = max(each for each in _PRIME_STEPS if each == 1 or each * _PILE_SAMPLES <= len(channel))
-    sample = channel[::step] / np.float32(peak)
+def _share_in_piles(sample: Samples) -> float:
+    """Return the share of a sample, scaled to a peak of 1, that lies in a pile at each rail."""
     near_peak = np.count_nonzero(np.abs(sample) > 1 / _HIGHEST_OVERSHOOT)
     if near_peak < _LEAST_SHARE_NEAR_PEAK * len(sample):
         return 0.0

@@ -9,7 +9,8 @@ from pydantic import Field, PositiveFloat
 
 from faster_device.analysis.examples import Example, by_recording, folds, kinds_of, unit_of
 from faster_device.analysis.features import Floats
-from faster_device.analysis.hearing import Hearing
+from faster_device.analysis.hearing import Hearing, input_count
+from faster_device.analysis.mixed_recorders import in_narrow_bands, with_usual_low_end
 from faster_device.analysis.region import Distance, Region
 from faster_device.analysis.stored import Matrix, Vector
 from faster_device.analysis.variation import variation_of
@@ -88,11 +89,20 @@ class Cloud(Record):
         return Region(centres, axes, np.array(self.ceilings), decoys)
 
 
+class Spectra(Record):
+    """A model with wavelet features keeps these parts of a `Region` in narrow bands as well."""
+
+    centres: Matrix = Field(min_length=1)
+    axes: Matrix = Field(min_length=1)
+
+
 class Familiarity(Record):
     known: Cloud
     healthy: Cloud | None
     """Where faults were heard too, a sound is called healthy only inside this as well."""
     quietest_dbfs: float
+    # It is left out when absent, so that the models stored without it keep their ids.
+    spectra: Spectra | None = Field(None, exclude_if=lambda spectra: spectra is None)
 
 
 def reason(deviations: Floats) -> str:
@@ -102,6 +112,7 @@ def reason(deviations: Floats) -> str:
 
 
 def learn_familiarity(examples: Sequence[Example]) -> Familiarity:
+    examples = with_usual_low_end(examples)
     healthy = [example for example in examples if example.state is State.HEALTHY]
     faulty = [example for example in examples if example.state is not State.HEALTHY]
     centres = variation_of(examples).centres
@@ -112,7 +123,21 @@ def learn_familiarity(examples: Sequence[Example]) -> Familiarity:
         reach = _HEALTHY_REACH * (next_state - centres[0])
         healthy_cloud = _learn(healthy, _HEALTHY, reach, _drowned(faulty))
     quietest_dbfs = min(np.median(each.hearing.levels_db[each.usable]) for each in examples)
-    return Familiarity(known=known, healthy=healthy_cloud, quietest_dbfs=round(quietest_dbfs, 2))
+    return Familiarity(
+        known=known,
+        healthy=healthy_cloud,
+        quietest_dbfs=round(quietest_dbfs, 2),
+        spectra=_spectra(examples),
+    )
+
+
+def _spectra(examples: Sequence[Example]) -> Spectra | None:
+    settings = examples[0].settings
+    if settings.kind == "spectrum" or not (spectrum := settings.spectrum):
+        return None
+    none = np.empty((0, input_count(spectrum)))
+    region = Region.round(in_narrow_bands(examples, spectrum), none, none)
+    return Spectra(centres=region.centres, axes=region.axes)
 
 
 def _learn(

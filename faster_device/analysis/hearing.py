@@ -1,7 +1,7 @@
 """Everything that analysis keeps of a recording. Verdicts and models are made from this alone."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Annotated
 
 import numpy as np
@@ -34,6 +34,8 @@ class Hearing:
     """In each band. Only their ratios count."""
     extras: Floats = field(default_factory=_no_rows)
     """What the features' extractor adds for training."""
+    spectra: Floats = field(default_factory=_no_rows)
+    """With wavelet features, this holds the powers and extras of `WaveletSettings.spectrum`."""
     levels_db: Floats = field(default_factory=_no_rows)
     """The level that the machine holds between knocks and passing noises, in dBFS."""
     knocking_db: Floats = field(default_factory=_no_rows)
@@ -44,6 +46,16 @@ class Hearing:
         """What the network gets, a row for each window."""
         shape_db = settings.shape_db(self.powers)
         return shape_db if settings.kind == "wavelet" else np.hstack([shape_db, self.knocking_db])
+
+    def as_spectrum(self, settings: SpectrumSettings) -> "Hearing":
+        """Return this with the narrow bands of `spectra` in place of wavelet features."""
+        powers, extras = np.hsplit(self.spectra, [len(settings.band_edges_hz) - 1])
+        return replace(self, powers=powers, extras=extras)
+
+
+def narrow_bands(settings: FeatureSettings) -> SpectrumSettings | None:
+    """Return the settings of the bands in which a low-cut filter is sought, if there are any."""
+    return settings if settings.kind == "spectrum" else settings.spectrum
 
 
 def input_count(settings: FeatureSettings) -> int:

@@ -45,6 +45,10 @@ class Listener:
             )
         self._settings, self._rate_hz, self._is_lossy = settings, rate_hz, is_lossy
         self._extract = settings.extractor(for_training=for_training)
+        spectrum = settings.spectrum if settings.kind == "wavelet" else None
+        self._extract_spectrum = (
+            spectrum.extractor(for_training=for_training, is_sparse=True) if spectrum else None
+        )
         self._decimator = Decimator(rate_hz, settings.rate_hz, channels)
         frame_s = settings.window_s / _FEWEST_QUALITY_FRAMES_PER_WINDOW
         self._quality_frames = max(1, round(min(frame_s, _LONGEST_QUALITY_FRAME_S) * rate_hz))
@@ -57,6 +61,7 @@ class Listener:
         self._sound = _RecentSound(channels)
         self._ticks = array("f")
         self._rows = array("f")
+        self._spectra = array("f")
         self._faults: list[Outcome] = []
         self.window_count = 0
 
@@ -92,6 +97,7 @@ class Listener:
             starts_s=starts_s,
             powers=powers,
             extras=extras,
+            spectra=np.array(self._spectra, np.float64).reshape(judged, -1),
             levels_db=levels_db,
             knocking_db=self._envelope.knocking_db(ticks, starts_s, levels_db),
             treble_db=(in_decibels(whole_powers) - in_decibels(tick_powers.mean(axis=0))).clip(0),
@@ -148,9 +154,10 @@ class Listener:
         if fault := fault_in(qualities):
             self._faults.append(fault)
             return
-        powers = self._extract(
-            _with_faint_channels_faded(self._sound.since(start)[:, :length]), start
-        )
+        window = _with_faint_channels_faded(self._sound.since(start)[:, :length])
+        powers = self._extract(window, start)
+        if self._extract_spectrum:
+            self._spectra.extend(self._extract_spectrum(window, start).tolist())
         whole_power = sum(quality.power for quality in qualities) / len(qualities)
         self._rows.extend([start / self._settings.rate_hz, whole_power, *powers.tolist()])
 

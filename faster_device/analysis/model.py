@@ -5,6 +5,7 @@ import json
 import os
 from collections.abc import Iterable
 from datetime import UTC, datetime
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -12,10 +13,13 @@ import numpy as np
 from pydantic import Field, ValidationError, computed_field, model_validator
 
 from faster_device.analysis.accuracy import Accuracy
-from faster_device.analysis.familiarity import Familiarity
+from faster_device.analysis.familiarity import Cloud, Familiarity, Spectra
 from faster_device.analysis.features import FEATURE_VERSION
 from faster_device.analysis.hearing import FeatureSettings, input_count
+from faster_device.analysis.low_end import LowEnd
 from faster_device.analysis.network import Layer
+from faster_device.analysis.region import covariance_within
+from faster_device.analysis.spectrum import SpectrumSettings
 from faster_device.analysis.stored import Matrix, Vector
 from faster_device.errors import ModelError
 from faster_device.files import check_replaceable, write_atomically
@@ -98,6 +102,16 @@ class Model(Record):
     def network(self) -> list[Layer]:
         return [Layer(np.array(layer.weights), np.array(layer.biases)) for layer in self.layers]
 
+    @cached_property
+    def low_end(self) -> LowEnd | None:
+        """This finds low-cut filters. It is None if the model keeps no narrow bands."""
+        if not (narrow := self._narrow_bands()):
+            return None
+        settings, kept = narrow
+        centres = np.array(kept.centres)
+        within = covariance_within(centres, np.reshape(kept.axes, (-1, centres.shape[1])))
+        return LowEnd(settings, self.kinds, centres, within)
+
     def to_bytes(self) -> bytes:
         content = {"format_version": self.format_version, "id": self.id}
         content.update(self.model_dump(mode="json"))
@@ -107,6 +121,14 @@ class Model(Record):
     def save(self, path: AnyPath) -> None:
         check_writable(Path(path))
         write_atomically(Path(path), self.to_bytes())
+
+    def _narrow_bands(self) -> tuple[SpectrumSettings, Cloud | Spectra] | None:
+        if not self.familiarity:
+            return None
+        if self.features.kind == "spectrum":
+            return self.features, self.familiarity.known
+        settings, spectra = self.features.spectrum, self.familiarity.spectra
+        return (settings, spectra) if settings and spectra else None
 
     def _caveats(self) -> dict[Mark, str]:
         caveats = {}
@@ -149,6 +171,11 @@ class Model(Record):
         clouds = [self.familiarity.known, self.familiarity.healthy] if self.familiarity else []
         if not all(cloud.fits(width, len(self.band_edges_hz) - 1) for cloud in clouds if cloud):
             raise ValueError("familiarity does not fit the features")
+        if narrow := self._narrow_bands():
+            settings, kept = narrow
+            widths = {len(row) for row in (*kept.centres, *kept.axes)}
+            if widths != {input_count(settings)} or len(kept.centres) != len(self.kinds):
+                raise ValueError("familiarity does not fit the features and the kinds")
         for layer in self.layers:
             neurons = len(layer.biases)
             if len(layer.weights) != width or any(len(row) != neurons for row in layer.weights):

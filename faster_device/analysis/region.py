@@ -10,7 +10,7 @@ from faster_device.analysis.examples import Example
 from faster_device.analysis.features import FLOOR_POWER, Floats
 from faster_device.analysis.variation import variation_of
 
-_UNEXPLAINED_DB2 = 2.0
+UNEXPLAINED_DB2 = 2.0
 """The variance allowed in every direction, however little training showed."""
 _MOST_AXES = 32
 _BETWEEN_KINDS_SHARE = 0.25
@@ -48,7 +48,7 @@ class Region:
         covariance = variation.within + _BETWEEN_KINDS_SHARE * variation.between + reach.T @ reach
         variances, directions = np.linalg.eigh(covariance)
         variances, directions = variances[-_MOST_AXES:].clip(0), directions.T[-_MOST_AXES:]
-        axes = directions * np.sqrt(variances / (variances + _UNEXPLAINED_DB2))[:, None]
+        axes = directions * np.sqrt(variances / (variances + UNEXPLAINED_DB2))[:, None]
         shares = _pair_shares(
             np.array([copy.typical_powers for each in examples for copy in each.at_all_speeds])
         )
@@ -87,6 +87,15 @@ class Region:
         own, across, theirs = self._products(rows, others)
         correlations: Floats = across / np.sqrt((own * theirs).clip(_TINY))
         return correlations
+
+
+def covariance_within(centres: Floats, axes: Floats) -> Floats:
+    """Recover the covariance about the centres from a region that was made with no reach."""
+    ordinary_shares = np.vecdot(axes, axes).clip(max=1 - _TINY)
+    covariance = (axes.T * UNEXPLAINED_DB2 / (1 - ordinary_shares)) @ axes
+    offsets = centres - centres.mean(axis=0)
+    within: Floats = covariance - _BETWEEN_KINDS_SHARE * offsets.T @ offsets / len(offsets)
+    return within
 
 
 def _pair_shares(powers: Floats) -> Floats:

@@ -10,6 +10,7 @@ from pydantic import Field, model_validator
 from faster_device.analysis.audio import Samples
 from faster_device.analysis.decimator import USABLE_SHARE
 from faster_device.analysis.features import (
+    FLOOR_POWER,
     Extractor,
     Floats,
     Windowing,
@@ -23,9 +24,10 @@ OTHER_SPEEDS = (0.98, 1.02)
 _LOWEST_HZ = 10.0
 _FEWEST_BANDS = 8
 # A band this far down holds the recorder's own noise, which changes with its gain and format.
-_FAINTEST_SHARE = 10**-6.5
+FAINTEST_SHARE = 10**-6.5
 # With this many frames in a window, overlapping them is not worth twice the time.
 _PLENTY_OF_FRAMES = 40
+_SPARSE_FRAMES = 24
 
 
 class SpectrumSettings(Windowing):
@@ -44,15 +46,25 @@ class SpectrumSettings(Windowing):
         """Each band is a triangle that peaks at one corner and reaches the two beside it."""
         return _corners_hz(self.frame_s, self.rate_hz, self.bands_per_octave)
 
-    def extractor(self, *, for_training: bool) -> Extractor:
-        """The extras are the bands as they would be at each of `OTHER_SPEEDS`."""
-        return _Spectra(self, (1.0, *OTHER_SPEEDS) if for_training else (1.0,))
+    def extractor(self, *, for_training: bool, is_sparse: bool = False) -> Extractor:
+        """The extras are the bands as they would be at each of `OTHER_SPEEDS`.
+
+        A sparse extractor saves time by skipping most frames of a long window.
+        """
+        return _Spectra(self, (1.0, *OTHER_SPEEDS) if for_training else (1.0,), is_sparse)
 
     def shape_db(self, powers: Floats) -> Floats:
         """Band levels about their mean, so that loudness does not count."""
-        levels_db = in_decibels(powers + _FAINTEST_SHARE * powers.sum(axis=-1, keepdims=True))
+        levels_db = in_decibels(powers + FAINTEST_SHARE * powers.sum(axis=-1, keepdims=True))
         shape: Floats = levels_db - levels_db.mean(axis=-1, keepdims=True)
         return shape
+
+    def powers_of(self, shape_db: Floats) -> Floats:
+        """Return band powers that have this shape, and that add up to 1."""
+        powers = 10 ** (shape_db / 10)
+        shares = powers / powers.sum(axis=-1, keepdims=True)
+        above_faintest: Floats = np.maximum(shares - FAINTEST_SHARE, FLOOR_POWER)
+        return above_faintest
 
     @model_validator(mode="after")
     def _has_room(self) -> Self:
@@ -64,10 +76,14 @@ class SpectrumSettings(Windowing):
 class _Spectra:
     """Keeps the last window's frames, which the next window shares."""
 
-    def __init__(self, settings: SpectrumSettings, speeds: tuple[float, ...]) -> None:
+    def __init__(
+        self, settings: SpectrumSettings, speeds: tuple[float, ...], is_sparse: bool
+    ) -> None:
         self._length = round(settings.frame_s * settings.rate_hz)
         has_plenty = settings.window_frames >= _PLENTY_OF_FRAMES * self._length
         self._hop = self._length if has_plenty else self._length // 2
+        if is_sparse:
+            self._hop = max(self._hop, settings.window_frames // _SPARSE_FRAMES)
         self._taper, self._weights = _taper_and_weights(settings, speeds)
         self._first_index = 0
         self._frames: Floats = np.empty((0, self._weights.shape[1]))

@@ -1,29 +1,25 @@
 """From what was heard to what is said. No sound and no I/O."""
 
-import math
 from collections import Counter
 from dataclasses import replace
 
 import numpy as np
 
-from faster_device.analysis.activity import Activity, Mask, activity_of
-from faster_device.analysis.familiarity import GAIN_TOLERANCE_DB, SIGNS, reason
+from faster_device.analysis.activity import Activity, Mask
+from faster_device.analysis.familiarity import GAIN_TOLERANCE_DB
 from faster_device.analysis.features import Floats, in_decibels, median
+from faster_device.analysis.filter_check import judge_windows
 from faster_device.analysis.hearing import FeatureSettings, Hearing
 from faster_device.analysis.model import Model
-from faster_device.analysis.network import forward
 from faster_device.analysis.quality import SILENT_DBFS
-from faster_device.analysis.tally import tally
-from faster_device.reading import BAND_EDGES_HZ, LOWEST_BAND_LEVEL_DB, Outcome, State, Verdict
+from faster_device.reading import BAND_EDGES_HZ, LOWEST_BAND_LEVEL_DB, Outcome, Verdict
 
-_HIGHEST_CONFIDENCE = 0.99  # Never certain, and two digits on the LCD.
 _LEAST_REPORTED_SHARE = 0.02
 _STOPPED_IF_UNFAMILIAR_DB = 10.0
 _CLEARLY_HEARD_DBFS = SILENT_DBFS + 10
 _IF_UNFAMILIAR = (
     "Check that this is the right machine and the marked spot. If so, inspect the machine."
 )
-_BELOW_ALL_HEARD = "The sound seems less worn than any that the model has heard."
 _FAULT_MESSAGES = {
     Outcome.SILENT: "The microphone heard nothing. Check its cable and its gain.",
     Outcome.CLIPPED: "The sound is clipped. Lower the gain, or move the microphone back.",
@@ -35,7 +31,7 @@ _FAULT_MESSAGES = {
 def decide(model: Model, hearing: Hearing) -> Verdict:
     if refusal := unusable(hearing, model.features.window_s):
         return refusal
-    windows = _Windows(model, hearing)
+    windows = judge_windows(model, hearing)
     activity = windows.activity
     verdict, deviations = windows.verdict(activity.usable, unjudged=len(hearing.faults))
     if stopped := _stopped(model, activity, verdict):
@@ -50,13 +46,13 @@ def decide(model: Model, hearing: Hearing) -> Verdict:
         stopped_share=round(activity.stopped_share, 2),
         band_levels_db=_band_levels_db(model.features, hearing, activity.usable),
     )
-    return with_notes(verdict, *_notes(verdict, hearing))
+    return with_notes(verdict, *windows.notes, *_notes(verdict, hearing))
 
 
 def decide_by_window(model: Model, hearing: Hearing) -> list[tuple[float, Verdict]]:
     if not len(hearing.starts_s):
         return []
-    windows, verdicts = _Windows(model, hearing), []
+    windows, verdicts = judge_windows(model, hearing), []
     for index, start_s in enumerate(hearing.starts_s.tolist()):
         verdict, _ = windows.verdict(hearing.starts_s == start_s)
         if not windows.activity.running[index]:
@@ -89,52 +85,6 @@ def fault_verdict(fault: Outcome) -> Verdict:
 
 def with_notes(verdict: Verdict, *notes: str) -> Verdict:
     return replace(verdict, message=" ".join(filter(None, [verdict.message, *notes])) or None)
-
-
-class _Windows:
-    """What the model makes of each window of one recording."""
-
-    def __init__(self, model: Model, hearing: Hearing) -> None:
-        self._model = model
-        inputs = hearing.inputs(model.features)
-        self._outputs = forward(model.network, inputs)
-        self._known = self._healthy = np.zeros((len(inputs), len(SIGNS)))
-        if familiarity := model.familiarity:
-            self._known = self._healthy = familiarity.known.deviations(hearing, inputs)
-            if familiarity.healthy:
-                healthy = familiarity.healthy.deviations(hearing, inputs)
-                self._healthy = np.maximum(self._known, healthy)
-        self._familiar = self._known.max(axis=1) <= 1
-        self.activity = activity_of(hearing, model.features, self._familiar)
-
-    def verdict(self, chosen: Mask, unjudged: int = 0) -> tuple[Verdict, Floats]:
-        """The verdict of the chosen windows together, and every window's deviation."""
-        verdict, signs, used = (
-            Verdict(Outcome.OK, State.HEALTHY),
-            self._healthy,
-            chosen & self._familiar,
-        )
-        if self._model.layers and used.any():
-            answer = tally(self._outputs[used], self._model.kinds)
-            share = answer.confidence * int(used.sum()) / (int(chosen.sum()) + unjudged)
-            confidence = min(round(share, 2), _HIGHEST_CONFIDENCE)
-            verdict = Verdict(Outcome.OK, answer.state, answer.condition, answer.wear, confidence)
-        if verdict.state is not State.HEALTHY or not used.any():
-            signs = self._known
-        deviations = signs.max(axis=1)
-        # The upper median, so that a state needs more familiar windows than unfamiliar ones.
-        deviation = float(np.sort(deviations[chosen])[chosen.sum() // 2])
-        if deviation > 1:
-            verdict = Verdict(
-                Outcome.UNFAMILIAR,
-                message="The sound is unlike what the model has heard: "
-                f"{reason(median(signs[chosen]))}.",
-            )
-        elif verdict.state is State.HEALTHY and State.HEALTHY not in self._model.states:
-            verdict = Verdict(Outcome.UNFAMILIAR, message=_BELOW_ALL_HEARD)
-        if self._model.familiarity:
-            verdict = replace(verdict, deviation=math.ceil(100 * deviation) / 100)
-        return verdict, deviations
 
 
 def _stopped(model: Model, activity: Activity, verdict: Verdict) -> Verdict | None:

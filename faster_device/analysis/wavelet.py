@@ -4,10 +4,14 @@ from typing import Literal, Self
 
 import numpy as np
 import pywt
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, ValidationError, field_validator, model_validator
 
 from faster_device.analysis.audio import Samples
 from faster_device.analysis.features import FLOOR_POWER, Extractor, Floats, Windowing, in_decibels
+from faster_device.analysis.spectrum import SpectrumSettings
+
+_LONGEST_FRAME_S = 0.5
+_FRAMES_PER_WINDOW = 8
 
 
 class WaveletSettings(Windowing):
@@ -25,6 +29,20 @@ class WaveletSettings(Windowing):
     @property
     def deepest_level(self) -> int:
         return int(pywt.dwt_max_level(self.window_frames, self.wavelet))
+
+    @property
+    def spectrum(self) -> SpectrumSettings | None:
+        """These narrow bands are heard as well, since octaves cannot tell a filter from wear.
+
+        There are none if the window is too short or the rate too low for them.
+        """
+        frame_s = min(_LONGEST_FRAME_S, self.window_s / _FRAMES_PER_WINDOW)
+        try:
+            return SpectrumSettings(
+                window_s=self.window_s, shift_s=self.shift_s, rate_hz=self.rate_hz, frame_s=frame_s
+            )
+        except ValidationError:
+            return None
 
     def extractor(self, *, for_training: bool) -> Extractor:
         """The extras are the approximation's power after 1, 2, 3... levels, for the search."""

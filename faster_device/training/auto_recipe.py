@@ -13,6 +13,7 @@ import numpy as np
 
 from faster_device.analysis.examples import Example, Kind, Split, by_group, folds, kinds_of
 from faster_device.analysis.features import Floats
+from faster_device.analysis.mixed_recorders import left_out_clause, with_usual_low_end
 from faster_device.analysis.network import Layer, forward
 from faster_device.analysis.spectrum import SpectrumSettings
 from faster_device.analysis.tally import probabilities, tally
@@ -58,6 +59,7 @@ def choose(
     examples: Sequence[Example],
     rng: np.random.Generator,
 ) -> Choice:
+    all_count, examples = len(examples), with_usual_low_end(examples)
     splits = [each for each in folds(examples, _FOLDS, rng) if each[0]]
     fixed = best = options[0]
     best_outputs = _held_out_outputs(dataset, fixed, splits, rng)
@@ -78,7 +80,7 @@ def choose(
     if best is not fixed:
         reason = f"which beat the usual choice by {best_gain} held-out recordings"
         choice = replace(choice, method=f"{choice.method}, {reason}")
-    return choice
+    return replace(choice, method=choice.method + left_out_clause(all_count, len(examples)))
 
 
 def _deeper(settings: WaveletSettings) -> list[WaveletSettings]:

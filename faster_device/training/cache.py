@@ -19,7 +19,7 @@ from faster_device.errors import StorageError
 from faster_device.files import make_directory, write_atomically
 
 # Raised whenever the same file would be heard differently, though its features stay the same.
-_ENTRY_VERSION = 2
+_ENTRY_VERSION = 3
 _KEPT_UNUSED_S = 90 * 24 * 3600
 
 

@@ -7,6 +7,7 @@ from itertools import islice
 import numpy as np
 
 from faster_device.analysis.examples import Example, Split, by_group, shuffled_by_state, split
+from faster_device.analysis.mixed_recorders import left_out_clause, with_usual_low_end
 from faster_device.analysis.network import Layer
 from faster_device.analysis.wavelet import WaveletSettings
 from faster_device.training.choice import Choice
@@ -37,6 +38,7 @@ class Paper:
         return [self.settings.levels + 1, *self.hidden_widths, 1]
 
     def fit(self, examples: Sequence[Example], rng: np.random.Generator) -> Choice:
+        all_count, examples = len(examples), with_usual_low_end(examples)
         scale = Scale(examples)
         learning, held_out = validation_split(examples, rng)
         # With one recording a state there is nothing to hold out; the trainer says so.
@@ -60,7 +62,8 @@ class Paper:
             },
             is_logarithmic=True,
         )
-        return Choice(self.settings, scale.folded_into(layers), str(self), [curve])
+        method = str(self) + left_out_clause(all_count, len(examples))
+        return Choice(self.settings, scale.folded_into(layers), method, [curve])
 
 
 class Scale:

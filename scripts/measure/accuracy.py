@@ -12,6 +12,7 @@ from tempfile import TemporaryDirectory
 
 import disturbances as plant
 import forecast
+import low_cuts
 import numpy as np
 import rivals
 import searches
@@ -22,6 +23,7 @@ from faster_device import evaluate, train
 from faster_device.analysis.analyser import judge
 from faster_device.analysis.baseline import learn_baseline
 from faster_device.analysis.batch import in_parallel
+from faster_device.errors import TrainingError
 from faster_device.formats.labels import read_labels
 from faster_device.reading import Mark, Outcome, State
 from faster_device.simulator.samples import write_samples
@@ -193,6 +195,89 @@ def in_a_plant():
     row("Unfamiliar: other machines", *(foreign(name, other_machines(name)) for name in names))
 
 
+def low_cut_cell(folds, filter_names):
+    """Give the shares right and wrong, and count the false healthy and the unexplained verdicts."""
+    pairs = []
+    for model, unseen in folds:
+        for name in filter_names:
+            labels = [low_cuts.filtered_copy(each, name) if name else each for each in unseen]
+            verdicts = evaluate(model, labels, cache_dir=os.environ["FASTER_CACHE"]).verdicts
+            pairs += [(label.state, said) for label, said in verdicts]
+    wrong = [said.state for true, said in pairs if said.state not in (None, true)]
+    unexplained = sum(not said.state and "low end" not in said.message for _, said in pairs)
+    cell = f"{100 * share(true == said.state for true, said in pairs):.1f}"
+    cell += f" / {100 * len(wrong) / len(pairs):.1f}"
+    for count, mark in ((wrong.count(State.HEALTHY), "H"), (unexplained, "U")):
+        cell += f", {count} {mark}" * bool(count)
+    return cell
+
+
+def low_cut():
+    names = ("propellers", "motors", "bearing-faults", "mill")
+    on_paper = [(train(mill_days()[0], recipe="paper", seed=SEED).model, mill_days()[1][::2])]
+    columns = [models(name, "file") for name in names]
+    columns += [
+        models("propellers", "group"),
+        models("propellers", "file", None, "paper"),
+        on_paper,
+    ]
+    others = ("propellers by group", "`paper`, propellers", "`paper`, mill")
+    table("Filtered test, right / wrong, %", *names, *others)
+    for filter_name in (None, *low_cuts.FILTERS):
+        row(filter_name or "None", *(low_cut_cell(folds, [filter_name]) for folds in columns))
+
+
+def low_cut_in_training():
+    def folds_of(name, filter_name, is_filtered):
+        learning, unseen = mill_days()
+        sides = [(learning, unseen[::2])] if name == "mill" else splits(labels_of(name, "file"))
+        for learning, unseen in sides:
+            labels = [
+                low_cuts.filtered_copy(label, filter_name) if is_filtered(place, label) else label
+                for place, label in enumerate(learning)
+            ]
+            yield train(labels, seed=SEED).model, unseen
+
+    names = ("propellers", "motors", "bearing-faults", "mill")
+    table("Filtered in training, right / wrong, %", "Filter", "Test", *names)
+    for title, is_filtered in [
+        ("All", lambda place, label: True),
+        ("Every other recording", lambda place, label: place % 2),
+        ("State 2", lambda place, label: label.state is State.EARLY_WEAR),
+        ("State 4", lambda place, label: label.state is State.SERVICE_NOW),
+    ]:
+        for filter_name in ("2nd order, 100 Hz", "4th order twice, 250 Hz", "Elliptic, 220 Hz"):
+            columns = [list(folds_of(name, filter_name, is_filtered)) for name in names]
+            tests = {"both": [None, filter_name]}
+            if title == "All":
+                tests = {"unfiltered": [None], "filtered": [filter_name]}
+            for test, filter_names in tests.items():
+                row(title, filter_name, test, *(low_cut_cell(f, filter_names) for f in columns))
+
+
+def low_cut_healthy_only():
+    names = ("propellers", "gear", "compressor")
+    columns = []
+    for name in names:
+        labels = labels_of(name, "file")
+        healthy = [label for label in labels if label.state is State.HEALTHY]
+        ten = healthy[:: len(healthy) // 10][:10]
+        model = learn_baseline([(label.path, None) for label in ten], machine=name)
+        columns.append([(model, [label for label in labels if label not in ten])])
+
+    def alarms_and_misses(folds, change):
+        pairs = answers(folds, change)
+        alarms = [given is None for true, given in pairs if true is State.HEALTHY]
+        misses = called_healthy([pair for pair in pairs if pair[0] is not State.HEALTHY])
+        return f"{100 * share(alarms):.1f} / " + (
+            misses if misses == "n/a" else f"{100 * misses:.1f}"
+        )
+
+    table("Healthy-only model of ten, false alarms / misses, %", *names)
+    for title, change in {"None": plant.unchanged, **low_cuts.FILTERS}.items():
+        row(title, *(alarms_and_misses(folds, change) for folds in columns))
+
+
 def simulated_mill():
     learning, unseen = mill_days()
     table(f"Simulated mill, {len(unseen)} unseen days", "Right, %", "Errors", "State 4 F1")
@@ -209,19 +294,24 @@ def healthy_only():
     labels, rng = labels_of("propellers", "group"), np.random.default_rng(SEED)
     healthy = [label for label in labels if label.state is State.HEALTHY]
     paths = sorted({label.group for label in healthy})
-    table("Healthy-only model, 20 draws of five flights", "False alarms, %", "Damage caught, %")
+    measures = ("False alarms, %", "Damage caught, %", "Draws refused")
+    table("Healthy-only model, 20 draws of five flights", *measures)
     for title, pool in [
         ("From any flight path", lambda: healthy),
         ("From one flight path", lambda: of_group(healthy, rng.choice(paths))),
     ]:
-        false_alarms, caught = [], []
+        false_alarms, caught, refused = [], [], 0
         for _ in range(20):
             five = rng.choice(pool(), 5, replace=False).tolist()
-            model = learn_baseline([(label.path, None) for label in five], machine="drone")
+            try:
+                model = learn_baseline([(label.path, None) for label in five], machine="drone")
+            except TrainingError:
+                refused += 1
+                continue
             rest = [label for label in labels if label not in five]
             for label, said in evaluate(model, rest, cache_dir=os.environ["FASTER_CACHE"]).verdicts:
                 (false_alarms if label in healthy else caught).append(said.state is None)
-        row(title, share(false_alarms), share(caught))
+        row(title, share(false_alarms), share(caught), refused)
 
 
 def of_group(labels, group):
@@ -264,6 +354,9 @@ def genetic_search():
 PARTS = {
     "rivals": against_rivals,
     "plant": in_a_plant,
+    "low-cut": low_cut,
+    "low-cut-training": low_cut_in_training,
+    "low-cut-healthy-only": low_cut_healthy_only,
     "mill": simulated_mill,
     "healthy-only": healthy_only,
     "trust": trust,
