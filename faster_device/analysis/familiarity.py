@@ -89,7 +89,7 @@ class Cloud(Record):
         return Region(centres, axes, np.array(self.ceilings), decoys)
 
 
-class Spectra(Record):
+class NarrowBands(Record):
     """A model with wavelet features keeps these parts of a `Region` in narrow bands as well."""
 
     centres: Matrix = Field(min_length=1)
@@ -102,7 +102,7 @@ class Familiarity(Record):
     """Where faults were heard too, a sound is called healthy only inside this as well."""
     quietest_dbfs: float
     # It is left out when absent, so that the models stored without it keep their ids.
-    spectra: Spectra | None = Field(None, exclude_if=lambda spectra: spectra is None)
+    spectra: NarrowBands | None = Field(None, exclude_if=lambda spectra: spectra is None)
 
 
 def reason(deviations: Floats) -> str:
@@ -131,13 +131,13 @@ def learn_familiarity(examples: Sequence[Example]) -> Familiarity:
     )
 
 
-def _spectra(examples: Sequence[Example]) -> Spectra | None:
+def _spectra(examples: Sequence[Example]) -> NarrowBands | None:
     settings = examples[0].settings
     if settings.kind == "spectrum" or not (spectrum := settings.spectrum):
         return None
     none = np.empty((0, input_count(spectrum)))
     region = Region.round(in_narrow_bands(examples, spectrum), none, none)
-    return Spectra(centres=region.centres, axes=region.axes)
+    return NarrowBands(centres=region.centres, axes=region.axes)
 
 
 def _learn(

@@ -13,7 +13,7 @@ import numpy as np
 from pydantic import Field, ValidationError, computed_field, model_validator
 
 from faster_device.analysis.accuracy import Accuracy
-from faster_device.analysis.familiarity import Cloud, Familiarity, Spectra
+from faster_device.analysis.familiarity import Cloud, Familiarity, NarrowBands
 from faster_device.analysis.features import FEATURE_VERSION
 from faster_device.analysis.hearing import FeatureSettings, input_count
 from faster_device.analysis.low_end import LowEnd
@@ -122,7 +122,7 @@ class Model(Record):
         check_writable(Path(path))
         write_atomically(Path(path), self.to_bytes())
 
-    def _narrow_bands(self) -> tuple[SpectrumSettings, Cloud | Spectra] | None:
+    def _narrow_bands(self) -> tuple[SpectrumSettings, Cloud | NarrowBands] | None:
         if not self.familiarity:
             return None
         if self.features.kind == "spectrum":

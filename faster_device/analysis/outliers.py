@@ -20,9 +20,9 @@ _FEWEST_IN_A_MODE = 5
 _FOLDS = 5
 _TINY_DB = 1e-6
 _ISOLATION_OF_A_TEACHER = 1.5
-_FAR_DEVIATION = 1.3
-"""A baseline of only a few recordings puts some healthy ones just past its limit of 1."""
-_ISOLATION_OF_A_LONER = 2.0
+_FAR_DEVIATION = 2.0
+"""A baseline of only a few recordings puts some healthy ones well past its limit of 1."""
+_ISOLATION_OF_A_LONER = 2.5
 _FAR_DEVIATION_OF_A_LONER = 0.8
 """Learning a recording near the limit would widen the limit, and let worse wear through."""
 

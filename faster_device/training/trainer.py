@@ -14,6 +14,7 @@ from threadpoolctl import threadpool_limits
 from faster_device.analysis import baseline
 from faster_device.analysis.examples import Example, Split, unit_of
 from faster_device.analysis.features import in_decibels
+from faster_device.analysis.mixed_recorders import with_usual_low_end
 from faster_device.analysis.model import AnyPath, Model
 from faster_device.analysis.spectrum import SpectrumSettings
 from faster_device.analysis.survey import HIGHEST_RATE_HZ, Header, read_header
@@ -87,6 +88,7 @@ def train(
         if is_baseline:
             dataset = _without_outliers(dataset, notes)
         examples = dataset.examples
+        notes += _on_filtered(dataset)
         splits = assessment.outer_folds(dataset.testable, np.random.default_rng([seed, 0]))
         method: Recipe = partial(auto_recipe.choose, dataset, candidates)
         if is_baseline:
@@ -250,6 +252,13 @@ def _is_baseline(dataset: Dataset) -> bool:
             "Add recordings of at least one more state. Only state 1 makes a model by itself.",
         )
     return True
+
+
+def _on_filtered(dataset: Dataset) -> list[str]:
+    learnt = set(with_usual_low_end(dataset.examples))
+    paths = [dataset.labels[each.id].path for each in dataset.examples if each not in learnt]
+    names = list_files(paths, among=[label.path for label in dataset.labels.values()])
+    return [f"Not learnt, because a low-cut filter took their low end: {names}."] if paths else []
 
 
 def _without_outliers(dataset: Dataset, notes: list[str]) -> Dataset:

@@ -105,6 +105,14 @@ def test_it_needs_no_scipy():
     assert subprocess.call([sys.executable, "-c", code]) == 0
 
 
+def test_healthy_flights_on_different_paths_are_no_outliers(data):
+    labels = read_labels(data / "propellers" / "labels.csv")
+    healthy, outliers = [(each.path, None) for each in labels if each.state is State.HEALTHY], []
+    for first in range(4):
+        learn_baseline(healthy[first::7][:5], machine="drone", on_outlier=outliers.append)
+    assert outliers == []
+
+
 def test_five_real_flights_tell_damaged_propellers_from_sound_ones(data):
     labels = read_labels(data / "propellers" / "labels.csv")
     five = [label for label in labels if label.state is State.HEALTHY][::7]

@@ -99,6 +99,8 @@ def test_a_mills_stray_filtered_recordings_are_not_learnt(mill_table, tmp_path, 
     labels[::3] = [filtered(label, STEEPEST, tmp_path) for label in labels[::3]]
     training = train(labels, recipe=recipe, **SHORT_WINDOWS)
     assert "without 8 of the 24 recordings, whose low end is missing" in training.method
+    [note] = [each for each in training.notes if "low-cut" in each]
+    assert [label for label in labels if label.path.name in note] == labels[::3]
     for state in (State.HEALTHY, State.SERVICE_NOW):
         assert verdict_of(training.model, MILLS[state], RATE_HZ).state is state
         verdict = verdict_of(training.model, STEEPEST(MILLS[state], RATE_HZ), RATE_HZ)
