@@ -149,3 +149,14 @@ def check_replaceable(path: Path, what: str, is_one: Callable[[bytes], bool]) ->
     raise StorageError(
         f"{path} exists and is not {what}", "Choose a new name, or delete that file."
     )
+
+
+def try_locking(descriptor: int) -> bool:
+    """The result is false if another holds the lock, which lasts until its file is closed."""
+    import fcntl  # Late, because Windows has none and still lists the commands.
+
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True

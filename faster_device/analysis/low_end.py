@@ -22,6 +22,7 @@ from faster_device.analysis.low_cut import (
 )
 from faster_device.analysis.region import UNEXPLAINED_DB2
 from faster_device.analysis.spectrum import FAINTEST_SHARE, SpectrumSettings
+from faster_device.analysis.variation import covariance_between
 from faster_device.reading import State
 
 # These are shares of the squared distance to the nearest kind that a filter explains.
@@ -143,8 +144,7 @@ class LowEnd:
         """
         noise = self._filter_noise(np.vstack([self._powers, powers]), filter_index)
         middle = self._centres.mean(axis=0)
-        offsets = self._centres - middle
-        signal = self._within + offsets.T @ offsets / len(offsets)
+        signal = self._within + covariance_between(self._centres)
         estimate: Floats = inputs - (inputs - middle) @ np.linalg.solve(signal + noise, noise)
         return estimate
 

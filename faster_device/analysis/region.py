@@ -8,7 +8,7 @@ import numpy as np
 
 from faster_device.analysis.examples import Example
 from faster_device.analysis.features import FLOOR_POWER, Floats
-from faster_device.analysis.variation import variation_of
+from faster_device.analysis.variation import covariance_between, variation_of
 
 UNEXPLAINED_DB2 = 2.0
 """The variance allowed in every direction, however little training showed."""
@@ -93,8 +93,7 @@ def covariance_within(centres: Floats, axes: Floats) -> Floats:
     """Recover the covariance about the centres from a region that was made with no reach."""
     ordinary_shares = np.vecdot(axes, axes).clip(max=1 - _TINY)
     covariance = (axes.T * UNEXPLAINED_DB2 / (1 - ordinary_shares)) @ axes
-    offsets = centres - centres.mean(axis=0)
-    within: Floats = covariance - _BETWEEN_KINDS_SHARE * offsets.T @ offsets / len(offsets)
+    within: Floats = covariance - _BETWEEN_KINDS_SHARE * covariance_between(centres)
     return within
 
 

@@ -25,9 +25,13 @@ class Variation:
 
     @property
     def between(self) -> Floats:
-        offsets = self.centres - self.centres.mean(axis=0)
-        covariance: Floats = offsets.T @ offsets / len(offsets)
-        return covariance
+        return covariance_between(self.centres)
+
+
+def covariance_between(centres: Floats) -> Floats:
+    offsets = centres - centres.mean(axis=0)
+    covariance: Floats = offsets.T @ offsets / len(offsets)
+    return covariance
 
 
 def variation_of(examples: Sequence[Example]) -> Variation:

@@ -1,6 +1,5 @@
 """What the service asks of Linux: sole use of the box, power-off, and a watchdog."""
 
-import fcntl
 import os
 import re
 import socket
@@ -8,10 +7,9 @@ import subprocess
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO
 
 from faster_device.errors import HardwareError, StorageError
-from faster_device.files import make_directory
+from faster_device.files import make_directory, try_locking
 
 _LOCK_FILE = "service.lock"
 _POWER_OFF_TIMEOUT_S = 30
@@ -29,7 +27,7 @@ def owning_the_box(data_dir: Path) -> Iterator[None]:
             "Run as the user who owns it, or change data_dir.",
         ) from error
     with lock:
-        if not _try_locking(lock):
+        if not try_locking(lock.fileno()):
             raise HardwareError(
                 "Another FASTER service is running on this box",
                 "Stop it first: sudo systemctl stop faster",
@@ -40,17 +38,9 @@ def owning_the_box(data_dir: Path) -> Iterator[None]:
 def may_be_owned(data_dir: Path) -> bool:
     try:
         with (data_dir / _LOCK_FILE).open() as lock:
-            return not _try_locking(lock)
+            return not try_locking(lock.fileno())
     except OSError as error:
         return isinstance(error, PermissionError)
-
-
-def _try_locking(lock: IO[str]) -> bool:
-    try:
-        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
 
 
 def power_off() -> None:

@@ -144,6 +144,11 @@ class Settings(_Section):
         return None if key is None else key.get_secret_value()
 
     @property
+    def machine_names(self) -> dict[str, list[str]]:
+        """A service log may call each machine by these names, besides its id."""
+        return {each.id: [each.name] for each in self.machines}
+
+    @property
     def zone(self) -> ZoneInfo:
         return ZoneInfo(self.time_zone)
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Protocol
 
 from faster_device.errors import StorageError
-from faster_device.files import sync_to_disk
+from faster_device.files import sync_to_disk, try_locking
 from faster_device.formats.settings import Settings
 
 DEVICE = "dev/faster-stick"
@@ -80,18 +80,14 @@ class UsbStick:
     @contextmanager
     def _as_sole_user(self) -> Iterator[None]:
         """The menu and `faster box` must not unmount the stick under each other."""
-        import fcntl  # Late, because Windows has none and still lists the commands.
-
         descriptor = os.open(self.mount_point.parent, os.O_RDONLY)
         try:
-            try:
-                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
+            if not try_locking(descriptor):
                 raise StorageError(
                     "Another transfer is using the stick",
                     "Wait until it has ended.",
                     brief="Stick is in use",
-                ) from None
+                )
             yield
         finally:
             os.close(descriptor)

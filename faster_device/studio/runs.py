@@ -53,7 +53,7 @@ def train_workspace(shelf: Shelf, options: Options, job: Job) -> None:
 def compare(shelf: Shelf, number: int, other: int, job: Job) -> None:
     workspace, job.run = shelf.load(), number
     new, old = (
-        comparison.Contender(run.title, shelf.model(run.number), training_of(shelf, run))
+        comparison.Contender(run.title, shelf.model(run.number), _stored_training(shelf, run))
         for run in (workspace.runs[number], workspace.runs[other])
     )
     labels = labelled(labelling.rows_of(shelf, workspace))
@@ -66,9 +66,9 @@ def training_of(shelf: Shelf, run: Run) -> Training | None:
 
     The stored summary may come from an earlier release, and knows nothing of the service log.
     """
-    if run.origin != "studio":
+    training = _stored_training(shelf, run)
+    if training is None:
         return None
-    training = shelf.read_run_file(run.number, "training.json", _read_training)
     headline, *rest = wording.summary(training.model, training.held_out)
     if State.SERVICE_NOW not in training.model.states and (
         cause := service.why_no_state_4(shelf.load())
@@ -78,7 +78,7 @@ def training_of(shelf: Shelf, run: Run) -> Training | None:
 
 
 def fitness_of_run(shelf: Shelf, run: Run) -> Fitness:
-    training = training_of(shelf, run)
+    training = _stored_training(shelf, run)
     return fitness_of(shelf.model(run.number), training.held_out if training else ())
 
 
@@ -138,6 +138,12 @@ def _keep(shelf: Shelf, workspace: Workspace, model: Model, facts: dict[str, Any
     run = Run(number=number, model_id=model.id, created_at=model.created_at, **facts)
     workspace.runs[number] = run
     return run
+
+
+def _stored_training(shelf: Shelf, run: Run) -> Training | None:
+    if run.origin != "studio":
+        return None
+    return shelf.read_run_file(run.number, "training.json", _read_training)
 
 
 def _read_training(path: Path) -> Training:

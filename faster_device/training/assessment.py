@@ -10,8 +10,8 @@ from faster_device.analysis.examples import (
     Split,
     folds,
     kinds_of,
+    states_in_several,
     unit_of,
-    units_by_state,
 )
 from faster_device.analysis.familiarity import learn_familiarity
 from faster_device.analysis.model import Model, stored_layers
@@ -30,8 +30,9 @@ _CURVE_POINTS = 4
 
 def outer_folds(examples: Sequence[Example], rng: np.random.Generator) -> list[Split]:
     """Give no folds unless two states can each be both learnt and tested."""
-    counts = units_by_state(examples, unit_of(examples)).values()
-    return folds(examples, FOLDS, rng) if sum(count > 1 for count in counts) > 1 else []
+    unit = unit_of(examples)
+    testable = states_in_several((example.state, unit(example)) for example in examples)
+    return folds(examples, FOLDS, rng) if len(testable) > 1 else []
 
 
 def model_of(dataset: Dataset, examples: Sequence[Example], choice: Choice) -> Model:

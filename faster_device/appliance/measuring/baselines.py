@@ -34,7 +34,8 @@ class Baselines:
         only from its fifth recording, since until then a fault is the likelier cause.
         """
         ids, has_been_familiar = [], False
-        for reading in self._store.latest(machine, _READINGS_SEARCHED):
+        readings = self._latest(machine)
+        for reading in readings:
             outcome, state = reading.verdict.outcome, reading.verdict.state
             has_been_familiar |= outcome is Outcome.OK
             is_new_sound = outcome is Outcome.UNFAMILIAR and not has_been_familiar
@@ -50,8 +51,8 @@ class Baselines:
             if each and each.file and each.label in (None, State.HEALTHY)
             if not (each.recorded_at and any(period.holds(each.recorded_at) for period in out))
         ]
-        spell = [each for each in found if self._had(each, Outcome.UNFAMILIAR)]
-        if len(spell) < FEWEST_RECORDINGS and self._has_familiar(found):
+        spell = _with_outcome(found, Outcome.UNFAMILIAR, readings)
+        if len(spell) < FEWEST_RECORDINGS and _with_outcome(found, Outcome.OK, readings):
             return [each for each in found if each not in spell]
         return found
 
@@ -69,7 +70,8 @@ class Baselines:
             is_familiar = newest.verdict.outcome is Outcome.OK
             return model is None or (is_familiar and Mark.PROVISIONAL_MODEL in model.marks)
         # A sound that was familiar with these parts, and no longer is, has changed since.
-        if newest.verdict.outcome is Outcome.UNFAMILIAR and self._has_familiar(found):
+        is_unfamiliar = newest.verdict.outcome is Outcome.UNFAMILIAR
+        if is_unfamiliar and _with_outcome(found, Outcome.OK, self._latest(machine)):
             return False
         # The offer waits while the box asks for a repeat, which adds a recording.
         has_waited = is_repeat and len(found) == FEWEST_RECORDINGS + 1
@@ -83,7 +85,7 @@ class Baselines:
         """
         found = self.candidates(machine)
         # A new sound needs several recordings, or it would be left out as far from the rest.
-        new = [each for each in found[:FEWEST_RECORDINGS] if self._had(each, Outcome.UNFAMILIAR)]
+        new = _with_outcome(found[:FEWEST_RECORDINGS], Outcome.UNFAMILIAR, self._latest(machine))
         older = [each for each in reversed(found) if each not in new]
         chosen = {
             path: each
@@ -102,12 +104,15 @@ class Baselines:
         self._models.install(machine, model)
         return model, len(outliers)
 
-    def _has_familiar(self, recordings: list[StoredRecording]) -> bool:
-        return any(self._had(each, Outcome.OK) for each in recordings)
+    def _latest(self, machine: str) -> list[Reading]:
+        return self._store.latest(machine, _READINGS_SEARCHED)
 
-    def _had(self, recording: StoredRecording, outcome: Outcome) -> bool:
-        result = self._store.result_of(recording.id)
-        return result is not None and result.reading.verdict.outcome is outcome
+
+def _with_outcome(
+    recordings: list[StoredRecording], outcome: Outcome, readings: list[Reading]
+) -> list[StoredRecording]:
+    ids = {each.recording_id for each in readings if each.verdict.outcome is outcome}
+    return [each for each in recordings if each.id in ids]
 
 
 def _spread(recordings: list[StoredRecording], most: int) -> list[StoredRecording]:

@@ -79,7 +79,7 @@ def _write_models(box: Box, stick: Stick) -> None:
 def _write_service_logs(box: Box, stick: Stick, report: Report) -> None:
     own, undone = box.logbook.own_entries(), box.logbook.undone_entries()
     undone_ids, zone = {entry.id for entry in undone}, box.settings.running.zone
-    names = {each.id: [each.name] for each in box.settings.running.machines}
+    names = box.settings.running.machine_names
     for machine in sorted({entry.machine for entry in (*own, *undone)}):
         make_directory(stick.machine_folder(machine))
         entries = [entry for entry in own if entry.machine == machine]

@@ -63,7 +63,7 @@ def take_model(box: Box, offer: TakeModel, report: Report) -> None:
 
 def _take_log(box: Box, machine: str, path: Path, report: Report) -> None:
     settings = box.settings.latest
-    names = {each.id: [each.name] for each in settings.machines}
+    names = settings.machine_names
     logged = read_service_log(path, machine, settings.zone, now=box.clock.utc_now(), names=names)
     on_note = partial(report.add, machine, "Rows left out", is_problem=True)
     if box.logbook.take_in(machine, of_machines(logged, [machine], on_note)):
