@@ -233,3 +233,27 @@ def test_damaged_sealed_keys_leave_the_rest_of_a_backup_usable(box, blank, stick
     assert use_stick(blank, "Restore") == ("Restored 0", SAFE)
     assert blank.press("ok")[0] == "Keys are missing"
     assert secrets_on(blank.card) == SECRETS[:3]
+
+
+@pytest.mark.parametrize("then", ["Import", "Back up"])
+def test_sealed_keys_that_no_longer_fit_hold_up_nothing_else(new_box, blank, stick, tmp_path, then):
+    channel = {"thingspeak": [{"write_key": "WRITEKEY777", "machine": "mill-a"}]}
+    box = new_box(**FROM_DASHBOARD | BY_HAND | channel)
+    box.bench.stick = stick
+    box.measure()
+    use_stick(box, "Back up")
+    use_stick(blank, "Restore")
+    download(other := tmp_path / "other", machines=[{"id": "mill-b"}])
+    blank.bench.stick = other
+    use_stick(blank, "Import")
+    [sealed] = stick.glob("**/keys.sealed")
+    before = sealed.read_bytes()
+    (stick / "faster/models").mkdir(exist_ok=True)
+    (stick / "faster/models/mill-b.json").write_text("not a model")
+    (history := stick / "faster/boxes/box-1/history.csv").unlink()
+
+    blank.bench.stick = stick
+    assert use_stick(blank, then)[0] == f"NEXT: {2 if then == 'Import' else 1} failed"
+    assert blank.press("next")[0] == "Settings refused"
+    assert sealed.read_bytes() == before
+    assert history.exists() == (then == "Back up")

@@ -41,7 +41,8 @@ def back_up(box: Box, stick: Stick, report: Report, on_copy: OnCopy) -> None:
         _refuse_to_overwrite(box, folder)
         records = chain([{"format_version": FORMAT_VERSION}], every_row(box.database))
         write_lines(folder / _RECORDS, (f"{json.dumps(each)}\n" for each in records))
-        back_up_settings(box, stick)
+        with report.carrying_on("Settings refused"):
+            back_up_settings(box, stick)
     export(box, stick, report, on_copy)
     report.headline = "Backed up"
 

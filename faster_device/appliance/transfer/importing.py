@@ -35,8 +35,11 @@ def import_from(box: Box, stick: Stick, report: Report, device: str | None = Non
                 "Unpack the stick folder onto the stick, or write a model to it from the studio.",
                 brief="No faster folder",
             )
-        _take_settings(box, stick, device, report)
-        take_sealed_secrets(box, stick)
+        new_settings = _take_settings(box, stick, device, report)
+        with report.carrying_on("Settings refused"):
+            take_sealed_secrets(box, stick)
+        if new_settings:
+            ask_for_missing_secrets(box, new_settings, report)
         settings = box.settings.latest
         machines = [machine.id for machine in settings.machines]
         for path in entries(child(stick.folder, "models")):
@@ -71,7 +74,8 @@ def _take_log(box: Box, machine: str, path: Path, report: Report) -> None:
         report.headline = report.headline if report.changes else "Logs updated"
 
 
-def _take_settings(box: Box, stick: Stick, device: str | None, report: Report) -> None:
+def _take_settings(box: Box, stick: Stick, device: str | None, report: Report) -> bytes | None:
+    """The result is the content of the settings file, if it changed anything."""
     offered = stick.all_settings()
     for path in entries(child(stick.folder, "settings")):
         if path not in offered.values():
@@ -80,25 +84,23 @@ def _take_settings(box: Box, stick: Stick, device: str | None, report: Report) -
     device = chosen_box(offered, device) if box.settings.is_new_box else box.device
     if device in offered:
         with report.carrying_on("Settings refused"):
-            _merge_settings(box, stick, offered[device], report)
+            return _merge_settings(box, offered[device], report)
     elif offered:
         text = f"The settings on the stick are for {', '.join(offered)}, and this is {box.device}."
         report.add("Settings are for", "another box", text)
+    return None
 
 
-def _merge_settings(box: Box, stick: Stick, path: Path, report: Report) -> None:
+def _merge_settings(box: Box, path: Path, report: Report) -> bytes | None:
     content, before = read_settings_file(path), box.settings.latest
     after = box.settings.as_merged(content, str(path))
     # A weak rule that the box has already must not keep out a new machine list or key.
     if any(each not in weak_templates(before) for each in weak_templates(after)):
         check_success_rules(after, str(path))
-    if box.settings.merge(content, str(path)):
-        report.changed(
-            "New settings", f"for {after.device}", f"Took the settings of {after.device}."
-        )
-    take_sealed_secrets(box, stick)
-    if report.changes:
-        ask_for_missing_secrets(box, content, report)
+    if not box.settings.merge(content, str(path)):
+        return None
+    report.changed("New settings", f"for {after.device}", f"Took the settings of {after.device}.")
+    return content
 
 
 def _take_given_model(box: Box, path: Path, machines: list[str], report: Report) -> None:
