@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING
 from faster_device.errors import FasterError
 
 if TYPE_CHECKING:
-    from faster_device.analysis.analyser import classify
+    from faster_device.analysis.judging.analyser import classify
     from faster_device.training.evaluation import evaluate
     from faster_device.training.trainer import train
 
 __all__ = ["FasterError", "classify", "evaluate", "train"]
 
 _VERB_MODULES = {
-    "classify": "faster_device.analysis.analyser",
+    "classify": "faster_device.analysis.judging.analyser",
     "evaluate": "faster_device.training.evaluation",
     "train": "faster_device.training.trainer",
 }

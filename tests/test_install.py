@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from faster_device.errors import FasterError
-from faster_device.formats.settings import DEFAULT_PATH, Settings
+from faster_device.formats.settings.schema import DEFAULT_PATH, Settings
 from faster_device.hardware import usb_stick
 
 

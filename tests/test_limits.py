@@ -13,7 +13,7 @@ import pytest
 from scipy.io import loadmat, savemat
 
 from faster_device import train
-from faster_device.formats.settings_toml import load_settings
+from faster_device.formats.settings.toml_file import load_settings
 from faster_device.studio import listing
 from faster_device.training.matlab import to_mat
 from tests.support.studio import RunningStudio

@@ -4,16 +4,16 @@ from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
 from pathlib import Path
 
-from faster_device.analysis.examples import Example
-from faster_device.analysis.familiarity import learn_familiarity
-from faster_device.analysis.model import Model
+from faster_device.analysis.familiarity.examples import Example
+from faster_device.analysis.familiarity.limits import learn_familiarity
+from faster_device.analysis.features.auto_settings import read_header, suited_to
+from faster_device.analysis.features.file_profile import study
+from faster_device.analysis.features.spectrum import SpectrumSettings
+from faster_device.analysis.judging.model import Model
+from faster_device.analysis.judging.verdicts import unusable
 from faster_device.analysis.outliers import far_from_the_rest
-from faster_device.analysis.spectrum import SpectrumSettings
-from faster_device.analysis.study import study
-from faster_device.analysis.survey import read_header, suited_to
-from faster_device.analysis.verdicts import unusable
 from faster_device.errors import TrainingError
-from faster_device.reading import State
+from faster_device.records.reading import State
 
 FEWEST_RECORDINGS = 5
 FEWEST_THAT_AGREE = 4

@@ -8,12 +8,12 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from faster_device.analysis.examples import Example, kinds_of
-from faster_device.analysis.familiarity import learn_familiarity
-from faster_device.analysis.features import Floats, median
-from faster_device.analysis.model import Model
-from faster_device.analysis.verdicts import decide
-from faster_device.reading import Outcome
+from faster_device.analysis.familiarity.examples import Example, kinds_of
+from faster_device.analysis.familiarity.limits import learn_familiarity
+from faster_device.analysis.features.common import Floats, median
+from faster_device.analysis.judging.model import Model
+from faster_device.analysis.judging.verdicts import decide
+from faster_device.records.reading import Outcome
 
 _FEWEST_IN_A_MODE = 5
 """This many recordings that are alike are a way of running, such as a second speed."""

@@ -19,7 +19,6 @@ from faster_device.appliance.panel.signals import (
     Ending,
     Finished,
     Import,
-    Label,
     LearnBaseline,
     LogWork,
     MachineTask,
@@ -33,6 +32,7 @@ from faster_device.appliance.panel.signals import (
     Refreshed,
     Restore,
     SetClock,
+    SetLabel,
     TakeModel,
     Target,
     Task,
@@ -51,8 +51,8 @@ from faster_device.appliance.storage.records import (
 )
 from faster_device.appliance.transfer.stick_jobs import StickJobs
 from faster_device.files import remove_drafts
-from faster_device.formats.messages import Work
-from faster_device.reading import VISIT_OUTCOMES
+from faster_device.records.reading import VISIT_OUTCOMES
+from faster_device.records.types import Work
 
 RESULTS_LISTED = 20
 LONGEST_PAUSE_BEFORE_REPEAT_S = 900
@@ -125,7 +125,7 @@ class Jobs:
                 return clock_setting.step(action, box.clock, box.settings.running.zone)
             case Analyse(recording):
                 return Finished(self.measurer.analyse(recording))
-            case Label(recording_id, state):
+            case SetLabel(recording_id, state):
                 box.store.update(recording_id, label=state)
                 return pages.labelled(state)
             case OpenReading(reading_id):

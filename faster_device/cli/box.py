@@ -22,7 +22,7 @@ from faster_device.appliance.transfer.session import mounted_for, transfer_sessi
 from faster_device.cli.box_options import config_option
 from faster_device.errors import HardwareError, OptionError, StorageError
 from faster_device.files import free_bytes, make_directory
-from faster_device.formats.stick import Stick
+from faster_device.formats.stick.layout import Stick
 from faster_device.hardware import board
 from faster_device.hardware.usb_stick import UsbStick
 

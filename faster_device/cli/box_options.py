@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from faster_device.formats.settings import DEFAULT_PATH
+from faster_device.formats.settings.schema import DEFAULT_PATH
 
 config_option = click.option(
     "--config",

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import click
 
-from faster_device.analysis.analyser import classify
 from faster_device.analysis.batch import in_parallel
-from faster_device.analysis.model import load_model
-from faster_device.reading import Outcome, Verdict
+from faster_device.analysis.judging.analyser import classify
+from faster_device.analysis.judging.model import load_model
+from faster_device.records.reading import Outcome, Verdict
 
 _JSON_KEYS = ("outcome", "state", "condition", "wear", "confidence", "deviation", "message")
 

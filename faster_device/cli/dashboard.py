@@ -6,14 +6,15 @@ from urllib.parse import urlsplit
 
 import click
 
-from faster_device.dashboard import backup, boxes
-from faster_device.dashboard.accounts import Accounts, Role
-from faster_device.dashboard.app import create_app
-from faster_device.dashboard.audit import COMMAND_LINE, Actor
-from faster_device.dashboard.database import FILE_NAME, Database, open_database
-from faster_device.dashboard.parts import Dashboard
 from faster_device.errors import FasterError
-from faster_device.web.server import LOOPBACK, listen
+from faster_device.server.accounts.users import Accounts, Role
+from faster_device.server.app import create_app
+from faster_device.server.links import boxes
+from faster_device.server.parts import Server
+from faster_device.server.store import backup
+from faster_device.server.store.audit import COMMAND_LINE, Actor
+from faster_device.server.store.database import FILE_NAME, Database, open_database
+from faster_device.web.serving import LOOPBACK, listen
 
 _Command = TypeVar("_Command", bound=Callable[..., None])
 
@@ -109,7 +110,7 @@ def command(
         return
     logging.basicConfig(format="%(levelname)s: %(message)s")
     with open_database(_place()) as database:
-        dashboard = Dashboard(database, public_url, box_url)
+        dashboard = Server(database, public_url, box_url)
         server = listen(create_app(dashboard), host, port, has_proxy=dashboard.is_https)
         local_url = f"http://{host}:{getattr(server, 'effective_port', port)}"
         click.echo(f"The dashboard is at {local_url}, with its data in {_where()}")

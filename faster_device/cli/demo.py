@@ -5,11 +5,11 @@ from tempfile import TemporaryDirectory
 
 import click
 
-from faster_device.analysis.model import Model, load_model
-from faster_device.cli.demo_history import TODAYS_WEAR
-from faster_device.cli.demo_plant import SOUND_SPEED, Plant, running_plant
+from faster_device.analysis.judging.model import Model, load_model
 from faster_device.errors import FasterError
 from faster_device.hardware.display import COLUMNS, Frame
+from faster_device.simulator.demo.history import TODAYS_WEAR
+from faster_device.simulator.demo.plant import SOUND_SPEED, DemoPlant, running_plant
 from faster_device.simulator.samples import write_samples
 from faster_device.training.trainer import train
 
@@ -50,7 +50,7 @@ def _train_on_the_mill(folder: Path) -> Model:
     return training.model
 
 
-def _measure(plant: Plant) -> Frame:
+def _measure(plant: DemoPlant) -> Frame:
     bench = plant.bench
     try:
         _print_frame(bench.wait_for(lambda frame: frame[1].startswith("> ")))
@@ -78,7 +78,7 @@ def _print_frame(frame: Frame) -> None:
     click.echo("\n".join([edge, *(f"  |{line:<{COLUMNS}}|" for line in frame), edge]))
 
 
-def _report(plant: Plant, shown: Frame) -> None:
+def _report(plant: DemoPlant, shown: Frame) -> None:
     reading = plant.newest_reading()
     verdict = reading.verdict
     facts = {
@@ -98,7 +98,7 @@ def _report(plant: Plant, shown: Frame) -> None:
     click.echo(f"The LCD and the dashboard agree: {verdict.headline}.")
 
 
-def _keep_serving(plant: Plant) -> None:
+def _keep_serving(plant: DemoPlant) -> None:
     click.echo(f"\nFront panel: {plant.panel_url}\nDashboard:   {plant.dashboard_link}")
     click.echo("Press Ctrl-C to stop.")
     try:

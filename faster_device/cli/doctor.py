@@ -10,8 +10,8 @@ from faster_device.appliance.health.link_status import ReportFile
 from faster_device.appliance.health.probes import Probes, rivals_for
 from faster_device.cli.box_options import config_option
 from faster_device.errors import FasterError, HardwareError
-from faster_device.formats.settings import Settings
-from faster_device.formats.settings_toml import load_settings
+from faster_device.formats.settings.schema import Settings
+from faster_device.formats.settings.toml_file import load_settings
 from faster_device.hardware.gpio import load_gpio
 from faster_device.hardware.microphone import CaptureChild
 

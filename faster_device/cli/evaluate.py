@@ -4,10 +4,10 @@ from pathlib import Path
 
 import click
 
-from faster_device.analysis.accuracy import Scores
+from faster_device.analysis.judging.accuracy import Scores
 from faster_device.cli.classify import line
 from faster_device.cli.progress import progress_bars
-from faster_device.reading import Outcome, State
+from faster_device.records.reading import Outcome, State
 from faster_device.training.evaluation import Evaluation, evaluate
 from faster_device.training.wording import figures
 

@@ -8,13 +8,18 @@ import click
 from tzlocal import get_localzone
 
 from faster_device.errors import LabelError, OptionError
-from faster_device.formats import stick
-from faster_device.formats.cells import read_slug
-from faster_device.formats.labels import PROPOSED_LABELS, LabelRow, read_label_rows, write_labels
-from faster_device.formats.service_log import of_machines, read_service_log
-from faster_device.formats.text import plural
-from faster_device.formats.time_zones import read_time_zone
-from faster_device.reading import State
+from faster_device.formats.stick import layout
+from faster_device.formats.tables.cells import read_slug
+from faster_device.formats.tables.labels import (
+    PROPOSED_LABELS,
+    LabelRow,
+    read_label_rows,
+    write_labels,
+)
+from faster_device.formats.tables.service_log import of_machines, read_service_log
+from faster_device.records.reading import State
+from faster_device.records.time_zones import read_time_zone
+from faster_device.text import plural
 from faster_device.training.proposals import UNCONFIRMED_WEAR, with_proposals
 from faster_device.training.recording_times import with_times
 
@@ -56,7 +61,7 @@ def command(
         raise OptionError(
             f"{output} exists, and may hold your corrections", "Delete it, or name another with -o."
         )
-    if machines := recordings.is_dir() and stick.Stick.at(recordings).machine_folders():
+    if machines := recordings.is_dir() and layout.Stick.at(recordings).machine_folders():
         raise OptionError(
             f"{recordings} is a whole stick",
             f"Name one machine's folder, such as {min(machines.values())}.",
@@ -93,9 +98,9 @@ def _zone(name: str | None) -> tzinfo:
 
 
 def _log_in(folder: Path) -> Path:
-    if not (path := stick.child(folder, stick.SERVICE_LOG)).exists():
+    if not (path := layout.child(folder, layout.SERVICE_LOG)).exists():
         raise LabelError(
-            f"{folder} has no {stick.SERVICE_LOG}, so no service is known",
+            f"{folder} has no {layout.SERVICE_LOG}, so no service is known",
             "Log the replacement of parts on the box and export again, or name a service log.",
         )
     return path

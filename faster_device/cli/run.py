@@ -8,14 +8,14 @@ from pathlib import Path
 
 import click
 
+from faster_device.appliance.assembly import Platform, assembled
 from faster_device.appliance.loop import Loop
 from faster_device.appliance.storage.clock import Host
 from faster_device.appliance.storage.settings_file import SettingsFile
 from faster_device.cli.box_options import config_option
-from faster_device.cli.wiring import Platform, assembled
 from faster_device.errors import FasterError, HardwareError
 from faster_device.files import free_bytes
-from faster_device.formats.settings import Settings
+from faster_device.formats.settings.schema import Settings
 from faster_device.hardware import board
 from faster_device.hardware.display import Display
 from faster_device.hardware.gpio import load_gpio

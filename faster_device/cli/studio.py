@@ -9,7 +9,7 @@ import click
 
 from faster_device.simulator.samples import write_samples
 from faster_device.studio.app import open_studio
-from faster_device.web.server import LOOPBACK, listen
+from faster_device.web.serving import LOOPBACK, listen
 
 SAMPLES = partial(write_samples, per_state=6, duration_s=20)
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Any
 
-from faster_device.reading import Mark, Outcome, Reading, State, Verdict
+from faster_device.records.reading import Mark, Outcome, Reading, State, Verdict
 
 
 def write_verdict(verdict: Verdict) -> dict[str, Any]:

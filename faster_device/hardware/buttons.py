@@ -6,7 +6,7 @@ Levels are polled and debounced here, because edge detection differs between ker
 from enum import Enum
 
 from faster_device.errors import HardwareError
-from faster_device.formats.settings import ButtonSettings
+from faster_device.formats.settings.schema import ButtonSettings
 from faster_device.hardware.gpio import Gpio
 
 POLL_INTERVAL_S = 0.02

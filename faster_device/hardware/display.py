@@ -4,7 +4,7 @@ import unicodedata
 from typing import Any
 
 from faster_device.errors import HardwareError
-from faster_device.formats.settings import DisplaySettings
+from faster_device.formats.settings.schema import DisplaySettings
 
 COLUMNS = 16
 USUAL_ADDRESSES = (0x27, 0x3F)

@@ -14,7 +14,7 @@ from enum import Enum, auto
 from typing import IO
 
 from faster_device.errors import HardwareError
-from faster_device.formats.settings import MicrophoneSettings
+from faster_device.formats.settings.schema import MicrophoneSettings
 from faster_device.hardware import capture
 from faster_device.hardware.capture import CARD_IN_NAME, RATE_HZ, SAMPLE_BYTES, Message, Messages
 

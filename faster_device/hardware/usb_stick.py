@@ -14,7 +14,7 @@ from typing import Protocol
 
 from faster_device.errors import StorageError
 from faster_device.files import sync_to_disk, try_locking
-from faster_device.formats.settings import Settings
+from faster_device.formats.settings.schema import Settings
 
 DEVICE = "dev/faster-stick"
 """70-faster.rules gives a FAT32 or exFAT stick this name."""

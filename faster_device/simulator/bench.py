@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from faster_device.files import free_bytes
-from faster_device.formats.settings import ButtonSettings
+from faster_device.formats.settings.schema import ButtonSettings
 from faster_device.hardware.buttons import HOLD_S
 from faster_device.hardware.display import Frame
 from faster_device.simulator.capture import Sound

@@ -11,7 +11,7 @@ from types import SimpleNamespace
 import numpy as np
 import soxr
 
-from faster_device.analysis.audio import Samples, open_recording
+from faster_device.analysis.audio.reader import Samples, open_recording
 from faster_device.hardware import capture
 from faster_device.simulator.mill import Mill
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from faster_device.analysis.features import Floats
+from faster_device.analysis.features.common import Floats
 
 SHORTEST_LIFE_DAYS = 35
 LONGEST_LIFE_DAYS = 90

@@ -11,8 +11,8 @@ import numpy as np
 import soundfile
 import soxr
 
-from faster_device.analysis.audio import Samples
-from faster_device.analysis.features import Floats
+from faster_device.analysis.audio.reader import Samples
+from faster_device.analysis.features.common import Floats
 from faster_device.simulator.surroundings import surroundings
 
 ROTOR_HZ = 12.5

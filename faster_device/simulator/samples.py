@@ -6,8 +6,8 @@ import numpy as np
 
 from faster_device.analysis.batch import in_parallel
 from faster_device.files import make_directory
-from faster_device.formats.labels import Label, write_labels
-from faster_device.reading import State
+from faster_device.formats.tables.labels import LabelledRow, write_labels
+from faster_device.records.reading import State
 from faster_device.simulator.mill import Mill
 
 MACHINE = "simulated-mill"
@@ -27,11 +27,11 @@ def write_samples(
     states = [state for state in State for _ in range(per_state)]
     wears = np.clip(states + rng.uniform(-0.25, 0.25, len(states)), 1, 4)
 
-    def write(index: int) -> Label:
+    def write(index: int) -> LabelledRow:
         day = first_day + index
         path = folder / f"simulated_day{day:03}.wav"
         Mill(wears[index], day, noisy_plant=noisy_plant).write(path, duration_s)
-        return Label(path, states[index], group=f"day {day}", machine=MACHINE)
+        return LabelledRow(path, states[index], group=f"day {day}", machine=MACHINE)
 
     table = folder / "labels.csv"
     write_labels(table, in_parallel(write, range(len(states))))

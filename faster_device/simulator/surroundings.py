@@ -5,7 +5,7 @@ from itertools import count
 
 import numpy as np
 
-from faster_device.analysis.features import Floats
+from faster_device.analysis.features.common import Floats
 
 _NEIGHBOUR_RUNS_SHARE = 0.7
 _PASSING_SHARE = 0.15

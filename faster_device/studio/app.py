@@ -8,7 +8,7 @@ from flask import Flask, Response, request
 from jinja2 import ChoiceLoader
 
 from faster_device.errors import FasterError
-from faster_device.formats.text import plural
+from faster_device.server.machines import list_pages
 from faster_device.studio import wording
 from faster_device.studio.folders import WriteSamples
 from faster_device.studio.jobs import Jobs
@@ -23,9 +23,9 @@ from faster_device.studio.views import (
     service_log,
     training,
 )
+from faster_device.text import plural
 from faster_device.training import report
-from faster_device.web import machine_list
-from faster_device.web.server import LOOPBACK
+from faster_device.web.serving import LOOPBACK
 from faster_device.web.site import new_app, protect_forms
 
 LARGEST_UPLOAD_BYTES = 2_000_000_000
@@ -48,7 +48,7 @@ def open_studio(folder: Path, write_samples: WriteSamples) -> Iterator[Flask]:
         app.register_error_handler(FasterError, common.show_error)
         for module in (home, disk, progress, recordings, service_log, training, models):
             app.register_blueprint(module.routes)
-        app.register_blueprint(machine_list.blueprint(store))
+        app.register_blueprint(list_pages.blueprint(store))
 
         environment = app.jinja_env
         environment.loader = ChoiceLoader([app.create_global_jinja_loader(), report.TEMPLATES])

@@ -7,11 +7,11 @@ from math import comb
 from pathlib import Path
 from typing import Literal
 
-from faster_device.analysis.accuracy import HeldOutBy, Scores, score
-from faster_device.analysis.model import Model
-from faster_device.formats.labels import Label
-from faster_device.formats.validation import Record
-from faster_device.reading import Outcome, State, Verdict
+from faster_device.analysis.judging.accuracy import HeldOutBy, Scores, score
+from faster_device.analysis.judging.model import Model
+from faster_device.formats.tables.labels import LabelledRow
+from faster_device.records.reading import Outcome, State, Verdict
+from faster_device.records.validation import StrictModel
 from faster_device.studio.labelling import key_of
 from faster_device.training.dataset import as_labels
 from faster_device.training.evaluation import evaluate
@@ -32,7 +32,7 @@ class Contender:
     training: Training | None
 
 
-class Comparison(Record):
+class Comparison(StrictModel):
     other: int
     """The old model's number."""
     new: Scores
@@ -53,7 +53,7 @@ class _Test:
     """The test that the workspace's labels allow today. Strays have no part in it."""
 
     held_out_by: HeldOutBy
-    labels: list[Label]
+    labels: list[LabelledRow]
     units: dict[str, int]
     """Each recording's cycle or group, by its key."""
     groups: dict[str, int]
@@ -74,7 +74,7 @@ def compare(
     new: Contender,
     old: Contender,
     other: int,
-    labels: Sequence[Label],
+    labels: Sequence[LabelledRow],
     cache_dir: Path,
     progress: Progress,
 ) -> Comparison:
@@ -125,7 +125,7 @@ def _is_right(verdict: Verdict, truth: State) -> int:
     return int(verdict.state is truth)
 
 
-def _test_of(labels: Sequence[Label]) -> _Test:
+def _test_of(labels: Sequence[LabelledRow]) -> _Test:
     grouping = group_labels(labels)
     places = sorted(set(range(len(labels))) - set(grouping.strays))
     return _Test(

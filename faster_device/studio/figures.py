@@ -5,8 +5,8 @@ from datetime import tzinfo
 from functools import partial
 from html import escape
 
-from faster_device.formats.cycles import cycles, outages
-from faster_device.formats.messages import ServiceEntry
+from faster_device.records.cycles import cycles, outages
+from faster_device.records.types import ServiceEntry
 from faster_device.studio.service import Suggestion
 from faster_device.training import charts
 from faster_device.web.charts import (

@@ -8,20 +8,20 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from faster_device.analysis.model import load_model
+from faster_device.analysis.judging.model import load_model
 from faster_device.errors import FasterError
 from faster_device.files import make_directory
-from faster_device.formats import stick
-from faster_device.formats.cells import read_state
-from faster_device.formats.labels import LabelRow, is_label_table, read_label_rows
-from faster_device.formats.plant import LONGEST_TEXT
-from faster_device.formats.stick import RecordingName, Stick
-from faster_device.formats.table import TABLE_SUFFIXES
-from faster_device.formats.text import plural
+from faster_device.formats.stick import layout
+from faster_device.formats.stick.layout import RecordingName, Stick
+from faster_device.formats.tables.cells import read_state
+from faster_device.formats.tables.labels import LabelRow, is_label_table, read_label_rows
+from faster_device.formats.tables.table import TABLE_SUFFIXES
+from faster_device.records.machine_list import LONGEST_TEXT
 from faster_device.studio import intake, labelling, listing, runs, service
 from faster_device.studio.jobs import Job
 from faster_device.studio.store import Shelf, Store
 from faster_device.studio.wording import machine_id, safe_name
+from faster_device.text import plural
 
 WriteSamples = Callable[[Path], Path]
 """Fills a folder with simulated recordings, and gives their label table."""
@@ -32,7 +32,7 @@ _UNDONE, _MOVED = "Undone on the box", "Moved to another machine on the box"
 def export_in(folder: Path) -> Stick | None:
     """A stick that merely lies one folder down is not what a folder of recordings means."""
     found = Stick.at(folder)
-    is_meant = folder in (found.folder, found.folder.parent) or len(stick.entries(folder)) == 1
+    is_meant = folder in (found.folder, found.folder.parent) or len(layout.entries(folder)) == 1
     return found if is_meant and (found.machine_folders() or found.boxes()) else None
 
 
@@ -71,14 +71,14 @@ def open_folder(store: Store, folder: Path, shelf: Shelf | None, time_zone: str,
 def open_dropped(store: Store, batch: Path, shelf: Shelf, job: Job) -> None:
     folder = _unwrapped(batch)
     try:
-        tables = [p for p in stick.entries(folder) if p.suffix.lower() in TABLE_SUFFIXES]
-        if not tables or len(tables) < len(stick.entries(folder)):
+        tables = [p for p in layout.entries(folder) if p.suffix.lower() in TABLE_SUFFIXES]
+        if not tables or len(tables) < len(layout.entries(folder)):
             open_folder(store, folder, shelf, shelf.machine.time_zone, job)
             tables = [table for table in tables if not is_label_table(table)]
         for table in tables:
-            if table.name.lower() != stick.SERVICE_LOG:
+            if table.name.lower() != layout.SERVICE_LOG:
                 labelling.import_table(shelf, table, job)
-            elif len(tables) == len(stick.entries(folder)):
+            elif len(tables) == len(layout.entries(folder)):
                 service.import_spreadsheet(shelf, table, job)
     except FasterError as error:
         job.has_failed = True
@@ -101,7 +101,7 @@ def add_samples(store: Store, write_samples: WriteSamples, time_zone: str, job: 
 
 def _unwrapped(folder: Path) -> Path:
     """Into a dropped folder, unless its name is the state of what it holds."""
-    inside = stick.entries(folder)
+    inside = layout.entries(folder)
     if len(inside) != 1 or not inside[0].is_dir():
         return folder
     with suppress(ValueError):
@@ -112,7 +112,7 @@ def _unwrapped(folder: Path) -> Path:
 
 def _add_folder(shelf: Shelf, folder: Path, rows: list[LabelRow], job: Job) -> None:
     intake.add_rows(shelf, folder, rows, job)
-    if (log := stick.child(folder, stick.SERVICE_LOG)).exists():
+    if (log := layout.child(folder, layout.SERVICE_LOG)).exists():
         _take_log(shelf, log, [], job)
 
 
@@ -164,7 +164,7 @@ def _follow_corrections(store: Store, export: Stick, job: Job) -> None:
     homes = {
         name.id: machine
         for machine, folder in places.items()
-        for path in stick.files_below(folder)
+        for path in layout.files_below(folder)
         if (name := RecordingName.read(path.name))
     }
     for machine in store.load().machines:

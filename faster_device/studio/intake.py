@@ -11,16 +11,16 @@ from pathlib import Path
 from faster_device.analysis.batch import in_parallel
 from faster_device.errors import RecordingError
 from faster_device.files import copy_atomically, make_directory
-from faster_device.formats import stick
-from faster_device.formats.labels import (
+from faster_device.formats.stick import layout
+from faster_device.formats.tables.labels import (
     LabelRow,
 )
-from faster_device.formats.text import plural
 from faster_device.studio import sound
 from faster_device.studio.jobs import Job
 from faster_device.studio.store import Shelf
 from faster_device.studio.wording import safe_name
 from faster_device.studio.workspace import Recording, Tags
+from faster_device.text import plural
 
 _SAVED_EVERY = 20
 _STRAY = "Its table gives it to another machine"
@@ -132,7 +132,7 @@ class _Intake:
 
     def _identify(self, row: LabelRow) -> Recording:
         """Its length and quality are yet to be found. One that a box named is not read twice."""
-        status, named = row.path.stat(), stick.RecordingName.read(row.path.name)
+        status, named = row.path.stat(), layout.RecordingName.read(row.path.name)
         id_ = named.id if named else row.recording_id
         if id_ and (known := self._by_id.get(id_)) and known.size_bytes == status.st_size:
             return known

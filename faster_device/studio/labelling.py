@@ -6,12 +6,12 @@ from itertools import chain
 from pathlib import Path
 
 from faster_device.errors import FasterError
-from faster_device.formats.labels import LabelRow, labels_to_csv, parse_label_rows
-from faster_device.formats.table import Source
-from faster_device.formats.text import folded, plural
+from faster_device.formats.tables.labels import LabelRow, labels_to_csv, parse_label_rows
+from faster_device.formats.tables.table import Source
 from faster_device.studio.jobs import Account
 from faster_device.studio.store import Shelf
 from faster_device.studio.workspace import Recording, Tags, Workspace
+from faster_device.text import folded, plural
 from faster_device.training.proposals import propose
 
 

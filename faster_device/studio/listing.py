@@ -7,20 +7,21 @@ from itertools import chain, islice
 from pathlib import Path
 
 from faster_device.errors import FasterError
-from faster_device.formats import sound_files, stick
-from faster_device.formats.labels import (
+from faster_device.formats.recordings import sound_files
+from faster_device.formats.recordings.sound_files import FileKind, Found
+from faster_device.formats.stick import layout
+from faster_device.formats.tables.labels import (
     LabelRow,
     is_label_table,
     parse_label_rows,
     rows_by_subfolder,
     unreadable_by_state,
 )
-from faster_device.formats.named_files import NamedFiles
-from faster_device.formats.sound_files import FileKind, Found
-from faster_device.formats.table import TABLE_SUFFIXES
-from faster_device.formats.text import plural
+from faster_device.formats.tables.named_files import NamedFiles
+from faster_device.formats.tables.table import TABLE_SUFFIXES
 from faster_device.studio.jobs import Account
 from faster_device.studio.wording import safe_name
+from faster_device.text import plural
 from faster_device.training.recording_times import with_times
 
 MOST_FILES = 20_000
@@ -30,7 +31,7 @@ def rows_in(folder: Path, zone: tzinfo, account: Account) -> list[LabelRow]:
     """List every recording in or below a folder, with what its table, place or file says of it."""
     found = _search(folder)
     sounds = sound_files.sounds_in(found)
-    if tables := [path for path in stick.entries(folder) if is_label_table(path)]:
+    if tables := [path for path in layout.entries(folder) if is_label_table(path)]:
         rows = _rows_by_table(folder, tables, sounds, zone, account)
     else:
         # Each of these is added or fails by name, so that no state is lost unnoticed.

@@ -7,11 +7,11 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from faster_device.analysis.model import Model
+from faster_device.analysis.judging.model import Model
 from faster_device.errors import FasterError, ModelError, StorageError
 from faster_device.files import make_directory, write_atomically
-from faster_device.formats.labels import labelled
-from faster_device.reading import State
+from faster_device.formats.tables.labels import labelled
+from faster_device.records.reading import State
 from faster_device.studio import comparison, labelling, service
 from faster_device.studio.jobs import Account, Cancelled, Job
 from faster_device.studio.store import Shelf

@@ -4,18 +4,18 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from faster_device.formats.cycles import cycles
-from faster_device.formats.findings import read_findings
-from faster_device.formats.messages import ServiceEntry
-from faster_device.formats.plant import Machine
-from faster_device.formats.service_log import is_typed, of_machines, read_service_log
-from faster_device.formats.table import OnNote, Source
-from faster_device.formats.text import plural
-from faster_device.formats.validation import list_faults
-from faster_device.reading import State
+from faster_device.formats.tables.findings import read_findings
+from faster_device.formats.tables.service_log import is_typed, of_machines, read_service_log
+from faster_device.formats.tables.table import OnNote, Source
+from faster_device.records.cycles import cycles
+from faster_device.records.machine_list import Machine
+from faster_device.records.reading import State
+from faster_device.records.types import ServiceEntry
+from faster_device.records.validation import list_faults
 from faster_device.studio.jobs import Account
 from faster_device.studio.store import Shelf, Store
 from faster_device.studio.workspace import Logged, Recording, Workspace
+from faster_device.text import plural
 from faster_device.training.proposals import UNCONFIRMED_WEAR, Proposal, propose
 
 YOU = "you"

@@ -9,12 +9,12 @@ import numpy as np
 import soundfile
 import soxr
 
-from faster_device.analysis.analyser import CUT_OFF_NOTE
-from faster_device.analysis.audio import open_recording
-from faster_device.analysis.features import in_decibels
-from faster_device.analysis.study import Study
-from faster_device.analysis.survey import Header, read_header
-from faster_device.analysis.verdicts import unusable
+from faster_device.analysis.audio.reader import open_recording
+from faster_device.analysis.features.auto_settings import Header, read_header
+from faster_device.analysis.features.common import in_decibels
+from faster_device.analysis.features.file_profile import Study
+from faster_device.analysis.judging.analyser import CUT_OFF_NOTE
+from faster_device.analysis.judging.verdicts import unusable
 from faster_device.errors import OptionError, RecordingError
 from faster_device.training.cache import Cache
 from faster_device.training.dataset import as_listened

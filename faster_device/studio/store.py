@@ -12,11 +12,17 @@ from pathlib import Path
 from typing import Any, TypeVar
 from zoneinfo import ZoneInfo
 
-from faster_device.analysis.model import Model, load_model
+from faster_device.analysis.judging.model import Model, load_model
 from faster_device.errors import FasterError, StorageError
 from faster_device.files import make_directory, version_of, write_atomically
-from faster_device.formats.plant import Machine, Plant, make, read_plant, usual_zone
 from faster_device.formats.source import read_bytes
+from faster_device.records.machine_list import (
+    Machine,
+    MachineList,
+    make,
+    read_machine_list,
+    usual_zone,
+)
 from faster_device.studio.workspace import FORMAT_VERSION, Recording, Workspace
 
 _LARGEST_MB = 200
@@ -45,7 +51,7 @@ class Shelf:
     """One machine's folder."""
 
     def __init__(
-        self, folder: Path, machine: Machine, files: _Files, load_plant: Callable[[], Plant]
+        self, folder: Path, machine: Machine, files: _Files, load_plant: Callable[[], MachineList]
     ) -> None:
         self.folder, self.machine, self._files = folder, machine, files
         self.load_plant = load_plant
@@ -117,10 +123,10 @@ class Store:
         machines = self.load().machines
         return ZoneInfo(usual_zone(machines) if machines else browsers_zone)
 
-    def load(self) -> Plant:
+    def load(self) -> MachineList:
         return self._files.read(self._list, _read_plant)
 
-    def edit(self, change: Callable[[Plant], Plant]) -> None:
+    def edit(self, change: Callable[[MachineList], MachineList]) -> None:
         with self._files.lock:
             write_atomically(self._list, change(self.load()).model_dump_json().encode())
 
@@ -172,7 +178,7 @@ def _read_workspace(path: Path, zone: ZoneInfo) -> Workspace:
         ) from None
 
 
-def _read_plant(path: Path) -> Plant:
+def _read_plant(path: Path) -> MachineList:
     if version_of(path) is None:
-        return Plant()
-    return read_plant(read_bytes(path, "machine list", _LARGEST_MB, StorageError))
+        return MachineList()
+    return read_machine_list(read_bytes(path, "machine list", _LARGEST_MB, StorageError))

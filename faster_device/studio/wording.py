@@ -3,9 +3,9 @@
 import re
 
 from faster_device.errors import FasterError
-from faster_device.formats.cells import read_slug
-from faster_device.formats.text import quoted
-from faster_device.reading import SLUG_PATTERN
+from faster_device.formats.tables.cells import read_slug
+from faster_device.records.reading import SLUG_PATTERN
+from faster_device.text import quoted
 
 
 def length(seconds: float) -> str:

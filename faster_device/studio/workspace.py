@@ -8,13 +8,13 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BaseModel, ConfigDict, PlainSerializer, ValidationInfo
 
 from faster_device.errors import LabelError
-from faster_device.formats.dates import as_written
-from faster_device.formats.findings import Finding
-from faster_device.formats.labels import LabelRow
-from faster_device.formats.messages import ServiceEntry
-from faster_device.formats.text import folded
-from faster_device.formats.validation import Record
-from faster_device.reading import LONGEST_CONDITION, State
+from faster_device.formats.tables.dates import as_written
+from faster_device.formats.tables.findings import Finding
+from faster_device.formats.tables.labels import LabelRow
+from faster_device.records.reading import LONGEST_CONDITION, State
+from faster_device.records.types import ServiceEntry
+from faster_device.records.validation import StrictModel
+from faster_device.text import folded
 from faster_device.training.options import Options
 
 FORMAT_VERSION = 1
@@ -38,7 +38,7 @@ _Time = Annotated[datetime | None, AfterValidator(_in_zone), PlainSerializer(as_
 _Entry = Annotated[ServiceEntry, AfterValidator(_entry_in_zone), PlainSerializer(_entry_as_written)]
 
 
-class Tags(Record):
+class Tags(StrictModel):
     """The columns of the label table that a person may fill in."""
 
     state: State | None = None
@@ -56,7 +56,7 @@ class Tags(Record):
         return {name: value for name, value in self if value is not None}
 
 
-class Recording(Record):
+class Recording(StrictModel):
     key: str
     """A hash of the file, so that adding it again changes nothing."""
     name: str
@@ -122,7 +122,7 @@ class Recording(Record):
         return self.retagged(**news).model_copy(update={"offered": offered})
 
 
-class Logged(Record):
+class Logged(StrictModel):
     """A log leaves out what was undone, so an entry stands until a log that had it drops it."""
 
     entry: _Entry
@@ -130,7 +130,7 @@ class Logged(Record):
     dropped_by: tuple[str, ...] = ()
 
 
-class Run(Record):
+class Run(StrictModel):
     """A model that was trained here or brought in."""
 
     number: int

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from faster_device.analysis.accuracy import Accuracy, score
-from faster_device.analysis.examples import (
+from faster_device.analysis.familiarity.examples import (
     Example,
     Split,
     folds,
@@ -13,11 +12,12 @@ from faster_device.analysis.examples import (
     states_in_several,
     unit_of,
 )
-from faster_device.analysis.familiarity import learn_familiarity
-from faster_device.analysis.model import Model, stored_layers
-from faster_device.analysis.network import forward
-from faster_device.analysis.tally import tally
-from faster_device.analysis.verdicts import decide
+from faster_device.analysis.familiarity.limits import learn_familiarity
+from faster_device.analysis.judging.accuracy import Accuracy, score
+from faster_device.analysis.judging.model import Model, stored_layers
+from faster_device.analysis.judging.network import forward
+from faster_device.analysis.judging.verdicts import decide
+from faster_device.analysis.judging.voting import tally
 from faster_device.training.auto_recipe import Candidate
 from faster_device.training.choice import Choice
 from faster_device.training.dataset import Dataset

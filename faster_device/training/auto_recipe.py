@@ -11,13 +11,20 @@ from statistics import NormalDist
 
 import numpy as np
 
-from faster_device.analysis.examples import Example, Kind, Split, by_group, folds, kinds_of
-from faster_device.analysis.features import Floats
-from faster_device.analysis.mixed_recorders import left_out_clause, with_usual_low_end
-from faster_device.analysis.network import Layer, forward
-from faster_device.analysis.spectrum import SpectrumSettings
-from faster_device.analysis.tally import probabilities, tally
-from faster_device.analysis.wavelet import WaveletSettings
+from faster_device.analysis.familiarity.examples import (
+    Example,
+    Kind,
+    Split,
+    by_group,
+    folds,
+    kinds_of,
+)
+from faster_device.analysis.familiarity.mixed_recorders import left_out_clause, with_usual_low_end
+from faster_device.analysis.features.common import Floats
+from faster_device.analysis.features.spectrum import SpectrumSettings
+from faster_device.analysis.features.wavelet import WaveletSettings
+from faster_device.analysis.judging.network import Layer, forward
+from faster_device.analysis.judging.voting import probabilities, tally
 from faster_device.training.choice import Choice
 from faster_device.training.dataset import Dataset, deepest_searched_level
 from faster_device.training.linear_recipe import Linear

@@ -12,9 +12,9 @@ from pathlib import Path
 import numpy as np
 from platformdirs import user_cache_path
 
-from faster_device.analysis.features import FEATURE_VERSION
-from faster_device.analysis.hearing import FeatureSettings, Hearing
-from faster_device.analysis.study import Study, study
+from faster_device.analysis.features.common import FEATURE_VERSION
+from faster_device.analysis.features.file_profile import Study, study
+from faster_device.analysis.features.profile import FeatureSettings, Hearing
 from faster_device.errors import StorageError
 from faster_device.files import make_directory, write_atomically
 

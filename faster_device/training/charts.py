@@ -5,8 +5,8 @@ from html import escape
 from math import log10
 from typing import Any
 
-from faster_device.analysis.hearing import FeatureSettings
-from faster_device.reading import State, Verdict
+from faster_device.analysis.features.profile import FeatureSettings
+from faster_device.records.reading import State, Verdict
 from faster_device.training.results import Curve, HeldOut, Spectra
 from faster_device.web.charts import GREY, NO_STATE, STATE_AXIS, STATE_COLOURS, Figure, colour_of
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from faster_device.analysis.examples import Example
-from faster_device.analysis.hearing import FeatureSettings
-from faster_device.analysis.network import Layer
+from faster_device.analysis.familiarity.examples import Example
+from faster_device.analysis.features.profile import FeatureSettings
+from faster_device.analysis.judging.network import Layer
 from faster_device.training.results import Curve
 
 

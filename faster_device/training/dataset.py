@@ -7,18 +7,18 @@ from datetime import UTC
 from pathlib import Path
 from typing import TypeVar
 
-from faster_device.analysis.accuracy import HeldOutBy
-from faster_device.analysis.analyser import CUT_OFF_NOTE
-from faster_device.analysis.examples import Example
-from faster_device.analysis.hearing import FeatureSettings, Hearing
-from faster_device.analysis.model import AnyPath
-from faster_device.analysis.study import Study
-from faster_device.analysis.verdicts import unusable
-from faster_device.analysis.wavelet import WaveletSettings
+from faster_device.analysis.familiarity.examples import Example
+from faster_device.analysis.features.file_profile import Study
+from faster_device.analysis.features.profile import FeatureSettings, Hearing
+from faster_device.analysis.features.wavelet import WaveletSettings
+from faster_device.analysis.judging.accuracy import HeldOutBy
+from faster_device.analysis.judging.analyser import CUT_OFF_NOTE
+from faster_device.analysis.judging.model import AnyPath
+from faster_device.analysis.judging.verdicts import unusable
 from faster_device.errors import RecordingError, TrainingError
-from faster_device.formats.labels import Label, read_labels
-from faster_device.formats.sound_files import list_files
-from faster_device.reading import Verdict
+from faster_device.formats.recordings.sound_files import list_files
+from faster_device.formats.tables.labels import LabelledRow, read_labels
+from faster_device.records.reading import Verdict
 from faster_device.training.cache import Cache
 from faster_device.training.grouping import group_labels
 from faster_device.training.near_copies import near_copies
@@ -35,8 +35,8 @@ _MOST_FAULTS_EXPLAINED = 10
 class Dataset:
     examples: list[Example]
     """As heard with the first of the settings."""
-    labels: dict[str, Label]
-    left_out: list[tuple[Label, Verdict]]
+    labels: dict[str, LabelledRow]
+    left_out: list[tuple[LabelledRow, Verdict]]
     notes: list[str]
     """On the recordings that were kept."""
     held_out_by: HeldOutBy
@@ -73,7 +73,7 @@ class Dataset:
         return [self._views[example.id, settings] for example in examples]
 
 
-def as_labels(labels: AnyPath | Sequence[Label], notes: list[str]) -> list[Label]:
+def as_labels(labels: AnyPath | Sequence[LabelledRow], notes: list[str]) -> list[LabelledRow]:
     """Read a table, a folder or a list as labels, with the times that their files give."""
     if isinstance(labels, str | os.PathLike):
         labels = read_labels(Path(labels), notes.append)
@@ -83,11 +83,11 @@ def as_labels(labels: AnyPath | Sequence[Label], notes: list[str]) -> list[Label
 
 
 def read_each(
-    stage: str, read: Callable[[Path], Result], labels: Sequence[Label], progress: Progress
+    stage: str, read: Callable[[Path], Result], labels: Sequence[LabelledRow], progress: Progress
 ) -> list[Result]:
     """Every unreadable recording is named at once, so that one correction is enough."""
 
-    def attempt(label: Label) -> Result | RecordingError:
+    def attempt(label: LabelledRow) -> Result | RecordingError:
         try:
             return read(label.path)
         except RecordingError as error:
@@ -105,7 +105,7 @@ def read_each(
 
 
 def load_dataset(
-    labels: Sequence[Label],
+    labels: Sequence[LabelledRow],
     all_settings: Sequence[FeatureSettings],
     cache: Cache,
     progress: Progress,
@@ -119,8 +119,8 @@ def load_dataset(
     studies = read_each(
         "Reading recordings", lambda p: cache.studies(p, listened), labels, progress
     )
-    kept: dict[str, tuple[Label, list[Study]]] = {}
-    copies: list[tuple[str, Label]] = []
+    kept: dict[str, tuple[LabelledRow, list[Study]]] = {}
+    copies: list[tuple[str, LabelledRow]] = []
     left_out, notes = [], []
     # Of several copies, the one whose row says most is kept.
     for label, heard in sorted(zip(labels, studies, strict=True), key=lambda pair: _gaps(pair[0])):
@@ -186,7 +186,7 @@ def as_listened(settings: FeatureSettings) -> FeatureSettings:
     return settings.model_copy(update={"levels": levels})
 
 
-def _unreadable(faults: dict[Path, RecordingError], labels: Sequence[Label]) -> TrainingError:
+def _unreadable(faults: dict[Path, RecordingError], labels: Sequence[LabelledRow]) -> TrainingError:
     """Explain the first few faults, and name the other files."""
     paths = list(faults)
     causes = [
@@ -200,11 +200,11 @@ def _unreadable(faults: dict[Path, RecordingError], labels: Sequence[Label]) -> 
     return TrainingError("; ".join(causes), f"{remedy}; or leave those recordings out.")
 
 
-def _gaps(label: Label) -> int:
+def _gaps(label: LabelledRow) -> int:
     return [label.cycle, label.group, label.recorded_at].count(None)
 
 
-def _check_agree(first: Label, copy: Label) -> None:
+def _check_agree(first: LabelledRow, copy: LabelledRow) -> None:
     if (first.state, first.condition) != (copy.state, copy.condition):
         raise TrainingError(
             f"{first.path} and {copy.path} hold the same sound under different labels",

@@ -4,15 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from faster_device.analysis.accuracy import Scores, score
-from faster_device.analysis.analyser import error_verdict
-from faster_device.analysis.model import AnyPath, Model, as_model
-from faster_device.analysis.study import study
-from faster_device.analysis.verdicts import decide
+from faster_device.analysis.features.file_profile import study
+from faster_device.analysis.judging.accuracy import Scores, score
+from faster_device.analysis.judging.analyser import error_verdict
+from faster_device.analysis.judging.model import AnyPath, Model, as_model
+from faster_device.analysis.judging.verdicts import decide
 from faster_device.errors import LabelError, RecordingError
-from faster_device.formats.labels import Label, machines_in
-from faster_device.formats.sound_files import list_files
-from faster_device.reading import Verdict
+from faster_device.formats.recordings.sound_files import list_files
+from faster_device.formats.tables.labels import LabelledRow, machines_in
+from faster_device.records.reading import Verdict
 from faster_device.training.cache import Cache
 from faster_device.training.dataset import as_labels
 from faster_device.training.grouping import group_labels
@@ -23,15 +23,15 @@ from faster_device.training.wording import HOW_TO_SHOW_INDEPENDENCE
 @dataclass(frozen=True)
 class Evaluation:
     scores: Scores
-    verdicts: list[tuple[Label, Verdict]]
-    trained_on: list[Label]
+    verdicts: list[tuple[LabelledRow, Verdict]]
+    trained_on: list[LabelledRow]
     """The recordings that the model learnt from, which flatter its score."""
     notes: list[str]
 
 
 def evaluate(
     model: Model | AnyPath,
-    labels: AnyPath | Sequence[Label],
+    labels: AnyPath | Sequence[LabelledRow],
     *,
     mix_machines: bool = False,
     cache_dir: AnyPath | None = None,
@@ -48,7 +48,7 @@ def evaluate(
         )
     hear, learnt = Cache(Path(cache_dir)).studies if cache_dir else study, set(loaded.heard)
 
-    def judge(row: Label) -> tuple[Verdict, str | None]:
+    def judge(row: LabelledRow) -> tuple[Verdict, str | None]:
         try:
             [heard] = hear(row.path, [loaded.features])
         except RecordingError as error:

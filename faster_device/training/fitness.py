@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from faster_device.analysis.accuracy import Accuracy
-from faster_device.analysis.model import Model
-from faster_device.reading import Mark, State
+from faster_device.analysis.judging.accuracy import Accuracy
+from faster_device.analysis.judging.model import Model
+from faster_device.records.reading import Mark, State
 from faster_device.training.grouping import sitting_days
 from faster_device.training.results import HeldOut
 

@@ -11,8 +11,8 @@ from statistics import mean
 import numpy as np
 from joblib import Parallel, delayed
 
-from faster_device.analysis.examples import Example, folds
-from faster_device.analysis.wavelet import WaveletSettings
+from faster_device.analysis.familiarity.examples import Example, folds
+from faster_device.analysis.features.wavelet import WaveletSettings
 from faster_device.training.choice import Choice
 from faster_device.training.dataset import Dataset, deepest_searched_level
 from faster_device.training.levenberg_marquardt import Points, fit, initial_layers

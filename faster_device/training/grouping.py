@@ -6,11 +6,11 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 
-from faster_device.analysis.accuracy import HeldOutBy
-from faster_device.analysis.audio import LONGEST_H
-from faster_device.analysis.examples import can_hold_out_cycles, states_in_several
-from faster_device.formats.labels import Label
-from faster_device.reading import State
+from faster_device.analysis.audio.reader import LONGEST_H
+from faster_device.analysis.familiarity.examples import can_hold_out_cycles, states_in_several
+from faster_device.analysis.judging.accuracy import HeldOutBy
+from faster_device.formats.tables.labels import LabelledRow
+from faster_device.records.reading import State
 
 Pairs = Sequence[tuple[int, int]]
 """The places of labels that hold the same sound."""
@@ -42,7 +42,7 @@ class Grouping:
         return self.cycles or self.groups
 
 
-def group_labels(labels: Sequence[Label], copies: Pairs = ()) -> Grouping:
+def group_labels(labels: Sequence[LabelledRow], copies: Pairs = ()) -> Grouping:
     """Choose the strictest test that the labels allow: by cycle, by group, or else by file.
 
     Labels that lack what that test needs become strays, and do not change it for the rest.

@@ -6,8 +6,8 @@ from itertools import islice, pairwise
 
 import numpy as np
 
-from faster_device.analysis.features import Floats
-from faster_device.analysis.network import Layer, activations, forward
+from faster_device.analysis.features.common import Floats
+from faster_device.analysis.judging.network import Layer, activations, forward
 
 MOST_STEPS = 200
 PATIENCE_STEPS = 10

@@ -9,10 +9,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from faster_device.analysis.examples import Example
-from faster_device.analysis.network import Layer
-from faster_device.analysis.spectrum import SpectrumSettings
-from faster_device.analysis.variation import RIPPLES, microphone_covariance, variation_of
+from faster_device.analysis.familiarity.examples import Example
+from faster_device.analysis.familiarity.variation import (
+    RIPPLES,
+    microphone_covariance,
+    variation_of,
+)
+from faster_device.analysis.features.spectrum import SpectrumSettings
+from faster_device.analysis.judging.network import Layer
 from faster_device.training.choice import Choice
 
 _TINY = 1e-9

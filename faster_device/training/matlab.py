@@ -12,8 +12,9 @@ from typing import Any
 import numpy as np
 from pydantic import ValidationError
 
-from faster_device.analysis.features import FEATURE_VERSION
-from faster_device.analysis.model import (
+from faster_device.analysis.features.common import FEATURE_VERSION
+from faster_device.analysis.features.wavelet import WaveletSettings
+from faster_device.analysis.judging.model import (
     FORMAT_VERSION,
     LIMIT_MB,
     AnyPath,
@@ -21,12 +22,11 @@ from faster_device.analysis.model import (
     StoredLayer,
     check_value_count,
 )
-from faster_device.analysis.wavelet import WaveletSettings
 from faster_device.errors import ModelError
 from faster_device.files import check_replaceable, write_atomically
 from faster_device.formats.source import read_bytes
-from faster_device.formats.validation import describe
-from faster_device.reading import State
+from faster_device.records.reading import State
+from faster_device.records.validation import describe
 from faster_device.training.options import MOST_WEIGHTS
 
 FILE_NAME = "FASTER_config.mat"

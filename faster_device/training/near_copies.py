@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from faster_device.analysis.features import in_decibels, median
-from faster_device.analysis.hearing import Hearing
+from faster_device.analysis.features.common import in_decibels, median
+from faster_device.analysis.features.profile import Hearing
 
 _SAME_LEVELS_DB = 0.1
 _SAME_SPECTRUM_DB = 0.1

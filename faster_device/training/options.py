@@ -7,11 +7,11 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, PositiveFloat, PositiveInt, ValidationError
 
-from faster_device.analysis.spectrum import SpectrumSettings
-from faster_device.analysis.survey import Header, suited_to
-from faster_device.analysis.wavelet import WaveletSettings
+from faster_device.analysis.features.auto_settings import Header, suited_to
+from faster_device.analysis.features.spectrum import SpectrumSettings
+from faster_device.analysis.features.wavelet import WaveletSettings
 from faster_device.errors import OptionError
-from faster_device.formats.validation import Record, Slug, describe
+from faster_device.records.validation import Slug, StrictModel, describe
 from faster_device.training.paper_recipe import Paper
 
 MOST_WEIGHTS = 2000
@@ -21,7 +21,7 @@ _PLAIN_NAMES = {"window_s": "the window", "shift_s": "the shift", "rate_hz": "th
 _PAPER = WaveletSettings()
 
 
-class Options(Record):
+class Options(StrictModel):
     """None leaves a setting to the recipe."""
 
     recipe: Literal["auto", "paper"] | None = None

@@ -6,10 +6,16 @@ from itertools import islice
 
 import numpy as np
 
-from faster_device.analysis.examples import Example, Split, by_group, shuffled_by_state, split
-from faster_device.analysis.mixed_recorders import left_out_clause, with_usual_low_end
-from faster_device.analysis.network import Layer
-from faster_device.analysis.wavelet import WaveletSettings
+from faster_device.analysis.familiarity.examples import (
+    Example,
+    Split,
+    by_group,
+    shuffled_by_state,
+    split,
+)
+from faster_device.analysis.familiarity.mixed_recorders import left_out_clause, with_usual_low_end
+from faster_device.analysis.features.wavelet import WaveletSettings
+from faster_device.analysis.judging.network import Layer
 from faster_device.training.choice import Choice
 from faster_device.training.levenberg_marquardt import Points, descend, fit, initial_layers
 from faster_device.training.results import Curve

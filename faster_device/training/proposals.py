@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 from datetime import datetime, time, timedelta
 
 from faster_device.errors import LabelError
-from faster_device.formats.cycles import Cycle, cycles, outages, time_in_service
-from faster_device.formats.labels import LabelRow
-from faster_device.formats.messages import ServiceEntry, Work
-from faster_device.reading import State
+from faster_device.formats.tables.labels import LabelRow
+from faster_device.records.cycles import Cycle, cycles, outages, time_in_service
+from faster_device.records.reading import State
+from faster_device.records.times import Precision
+from faster_device.records.types import ServiceEntry, Work
 
 UNCONFIRMED_WEAR = "does not say that the parts were worn"
 """This stands in the reason wherever a service of unknown outcome withholds a state 4."""
@@ -88,7 +89,11 @@ class _Log:
         self._cycles = cycles(entries)
         self._starts = [cycle.start for cycle in self._cycles if cycle.start]
         self._outages = outages(entries)
-        self._replaced_at = [e.happened_at for e in entries if e.work is Work.PARTS_REPLACED]
+        replacements = [each for each in entries if each.work is Work.PARTS_REPLACED]
+        self._replaced_at = [
+            None if each.precision is Precision.ORDER else each.happened_at for each in replacements
+        ]
+        self._known_by_day = [e.happened_at for e in replacements if e.precision is Precision.DAY]
         lives = [
             self._days(cycle.start, cycle.end)
             for cycle in self._cycles
@@ -113,7 +118,11 @@ class _Log:
     def _is_during_a_job(self, when: datetime) -> bool:
         """A date without a time reads as midnight, and one job may be logged at two times."""
         near = [job for job in self._replaced_at if job and abs(job - when) < _DAY]
-        is_that_day = any(min(job, when).time() == time() for job in near)
+        # A timeline places an entry that is known only by its day as late as it can be.
+        is_that_day = any(
+            when <= job if job in self._known_by_day else min(job, when).time() == time()
+            for job in near
+        )
         return is_that_day or (bool(near) and min(near) <= when < max(near))
 
     def _judge(self, when: datetime, cycle: Cycle) -> tuple[State | None, str]:

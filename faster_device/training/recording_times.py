@@ -5,12 +5,12 @@ from dataclasses import replace
 from datetime import UTC, datetime, time, timedelta, tzinfo
 from typing import TypeVar
 
-from faster_device.formats.labels import LabelRow
-from faster_device.formats.metadata_times import time_in_metadata
-from faster_device.formats.name_times import NameTimes
-from faster_device.formats.sound_files import list_files
-from faster_device.formats.stick import RecordingName
-from faster_device.formats.table import OnNote
+from faster_device.formats.recordings.metadata_times import time_in_metadata
+from faster_device.formats.recordings.name_times import NameTimes
+from faster_device.formats.recordings.sound_files import list_files
+from faster_device.formats.stick.layout import RecordingName
+from faster_device.formats.tables.labels import LabelRow
+from faster_device.formats.tables.table import OnNote
 
 AnyRow = TypeVar("AnyRow", bound=LabelRow)
 

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader
 
-from faster_device.analysis.model import AnyPath
+from faster_device.analysis.judging.model import AnyPath
 from faster_device.files import check_replaceable, write_atomically
-from faster_device.reading import State
+from faster_device.records.reading import State
 from faster_device.training import charts, wording
 from faster_device.training.fitness import fitness_of
 from faster_device.training.results import HeldOut, Training

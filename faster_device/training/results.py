@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from faster_device.analysis.model import Model
-from faster_device.formats.labels import Label
-from faster_device.reading import State, Verdict
+from faster_device.analysis.judging.model import Model
+from faster_device.formats.tables.labels import LabelledRow
+from faster_device.records.reading import State, Verdict
 
 _LEAST_SUSPICIOUS_CONFIDENCE = 0.6
 
@@ -15,7 +15,7 @@ _LEAST_SUSPICIOUS_CONFIDENCE = 0.6
 class HeldOut:
     """A recording as judged by a model that had heard neither it nor its group."""
 
-    label: Label
+    label: LabelledRow
     fold: int
     """From 1."""
     verdict: Verdict

@@ -12,17 +12,17 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from faster_device.analysis import baseline
-from faster_device.analysis.examples import Example, Split, unit_of
-from faster_device.analysis.features import in_decibels
-from faster_device.analysis.mixed_recorders import with_usual_low_end
-from faster_device.analysis.model import AnyPath, Model
-from faster_device.analysis.spectrum import SpectrumSettings
-from faster_device.analysis.survey import HIGHEST_RATE_HZ, Header, read_header
+from faster_device.analysis.familiarity.examples import Example, Split, unit_of
+from faster_device.analysis.familiarity.mixed_recorders import with_usual_low_end
+from faster_device.analysis.features.auto_settings import HIGHEST_RATE_HZ, Header, read_header
+from faster_device.analysis.features.common import in_decibels
+from faster_device.analysis.features.spectrum import SpectrumSettings
+from faster_device.analysis.judging.model import AnyPath, Model
 from faster_device.errors import TrainingError
-from faster_device.formats.labels import Label, machines_in
-from faster_device.formats.sound_files import list_files
-from faster_device.formats.stick import RecordingName
-from faster_device.reading import SLUG_PATTERN, SLUG_RULE, State
+from faster_device.formats.recordings.sound_files import list_files
+from faster_device.formats.stick.layout import RecordingName
+from faster_device.formats.tables.labels import LabelledRow, machines_in
+from faster_device.records.reading import SLUG_PATTERN, SLUG_RULE, State
 from faster_device.training import assessment, auto_recipe, fitness, genetic, wording
 from faster_device.training.cache import Cache
 from faster_device.training.choice import Choice, Recipe
@@ -37,7 +37,7 @@ MOST_CONDITIONS = 40
 
 
 def train(
-    labels: AnyPath | Sequence[Label],
+    labels: AnyPath | Sequence[LabelledRow],
     *,
     recipe: str | None = None,
     tune: bool = False,
@@ -129,7 +129,7 @@ def train(
 
 
 def _hear(
-    rows: list[Label], options: Options, cache: Cache, progress: Progress
+    rows: list[LabelledRow], options: Options, cache: Cache, progress: Progress
 ) -> tuple[SpectrumSettings, Paper, list[auto_recipe.Candidate], Dataset]:
     """Settle the features, and hear the recordings with them."""
     headers = read_each("Opening recordings", read_header, rows, progress)
@@ -152,7 +152,7 @@ def _hear(
     return spectrum, paper, candidates, dataset
 
 
-def _on_a_slow_minority(headers: dict[Label, Header]) -> Iterator[str]:
+def _on_a_slow_minority(headers: dict[LabelledRow, Header]) -> Iterator[str]:
     slowest = min(headers, key=lambda row: headers[row].rate_hz)
     rate_hz = headers[slowest].rate_hz
     if rate_hz < min(HIGHEST_RATE_HZ, median(each.rate_hz for each in headers.values())):
@@ -199,7 +199,7 @@ def _no_network(spectrum: SpectrumSettings, *_: object) -> Choice:
     return Choice(spectrum, [], f"{len(spectrum.band_edges_hz) - 1} spectrum bands", [])
 
 
-def _machine_of(rows: list[Label], chosen: str | None, mix_machines: bool) -> str | None:
+def _machine_of(rows: list[LabelledRow], chosen: str | None, mix_machines: bool) -> str | None:
     named = machines_in(rows, mix_machines=mix_machines)
     if chosen or len(named) != 1:
         return chosen
@@ -210,7 +210,7 @@ def _machine_of(rows: list[Label], chosen: str | None, mix_machines: bool) -> st
     return named[0]
 
 
-def _check_conditions(rows: list[Label]) -> None:
+def _check_conditions(rows: list[LabelledRow]) -> None:
     """Each adds to the model, which must stay within what `load_model` takes."""
     if (named := len({row.condition for row in rows} - {None})) > MOST_CONDITIONS:
         raise TrainingError(
@@ -219,7 +219,7 @@ def _check_conditions(rows: list[Label]) -> None:
         )
 
 
-def _check_no_state_is_lost(dataset: Dataset, rows: list[Label]) -> None:
+def _check_no_state_is_lost(dataset: Dataset, rows: list[LabelledRow]) -> None:
     """A model must not lack a state that it was given."""
     heard = {example.state for example in dataset.examples}
     if lost := [

@@ -3,13 +3,13 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from faster_device.analysis.accuracy import Scores
 from faster_device.analysis.baseline import SETTLED_RECORDINGS
-from faster_device.analysis.examples import by_group, units_by_state
-from faster_device.analysis.model import Model
-from faster_device.formats.sound_files import list_files
-from faster_device.formats.text import plural
-from faster_device.reading import State
+from faster_device.analysis.familiarity.examples import by_group, units_by_state
+from faster_device.analysis.judging.accuracy import Scores
+from faster_device.analysis.judging.model import Model
+from faster_device.formats.recordings.sound_files import list_files
+from faster_device.records.reading import State
+from faster_device.text import plural
 from faster_device.training.dataset import Dataset
 from faster_device.training.fitness import (
     FEWEST_GROUPS_PER_STATE,

@@ -3,7 +3,7 @@
 from datetime import datetime, tzinfo
 from typing import Any
 
-from faster_device.reading import State
+from faster_device.records.reading import State
 
 Figure = dict[str, Any]
 

@@ -11,7 +11,7 @@ from faster_device.appliance.storage.records import Result
 from faster_device.appliance.transfer.common import Report
 from faster_device.hardware.buttons import Press
 from faster_device.hardware.display import COLUMNS
-from faster_device.reading import Outcome, Reading, State, Verdict
+from faster_device.records.reading import Outcome, Reading, State, Verdict
 
 CARD = Path(__file__).parents[2] / "docs" / "operator-card.md"
 

@@ -20,12 +20,12 @@ from folds import labels_of, splits
 from threadpoolctl import threadpool_limits
 
 from faster_device import evaluate, train
-from faster_device.analysis.analyser import judge
 from faster_device.analysis.baseline import learn_baseline
 from faster_device.analysis.batch import in_parallel
+from faster_device.analysis.judging.analyser import judge
 from faster_device.errors import TrainingError
-from faster_device.formats.labels import read_labels
-from faster_device.reading import Mark, Outcome, State
+from faster_device.formats.tables.labels import read_labels
+from faster_device.records.reading import Mark, Outcome, State
 from faster_device.simulator.samples import write_samples
 
 # The rivals' and the paper recipe's window. `auto` chooses its own.

@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 from disturbances import DATA, ROOT, noise_paths
 
 from faster_device import train
-from faster_device.formats.labels import read_labels
+from faster_device.formats.tables.labels import read_labels
 from faster_device.simulator.mill import Mill
 from faster_device.simulator.samples import write_samples
 

@@ -13,17 +13,18 @@ from statistics import median
 from flask import Flask, request
 from sqlalchemy import insert
 
-from faster_device.dashboard import audit, boxes, service_log, tables
-from faster_device.dashboard.app import create_app
-from faster_device.dashboard.audit import Actor
-from faster_device.dashboard.database import open_database, utc_now
-from faster_device.dashboard.inbox import reading_row
-from faster_device.dashboard.parts import Dashboard
-from faster_device.formats import protocol
-from faster_device.formats.messages import ServiceEntry, Work
-from faster_device.formats.plant import Machine, Route
-from faster_device.reading import Outcome, Reading, State, Verdict, new_id
-from faster_device.web.server import LOOPBACK, listen
+from faster_device.formats.wire import protocol
+from faster_device.records.machine_list import Machine, Route
+from faster_device.records.reading import Outcome, Reading, State, Verdict, new_id
+from faster_device.records.types import ServiceEntry, Work
+from faster_device.server.app import create_app
+from faster_device.server.links import boxes
+from faster_device.server.links.inbox import reading_row
+from faster_device.server.parts import Server
+from faster_device.server.store import audit, service_log, tables
+from faster_device.server.store.audit import Actor
+from faster_device.server.store.database import open_database, utc_now
+from faster_device.web.serving import LOOPBACK, listen
 
 MACHINES = 1000
 READINGS = 1_000_000
@@ -49,7 +50,7 @@ def fill(folder, count):
     machines = [Machine(id=name, site=f"Site {name[-1]}", interval_h=72) for name in names]
     routes = [Route(name=f"Route {n}", machines=names[n::20]) for n in range(20)]
     with open_database(folder) as database:
-        dashboard = Dashboard(database)
+        dashboard = Server(database)
         dashboard.plant.edit(lambda plant: plant.changed(machines=machines, routes=routes), by)
         with database.writing() as connection:
             for step in range(1, each + 1):
@@ -71,7 +72,7 @@ def page_times_s(folders, paths, repeats=30):
     with ExitStack() as stack:
         clients = []
         for folder in folders:
-            dashboard = Dashboard(stack.enter_context(open_database(folder)))
+            dashboard = Server(stack.enter_context(open_database(folder)))
             dashboard.accounts.set_password("timer", new_id(), Actor("timer", utc_now()))
             clients.append(create_app(dashboard).test_client())
             with clients[-1].session_transaction() as session:
@@ -88,7 +89,7 @@ def page_times_s(folders, paths, repeats=30):
 
 
 def serve_ours(folder, ports):
-    dashboard = Dashboard(open_database(folder))
+    dashboard = Server(open_database(folder))
     server = listen(create_app(dashboard), LOOPBACK, 0)
     with dashboard.watch.running():
         ports.put(server.effective_port)

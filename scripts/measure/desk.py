@@ -13,8 +13,8 @@ from timing import medians_s, ms, ratio
 
 import faster_device
 from faster_device.analysis.batch import in_parallel
-from faster_device.formats.labels import Label, write_labels
-from faster_device.reading import State
+from faster_device.formats.tables.labels import LabelledRow, write_labels
+from faster_device.records.reading import State
 from faster_device.simulator.mill import Mill
 
 FASTER = [sys.executable, "-m", "faster_device"]
@@ -31,7 +31,7 @@ def write_clips(folder):
     def write(day):
         state, path = State(day % 4 + 1), folder / f"day{day}.wav"
         Mill(state, 900 + day, noisy_plant=True).write(path, 300, 48_000)
-        return Label(path, state)
+        return LabelledRow(path, state)
 
     return list(in_parallel(write, range(52)))
 

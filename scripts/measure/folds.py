@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from disturbances import DATA
 
-from faster_device.formats.labels import read_labels
+from faster_device.formats.tables.labels import read_labels
 
 FOLDS = 4
 

@@ -15,16 +15,16 @@ import numpy as np
 from disturbances import DATA
 
 import faster_device
-from faster_device.analysis.analyser import judge
 from faster_device.analysis.batch import in_parallel
-from faster_device.dashboard import summary
-from faster_device.dashboard.database import open_database
-from faster_device.dashboard.parts import Dashboard
-from faster_device.dashboard.status import Advice, status
-from faster_device.formats.labels import read_labels
-from faster_device.formats.messages import ServiceEntry, Work
-from faster_device.formats.plant import Machine
-from faster_device.reading import Mark, Reading, Verdict, new_id
+from faster_device.analysis.judging.analyser import judge
+from faster_device.formats.tables.labels import read_labels
+from faster_device.records.machine_list import Machine
+from faster_device.records.reading import Mark, Reading, Verdict, new_id
+from faster_device.records.types import ServiceEntry, Work
+from faster_device.server.machines import summary
+from faster_device.server.machines.status import Advice, status
+from faster_device.server.parts import Server
+from faster_device.server.store.database import open_database
 from faster_device.simulator.lives import LONGEST_LIFE_DAYS, SHORTEST_LIFE_DAYS, uneven_wear
 from faster_device.simulator.mill import Mill
 from faster_device.simulator.samples import write_samples
@@ -102,7 +102,7 @@ def cases(machines, every=1):
     for lives in machines:
         now = START
         with TemporaryDirectory() as folder, open_database(Path(folder), lambda: now) as database:  # noqa: B023
-            dashboard, new_at = Dashboard(database), START
+            dashboard, new_at = Server(database), START
             for life in lives:
                 now = new_at
                 dashboard.inbox.receive(

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from faster_device import evaluate
-from faster_device.analysis.survey import read_header
+from faster_device.analysis.features.auto_settings import read_header
 from faster_device.training import assessment, genetic
 from faster_device.training.cache import Cache
 from faster_device.training.dataset import load_dataset

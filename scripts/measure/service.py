@@ -23,22 +23,22 @@ import soundfile
 from timing import medians_s, ms, ratio
 
 from faster_device import classify
-from faster_device.analysis.analyser import Analyser
-from faster_device.analysis.audio import from_pcm16
+from faster_device.analysis.audio.reader import from_pcm16
+from faster_device.analysis.judging.analyser import Analyser
 from faster_device.appliance.storage.history import history_lines
 from faster_device.appliance.storage.store import Analysis
-from faster_device.cli.driven_box import DrivenBox
-from faster_device.cli.simulated_box import write_card
-from faster_device.formats import protocol
-from faster_device.formats.settings import ButtonSettings, make_settings
-from faster_device.reading import Outcome, State, Verdict
+from faster_device.formats.settings.schema import ButtonSettings, make_settings
+from faster_device.formats.wire import protocol
+from faster_device.records.reading import Outcome, State, Verdict
 from faster_device.simulator.capture import Sound
+from faster_device.simulator.driven_box import DrivenBox
 from faster_device.simulator.fake_time import FakeClock
 from faster_device.simulator.mill import Mill
 from faster_device.simulator.modem import Modem
 from faster_device.simulator.modem_models import Surroundings
 from faster_device.simulator.modem_ports import on_pseudo_terminal
 from faster_device.simulator.samples import MACHINE
+from faster_device.simulator.simulated_box import write_card
 
 NEXT, OK = ButtonSettings().next_pin, ButtonSettings().ok_pin
 SECOND_BYTES = 96_000

@@ -23,23 +23,23 @@ from urllib.parse import urlsplit
 from soak_service import Life, digest, live
 
 from faster_device import train
-from faster_device.analysis.model import load_model
+from faster_device.analysis.judging.model import load_model
 from faster_device.appliance.storage.damage import DAMAGED_FOLDER, open_read_only
 from faster_device.appliance.storage.database import STORE_FILE
 from faster_device.appliance.storage.space import RESERVED_BYTES
 from faster_device.appliance.transfer.common import recordings_on
-from faster_device.cli.simulated_box import write_card
-from faster_device.formats import protocol
-from faster_device.formats.messages import Heartbeat
 from faster_device.formats.rows import read_verdict
-from faster_device.formats.settings import make_settings
-from faster_device.formats.settings_toml import load_settings, write_settings
-from faster_device.formats.stick import Stick
+from faster_device.formats.settings.schema import make_settings
+from faster_device.formats.settings.toml_file import load_settings, write_settings
+from faster_device.formats.stick.layout import Stick
+from faster_device.formats.wire import protocol
+from faster_device.formats.wire.messages import Heartbeat
 from faster_device.simulator.capture import Sound
 from faster_device.simulator.modem import Modem
 from faster_device.simulator.modem_models import Surroundings
 from faster_device.simulator.modem_ports import on_socket
 from faster_device.simulator.samples import MACHINE, write_samples
+from faster_device.simulator.simulated_box import write_card
 
 KEY = "5a" * 32
 DURATION_S = 6
@@ -60,7 +60,11 @@ PLANS = {
 
 processes = multiprocessing.get_context("forkserver")
 processes.set_forkserver_preload(
-    ["faster_device.cli.run", "faster_device.cli.simulated_box", "faster_device.training.trainer"]
+    [
+        "faster_device.cli.run",
+        "faster_device.simulator.simulated_box",
+        "faster_device.training.trainer",
+    ]
 )
 interrupted, kills_done = Event(), itertools.count(1)
 

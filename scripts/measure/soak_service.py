@@ -14,13 +14,13 @@ from faster_device.appliance.storage.clock import Host
 from faster_device.appliance.storage.settings_file import SettingsFile
 from faster_device.appliance.system import owning_the_box
 from faster_device.cli.run import serve
-from faster_device.cli.simulated_box import platform_of
-from faster_device.formats.settings import ModemSettings
-from faster_device.formats.stick import RecordingName
+from faster_device.formats.settings.schema import ModemSettings
+from faster_device.formats.stick.layout import RecordingName
 from faster_device.hardware.modem.channel import open_serial
-from faster_device.reading import new_id
+from faster_device.records.reading import new_id
 from faster_device.simulator.bench import Bench
 from faster_device.simulator.capture import Sound
+from faster_device.simulator.simulated_box import platform_of
 
 TASKS = {
     "measure": ["Measure"],

@@ -16,10 +16,10 @@ import soundfile
 import soxr
 from timing import medians_s, ms
 
-from faster_device.analysis import study
 from faster_device.analysis.batch import in_parallel
-from faster_device.formats.labels import Label, write_labels
-from faster_device.reading import State
+from faster_device.analysis.features import file_profile
+from faster_device.formats.tables.labels import LabelledRow, write_labels
+from faster_device.records.reading import State
 from faster_device.simulator.mill import Mill
 from faster_device.simulator.samples import write_samples
 from faster_device.studio.app import open_studio
@@ -37,7 +37,7 @@ def write_recordings(folder, count):
         sound = soxr.resample(Mill(state.value, index).sound(20, 12_000), 12_000, RATE_HZ)
         path = folder / f"{index:03}.wav"
         soundfile.write(path, np.concatenate([sound] * 15), RATE_HZ, "PCM_16")
-        return Label(path, state, recorded_at=START + index * timedelta(hours=12))
+        return LabelledRow(path, state, recorded_at=START + index * timedelta(hours=12))
 
     folder.mkdir()
     write_labels(folder / "labels.csv", in_parallel(write, range(count)))
@@ -79,7 +79,7 @@ def typical_ms(job):
 
 @contextmanager
 def counting_decodes():
-    with patch.object(study, "open_recording", wraps=study.open_recording) as opener:
+    with patch.object(file_profile, "open_recording", wraps=file_profile.open_recording) as opener:
         yield opener
 
 

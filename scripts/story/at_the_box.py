@@ -6,7 +6,7 @@ from datetime import timedelta
 from checks import check, same, shows
 from truth import HEADLINES, ZONE, Visit
 
-from faster_device.cli.driven_box import DrivenBox
+from faster_device.simulator.driven_box import DrivenBox
 
 REPEAT, NEW_BASELINE = "Repeat to check?", "New baseline?"
 

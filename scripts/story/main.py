@@ -28,11 +28,11 @@ from playwright.sync_api import sync_playwright
 from routine import Plant
 from truth import Truth, moment
 
-from faster_device.dashboard.app import create_app
-from faster_device.dashboard.database import open_database
-from faster_device.dashboard.parts import Dashboard
+from faster_device.server.app import create_app
+from faster_device.server.parts import Server
+from faster_device.server.store.database import open_database
 from faster_device.simulator.fake_time import FakeClock
-from faster_device.web.server import serving_in_background
+from faster_device.web.serving import serving_in_background
 
 CHAPTERS = (
     setting_up.machine_list,
@@ -65,7 +65,7 @@ CHAPTERS = (
 def build_plant(truth, chromium, folder, stack):
     """The dashboard runs in this process, because it must share the boxes' simulated clock."""
     clock = FakeClock(moment(-1, 9).astimezone(UTC))
-    dashboard = Dashboard(stack.enter_context(open_database(folder / "dashboard", clock.utc)))
+    dashboard = Server(stack.enter_context(open_database(folder / "dashboard", clock.utc)))
     url = stack.enter_context(serving_in_background(create_app(dashboard)))
     command = [sys.executable, "-m", "faster_device", "studio", "--port=0", "--no-browser"]
     studio = subprocess.Popen([*command, "--data", folder / "studio"], stdout=subprocess.PIPE)

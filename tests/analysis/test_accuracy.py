@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest
 
-from faster_device.analysis.accuracy import Scores, score
-from faster_device.reading import State
+from faster_device.analysis.judging.accuracy import Scores, score
+from faster_device.records.reading import State
 
 ONE, TWO, THREE, FOUR = State
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 import soundfile
 
-from faster_device.analysis.analyser import Analyser, classify_by_window
-from faster_device.reading import Outcome, State
+from faster_device.analysis.judging.analyser import Analyser, classify_by_window
+from faster_device.records.reading import Outcome, State
 from faster_device.simulator.mill import Mill
 from tests.support.sound import tone, verdict_of
 

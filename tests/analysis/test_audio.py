@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from scipy.io import wavfile
 
 from faster_device import classify
-from faster_device.analysis.audio import open_recording
+from faster_device.analysis.audio.reader import open_recording
 from faster_device.errors import RecordingError
-from faster_device.reading import Outcome, State
+from faster_device.records.reading import Outcome, State
 from faster_device.simulator.mill import Mill
 
 SOUND = Mill(4, day=700).sound(6, 48_000)

@@ -8,8 +8,8 @@ import pytest
 from faster_device import classify, train
 from faster_device.analysis.baseline import is_provisional, learn_baseline
 from faster_device.errors import TrainingError
-from faster_device.formats.labels import read_labels
-from faster_device.reading import Mark, Outcome, State
+from faster_device.formats.tables.labels import read_labels
+from faster_device.records.reading import Mark, Outcome, State
 from faster_device.simulator.mill import Mill
 from tests.support.sound import tone, verdict_of
 

@@ -6,11 +6,11 @@ import soundfile
 import soxr
 
 from faster_device import classify
-from faster_device.analysis.listener import hear_file
-from faster_device.analysis.quality import assess, fault_in
-from faster_device.analysis.study import study
-from faster_device.formats.labels import read_labels
-from faster_device.reading import Outcome, State
+from faster_device.analysis.audio.quality import assess, fault_in
+from faster_device.analysis.features.file_profile import study
+from faster_device.analysis.features.listener import hear_file
+from faster_device.formats.tables.labels import read_labels
+from faster_device.records.reading import Outcome, State
 from faster_device.simulator.mill import Mill
 from tests.support.sound import tone
 

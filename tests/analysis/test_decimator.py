@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import soxr
 
-from faster_device.analysis.decimator import Decimator
+from faster_device.analysis.audio.decimator import Decimator
 from tests.support.sound import tone
 
 RATES_HZ = [(12_000, 4800), (16_000, 4800), (44_100, 4800), (48_000, 4800), (44_100, 16_000)]

@@ -4,8 +4,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from faster_device.analysis.examples import Example, folds
-from faster_device.reading import State
+from faster_device.analysis.familiarity.examples import Example, folds
+from faster_device.records.reading import State
 from faster_device.training.paper_recipe import validation_split
 
 

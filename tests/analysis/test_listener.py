@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from scipy.signal import lfilter
 
-from faster_device.analysis.features import FEATURE_VERSION
-from faster_device.analysis.spectrum import SpectrumSettings
-from faster_device.analysis.survey import Header, suited_to
-from faster_device.analysis.wavelet import WaveletSettings
+from faster_device.analysis.features.auto_settings import Header, suited_to
+from faster_device.analysis.features.common import FEATURE_VERSION
+from faster_device.analysis.features.spectrum import SpectrumSettings
+from faster_device.analysis.features.wavelet import WaveletSettings
 from faster_device.simulator.mill import Mill
 from tests.support.sound import hear, knocks, tone
 

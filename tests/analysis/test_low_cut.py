@@ -10,10 +10,10 @@ from scipy import signal
 
 from faster_device import classify, evaluate, train
 from faster_device.analysis.baseline import learn_baseline
-from faster_device.analysis.model import load_model
+from faster_device.analysis.judging.model import load_model
 from faster_device.errors import ModelError
-from faster_device.formats.labels import read_labels
-from faster_device.reading import Outcome, State
+from faster_device.formats.tables.labels import read_labels
+from faster_device.records.reading import Outcome, State
 from faster_device.simulator.mill import Mill
 from tests.support.sound import fold_of, tone, verdict_of
 

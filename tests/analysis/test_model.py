@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from faster_device.analysis.model import load_model
+from faster_device.analysis.judging.model import load_model
 from faster_device.errors import ModelError, StorageError
 
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from faster_device.analysis.tally import Answer, tally
-from faster_device.reading import State
+from faster_device.analysis.judging.voting import Answer, tally
+from faster_device.records.reading import State
 
 KINDS = [(State.HEALTHY, ""), (State.WORN, "belt"), (State.WORN, "fan"), (State.SERVICE_NOW, "")]
 

@@ -6,7 +6,7 @@ import soundfile
 import soxr
 
 from faster_device import train
-from faster_device.reading import Outcome, State
+from faster_device.records.reading import Outcome, State
 from faster_device.simulator import surroundings
 from faster_device.simulator.mill import Mill
 from tests.support.sound import knocks, tone, verdict_of

@@ -3,9 +3,9 @@ import pytest
 import pywt
 import soundfile
 
-from faster_device.analysis.decimator import Decimator
-from faster_device.analysis.features import FEATURE_VERSION
-from faster_device.analysis.wavelet import WaveletSettings
+from faster_device.analysis.audio.decimator import Decimator
+from faster_device.analysis.features.common import FEATURE_VERSION
+from faster_device.analysis.features.wavelet import WaveletSettings
 from faster_device.simulator.mill import Mill
 from tests.support.sound import hear, tone
 

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 import soundfile
 
-from faster_device.analysis.model import load_model
-from faster_device.reading import Mark
+from faster_device.analysis.judging.model import load_model
+from faster_device.records.reading import Mark
 
 DAY = timedelta(days=1)
 

@@ -18,8 +18,8 @@ from faster_device.appliance.storage.records import StoredRecording
 from faster_device.appliance.storage.space import RESERVED_BYTES, STORE_NEEDS_BYTES
 from faster_device.appliance.storage.store import EVIDENCE_PER_ALARM
 from faster_device.errors import StorageError
-from faster_device.formats.messages import Fault
-from faster_device.reading import State
+from faster_device.formats.wire.messages import Fault
+from faster_device.records.reading import State
 from tests.support.box import DURATION_S
 
 RECORDING_BYTES = DURATION_S * 96_000 + 44

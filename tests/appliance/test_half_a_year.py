@@ -10,7 +10,7 @@ from itertools import pairwise
 import psutil
 
 from faster_device.appliance.storage.space import RESERVED_BYTES
-from faster_device.formats.messages import Fault
+from faster_device.formats.wire.messages import Fault
 from tests.support.box import DURATION_S
 
 DAYS = 180

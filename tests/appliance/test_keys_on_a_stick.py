@@ -9,9 +9,9 @@ import pytest
 
 from faster_device.appliance.transfer import key_removal
 from faster_device.appliance.transfer.sealing import unseal
-from faster_device.formats.plant_stick import stick_files, zipped
-from faster_device.formats.settings import make_settings
-from faster_device.formats.settings_toml import load_settings
+from faster_device.formats.settings.schema import make_settings
+from faster_device.formats.settings.toml_file import load_settings
+from faster_device.formats.stick.box_folder import stick_files, zipped
 from tests.support.far_ends import Ingest
 
 SAFE = "Safe to remove"

@@ -6,7 +6,7 @@ from datetime import timedelta
 import pytest
 
 from faster_device import classify
-from faster_device.reading import Mark, Outcome, State
+from faster_device.records.reading import Mark, Outcome, State
 
 
 def test_one_press_gives_the_same_verdict_on_the_lcd_the_card_and_the_dashboard(box):

@@ -25,9 +25,9 @@ from faster_device.appliance.panel.signals import (
 from faster_device.appliance.sending.parcels import Delivery
 from faster_device.appliance.storage.records import Result, StoredRecording
 from faster_device.appliance.transfer.common import Line, Report
-from faster_device.formats.messages import ServiceEntry, Work
 from faster_device.hardware.buttons import Press
-from faster_device.reading import Mark, Outcome, State, Verdict
+from faster_device.records.reading import Mark, Outcome, State, Verdict
+from faster_device.records.types import ServiceEntry, Work
 from tests.support.fakes import NOON, a_reading
 
 NEXT, OK, HOLD, IDLE = Press.NEXT, Press.OK, Press.HOLD_NEXT, Tick(IDLE_AFTER_S)

@@ -9,8 +9,8 @@ from pathlib import PurePath
 
 import pytest
 
-from faster_device.cli.driven_box import PowerCut
-from faster_device.reading import Mark, State
+from faster_device.records.reading import Mark, State
+from faster_device.simulator.driven_box import PowerCut
 
 CALL = re.compile(r"(\w+)\((?:\d+<([^>]*)>)?(.*)\) += \d")
 CALLS = "write,pwrite64,ftruncate,fsync,fdatasync,openat,mkdir,mkdirat,rename,renameat,renameat2"

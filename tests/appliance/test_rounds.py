@@ -5,10 +5,11 @@ from itertools import pairwise
 
 import pytest
 
-from faster_device.cli.driven_box import PowerCut
-from faster_device.formats.messages import Fault, Work
-from faster_device.reading import Outcome, State
+from faster_device.formats.wire.messages import Fault
+from faster_device.records.reading import Outcome, State
+from faster_device.records.types import Work
 from faster_device.simulator.capture import Sound
+from faster_device.simulator.driven_box import PowerCut
 
 MINUTE = timedelta(minutes=1)
 

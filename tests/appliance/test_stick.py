@@ -9,17 +9,17 @@ from datetime import timedelta
 
 import pytest
 
-from faster_device.analysis.model import load_model
+from faster_device.analysis.judging.model import load_model
 from faster_device.appliance.storage.settings_file import SettingsFile
 from faster_device.appliance.storage.space import RESERVED_BYTES
 from faster_device.appliance.transfer import exporting
 from faster_device.errors import StorageError
-from faster_device.formats import protocol
-from faster_device.formats.labels import read_label_rows
-from faster_device.formats.service_log import read_service_log
-from faster_device.formats.settings_toml import load_settings
-from faster_device.formats.stick import Stick
-from faster_device.reading import State
+from faster_device.formats.settings.toml_file import load_settings
+from faster_device.formats.stick.layout import Stick
+from faster_device.formats.tables.labels import read_label_rows
+from faster_device.formats.tables.service_log import read_service_log
+from faster_device.formats.wire import protocol
+from faster_device.records.reading import State
 from faster_device.simulator.usb_stick import FolderStick
 from tests.support.far_ends import Ingest
 

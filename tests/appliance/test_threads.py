@@ -5,17 +5,17 @@ import time
 
 import pytest
 
+from faster_device.appliance.assembly import assembled
 from faster_device.appliance.loop import FEED_INTERVAL_S, Loop
 from faster_device.appliance.service import LONGEST_SILENT_JOB_S
 from faster_device.appliance.storage.clock import Host
 from faster_device.appliance.storage.settings_file import SettingsFile
-from faster_device.cli.simulated_box import platform_of, simulated_box, write_card
-from faster_device.cli.wiring import assembled
 from faster_device.errors import HardwareError
-from faster_device.formats.settings import MicrophoneSettings, make_settings
-from faster_device.reading import Mark
+from faster_device.formats.settings.schema import MicrophoneSettings, make_settings
+from faster_device.records.reading import Mark
 from faster_device.simulator.bench import Bench
 from faster_device.simulator.capture import Sound
+from faster_device.simulator.simulated_box import platform_of, simulated_box, write_card
 from tests.support.box import DURATION_S
 
 

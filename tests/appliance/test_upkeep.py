@@ -6,9 +6,10 @@ from datetime import timedelta
 import pytest
 
 from faster_device.appliance.health.monitor import WEAK_POWER_SHOWN_S
-from faster_device.formats.messages import Fault, Work
-from faster_device.formats.settings_toml import load_settings
+from faster_device.formats.settings.toml_file import load_settings
+from faster_device.formats.wire.messages import Fault
 from faster_device.hardware import board
+from faster_device.records.types import Work
 from faster_device.simulator.capture import Sound
 
 MINUTES = timedelta(minutes=2)

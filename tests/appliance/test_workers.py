@@ -1,5 +1,5 @@
 from faster_device.appliance.workers import LCD_RESTART_INTERVAL_S, DisplayWorker
-from faster_device.formats.settings import DisplaySettings
+from faster_device.formats.settings.schema import DisplaySettings
 from faster_device.hardware.display import Display
 from faster_device.simulator.bench import Bench
 

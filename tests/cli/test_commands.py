@@ -4,7 +4,7 @@ import pytest
 import soundfile
 
 from faster_device import train
-from faster_device.analysis.model import load_model
+from faster_device.analysis.judging.model import load_model
 from faster_device.simulator.mill import Mill
 from faster_device.simulator.samples import write_samples
 

@@ -4,7 +4,7 @@ import sys
 
 from playwright.sync_api import expect
 
-from faster_device.cli.demo_plant import running_plant
+from faster_device.simulator.demo.plant import running_plant
 from faster_device.simulator.mill import Mill
 
 

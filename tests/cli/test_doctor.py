@@ -5,9 +5,9 @@ from click.testing import CliRunner
 
 from faster_device.appliance.health.doctor import checks_in_service
 from faster_device.appliance.health.link_status import Health, LinkStatus
-from faster_device.formats.messages import Fault
-from faster_device.formats.settings import Settings, make_settings
-from faster_device.formats.settings_toml import write_settings
+from faster_device.formats.settings.schema import Settings, make_settings
+from faster_device.formats.settings.toml_file import write_settings
+from faster_device.formats.wire.messages import Fault
 from faster_device.simulator.bench import Bench
 from faster_device.simulator.capture import Sound
 from faster_device.simulator.modem_ports import on_socket

@@ -5,8 +5,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from faster_device.formats.labels import read_labels
-from faster_device.formats.stick import RecordingName
+from faster_device.formats.stick.layout import RecordingName
+from faster_device.formats.tables.labels import read_labels
 
 
 @pytest.fixture

@@ -13,8 +13,8 @@ import pytest
 import soundfile
 import soxr
 
-from faster_device.formats.labels import read_labels
-from faster_device.reading import Mark, State
+from faster_device.formats.tables.labels import read_labels
+from faster_device.records.reading import Mark, State
 from faster_device.simulator.mill import Mill
 from faster_device.simulator.modem import Modem
 from faster_device.simulator.modem_models import Surroundings

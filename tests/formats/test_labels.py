@@ -9,15 +9,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from faster_device.errors import TableError
-from faster_device.formats.cells import read_state
-from faster_device.formats.label_updates import update_labels
-from faster_device.formats.labels import (
+from faster_device.formats.tables.cells import read_state
+from faster_device.formats.tables.label_updates import update_labels
+from faster_device.formats.tables.labels import (
     LabelRow,
     read_label_rows,
     read_labels,
     write_labels,
 )
-from faster_device.reading import State
+from faster_device.records.reading import State
 
 CLEAN = "file,state,group\nsub/a.wav,1,x\nmoulin é.wav,4,y\n"
 

@@ -2,9 +2,9 @@ import openpyxl
 import pytest
 
 from faster_device.errors import TableError
-from faster_device.formats.labels import read_labels
-from faster_device.formats.service_log import read_service_log, update_service_log
-from faster_device.formats.table import Upload
+from faster_device.formats.tables.labels import read_labels
+from faster_device.formats.tables.service_log import read_service_log, update_service_log
+from faster_device.formats.tables.table import Upload
 
 
 def log_of(headings, rows):

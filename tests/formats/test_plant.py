@@ -5,21 +5,28 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from faster_device.errors import FasterError, SettingsError, TableError
-from faster_device.formats.intervals import interval_words, read_interval_h
-from faster_device.formats.plant import Box, Machine, Plant, Route, make, read_plant
-from faster_device.formats.plant_changes import changes
-from faster_device.formats.plant_sheet import plant_to_csv, with_sheet
-from faster_device.formats.plant_stick import box_settings
-from faster_device.formats.settings_toml import load_settings, merge_settings, write_settings
-from faster_device.formats.table import Upload
+from faster_device.formats.settings.toml_file import load_settings, merge_settings, write_settings
+from faster_device.formats.stick.box_folder import box_settings
+from faster_device.formats.tables.intervals import interval_words, read_interval_h
+from faster_device.formats.tables.machine_sheet import plant_to_csv, with_sheet
+from faster_device.formats.tables.table import Upload
+from faster_device.records.machine_list import (
+    ListedBox,
+    Machine,
+    MachineList,
+    Route,
+    make,
+    read_machine_list,
+)
+from faster_device.server.machines.list_changes import changes
 
-PLANT = Plant(
+PLANT = MachineList(
     machines=[
         Machine(id=id_, name=f"Mill {id_}", site="North", time_zone="Europe/Oslo", interval_h=48)
         for id_ in "abc"
     ],
     routes=[Route(name="Mills", machines=["c", "a", "b"]), Route(name="Short", machines=["b"])],
-    boxes=[Box(id="box-1", apn="internet", sim_pin="4711")],
+    boxes=[ListedBox(id="box-1", apn="internet", sim_pin="4711")],
 )
 TEXTS = st.text("=-'\";,0é1 a", max_size=6)
 
@@ -43,14 +50,16 @@ def plants(draw):
         for id_ in ids
     ]
     stops = st.lists(st.sampled_from(ids), min_size=1, unique=True)
-    return Plant(machines=machines, routes=[Route(name=n, machines=draw(stops)) for n in "=-"])
+    return MachineList(
+        machines=machines, routes=[Route(name=n, machines=draw(stops)) for n in "=-"]
+    )
 
 
 @given(plants())
 def test_an_exported_list_imports_as_the_same_list(plant):
     sheet = Upload("sheet", plant_to_csv(plant))
-    assert sentences(plant, with_sheet(Plant(), sheet)) == []
-    assert with_sheet(plant, sheet) == plant == read_plant(plant.model_dump_json())
+    assert sentences(plant, with_sheet(MachineList(), sheet)) == []
+    assert with_sheet(plant, sheet) == plant == read_machine_list(plant.model_dump_json())
 
 
 def test_what_a_sheet_does_not_mention_stays():
@@ -119,9 +128,9 @@ def test_a_doubtful_interval_is_refused(text):
 
 
 def test_the_audit_never_shows_a_secret():
-    new = PLANT.with_box(Box(id="box-1", apn="internet", sim_pin="1234", apn_password="hush"))
+    new = PLANT.with_box(ListedBox(id="box-1", apn="internet", sim_pin="1234", apn_password="hush"))
     assert sentences(PLANT, new) == ["Changed the box box-1: APN password set; SIM PIN set"]
-    assert "4711" not in f"{sentences(Plant(), PLANT)} {PLANT!r}"
+    assert "4711" not in f"{sentences(MachineList(), PLANT)} {PLANT!r}"
 
 
 @pytest.mark.parametrize(
@@ -129,7 +138,7 @@ def test_the_audit_never_shows_a_secret():
     [({}, "abc", 2), ({"routes": ["Short"]}, "b", 1), ({"unattended_at": "c"}, "c", 0)],
 )
 def test_a_box_gets_the_machines_that_it_visits(choice, machines, routes):
-    settings = box_settings(PLANT, Box(id="box-2", **choice))
+    settings = box_settings(PLANT, ListedBox(id="box-2", **choice))
     assert [machine.id for machine in settings.machines] == list(machines)
     assert len(settings.routes) == routes
 
@@ -138,7 +147,7 @@ def test_a_new_stick_ends_a_schedule_and_leaves_the_wiring_and_the_key(tmp_path)
     live = tmp_path / "faster.toml"
     live.write_text("[buttons]\nok_pin = 22\n[modem]\npower_pin = 5\n")
     for choice, key in [({"unattended_at": "a"}, "ab" * 32), ({}, None)]:
-        sent = box_settings(PLANT, Box(id="box-2", apn="apn", **choice), ("http://host", key))
+        sent = box_settings(PLANT, ListedBox(id="box-2", apn="apn", **choice), ("http://host", key))
         live.write_bytes(merge_settings(live, write_settings(sent)))
     settings = load_settings(live)
     assert (settings.schedule, settings.buttons.ok_pin, settings.modem.power_pin) == (None, 22, 5)
@@ -150,14 +159,14 @@ def test_a_new_stick_ends_a_schedule_and_leaves_the_wiring_and_the_key(tmp_path)
 )
 def test_a_stored_list_is_checked_on_opening(stored, cause):
     with pytest.raises(SettingsError, match=cause):
-        read_plant(stored)
+        read_machine_list(stored)
 
 
 def test_an_id_that_windows_reserves_is_refused_because_it_names_a_folder():
     with pytest.raises(TableError, match="row 2: id cannot be aux, which Windows"):
         imported("name\nAUX\n")
     with pytest.raises(SettingsError, match="Id cannot be com1"):
-        make(Box, {"id": "com1"})
+        make(ListedBox, {"id": "com1"})
     assert imported("name\nAux 1\n").machine("aux-1")
 
 
@@ -193,7 +202,7 @@ def test_each_of_a_rows_faults_is_listed():
 
 
 def names_in(sheet):
-    return {machine.id: machine.name for machine in imported(sheet, Plant()).machines}
+    return {machine.id: machine.name for machine in imported(sheet, MachineList()).machines}
 
 
 @pytest.mark.parametrize("heading", ["Unit", "Location", "Tag", "No.", ""])
@@ -209,7 +218,7 @@ def test_rows_of_one_name_that_differ_in_any_column_need_ids(heading):
 def test_a_machine_on_several_routes_takes_one_row():
     with pytest.raises(TableError, match="one row, with ; between its routes"):
         imported("name,route\nFan,East\nFan,West\n")
-    routes = imported("name,route\nFan,East; West\nFan,East; West\n", Plant()).routes
+    routes = imported("name,route\nFan,East; West\nFan,East; West\n", MachineList()).routes
     assert {route.name: route.machines for route in routes} == {"East": ("fan",), "West": ("fan",)}
 
 

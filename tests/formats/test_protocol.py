@@ -11,10 +11,19 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from faster_device.errors import ProtocolError
-from faster_device.formats import protocol
-from faster_device.formats.messages import Correction, Fault, Heartbeat, ServiceEntry, Work, time_of
-from faster_device.formats.protocol import Answer, Disposition
-from faster_device.reading import SLUG_PATTERN, Mark, Outcome, Reading, State, Verdict, new_id
+from faster_device.formats.wire import protocol
+from faster_device.formats.wire.messages import Fault, Heartbeat
+from faster_device.formats.wire.protocol import Answer, Disposition
+from faster_device.records.reading import (
+    SLUG_PATTERN,
+    Mark,
+    Outcome,
+    Reading,
+    State,
+    Verdict,
+    new_id,
+)
+from faster_device.records.types import Correction, ServiceEntry, Work, time_of
 from tests.support.fakes import NOON, a_reading
 
 KEY, NONCE = "ab" * 32, "nonce-nonce1"

@@ -7,16 +7,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from faster_device.errors import TableError
-from faster_device.formats.cycles import Cycle, Period, cycles, outages, time_in_service
-from faster_device.formats.findings import Finding, findings_to_csv, read_findings
-from faster_device.formats.messages import ServiceEntry, Work
-from faster_device.formats.service_log import (
+from faster_device.formats.tables.findings import Finding, findings_to_csv, read_findings
+from faster_device.formats.tables.service_log import (
     read_service_log,
     service_log_to_csv,
     update_service_log,
 )
-from faster_device.formats.table import Upload
-from faster_device.reading import State
+from faster_device.formats.tables.table import Upload
+from faster_device.records.cycles import Cycle, Period, cycles, outages, time_in_service
+from faster_device.records.reading import State
+from faster_device.records.types import ServiceEntry, Work
 
 IDS = st.text("0123456789abcdef", min_size=24, max_size=24)
 MACHINES = st.sampled_from(["mill-a", "007", "1-2", "a-", "fan_1"])

@@ -11,9 +11,9 @@ from pydantic import BaseModel
 
 from faster_device.appliance.sending.destinations import destinations_in
 from faster_device.errors import SettingsError
-from faster_device.formats.settings import Settings, make_settings
-from faster_device.formats.settings_secrets import without_secrets
-from faster_device.formats.settings_toml import load_settings, merge_settings, write_settings
+from faster_device.formats.settings.keys_and_pins import without_secrets
+from faster_device.formats.settings.schema import Settings, make_settings
+from faster_device.formats.settings.toml_file import load_settings, merge_settings, write_settings
 
 MODEM = '[modem]\napn = "internet"\n'
 TEMPLATE = MODEM + '[[url_template]]\nname = "a"\n'

@@ -2,7 +2,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from faster_device.formats.stick import RecordingName, Stick
+from faster_device.formats.stick.layout import RecordingName, Stick
 
 
 def put(root, *names):

@@ -1,8 +1,8 @@
 import pytest
 
 from faster_device.errors import SettingsError
-from faster_device.formats.settings import make_settings
-from faster_device.formats.success_rules import check_success_rules, weak_templates
+from faster_device.formats.settings.schema import make_settings
+from faster_device.formats.settings.success_rules import check_success_rules, weak_templates
 
 
 def with_rule(network="modem", **rule):

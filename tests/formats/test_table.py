@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from faster_device.errors import TableError
-from faster_device.formats.table import LIMIT_ROWS, Upload, read_table, to_csv
+from faster_device.formats.tables.table import LIMIT_ROWS, Upload, read_table, to_csv
 
 COLUMNS = {"key": [], "text": ["remark"]}
 TEXTS = st.text("=+-@'\";,\t\n 01e/aé", max_size=8) | st.text(

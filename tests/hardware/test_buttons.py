@@ -1,6 +1,6 @@
 import pytest
 
-from faster_device.formats.settings import ButtonSettings
+from faster_device.formats.settings.schema import ButtonSettings
 from faster_device.hardware.buttons import POLL_INTERVAL_S, Buttons, Press
 from faster_device.simulator.pins import Pins
 

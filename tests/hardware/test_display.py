@@ -1,7 +1,7 @@
 import pytest
 
 from faster_device.errors import HardwareError
-from faster_device.formats.settings import DisplaySettings
+from faster_device.formats.settings.schema import DisplaySettings
 from faster_device.hardware.display import Display
 from faster_device.simulator.lcd import Lcd
 

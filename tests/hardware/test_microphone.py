@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from faster_device.errors import HardwareError
-from faster_device.formats.settings import MicrophoneSettings
+from faster_device.formats.settings.schema import MicrophoneSettings
 from faster_device.hardware.microphone import CaptureChild, Flaw, Microphone
 from faster_device.hardware.mixer import fix_gain, run_amixer
 from faster_device.simulator.capture import Sound

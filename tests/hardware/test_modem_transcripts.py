@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from faster_device.appliance.sending.uplink import make_modem
-from faster_device.formats.settings import make_settings
+from faster_device.formats.settings.schema import make_settings
 from faster_device.hardware.network import NetworkError, Response
 from tests.support.fakes import FakeClock
 

@@ -17,10 +17,10 @@ from sqlalchemy import update
 
 from faster_device import train
 from faster_device.appliance.transfer.sealing import seal, unseal
-from faster_device.dashboard import tables
-from faster_device.formats import protocol
-from faster_device.formats.labels import read_labels
-from faster_device.formats.messages import Work
+from faster_device.formats.tables.labels import read_labels
+from faster_device.formats.wire import protocol
+from faster_device.records.types import Work
+from faster_device.server.store import tables
 from faster_device.simulator.samples import MACHINE, write_samples
 from faster_device.training.matlab import write_mat
 from tests.support.box import Box

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from faster_device import classify
-from faster_device.analysis.model import load_model
-from faster_device.formats.settings_toml import load_settings
+from faster_device.analysis.judging.model import load_model
+from faster_device.formats.settings.toml_file import load_settings
 from faster_device.simulator.mill import Mill
 from faster_device.simulator.samples import MACHINE
 from faster_device.training.matlab import read_mat

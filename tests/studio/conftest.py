@@ -1,6 +1,6 @@
 import pytest
 
-from faster_device.formats.labels import read_labels
+from faster_device.formats.tables.labels import read_labels
 from faster_device.simulator.samples import MACHINE
 from tests.support.box import Box
 from tests.support.far_ends import Ingest

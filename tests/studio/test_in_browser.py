@@ -6,9 +6,9 @@ import pytest
 from playwright.sync_api import expect
 
 from faster_device import train
-from faster_device.analysis.model import load_model
-from faster_device.formats.labels import read_labels
-from faster_device.formats.stick import Stick
+from faster_device.analysis.judging.model import load_model
+from faster_device.formats.stick.layout import Stick
+from faster_device.formats.tables.labels import read_labels
 from faster_device.simulator.capture import Sound
 from faster_device.simulator.samples import MACHINE
 from faster_device.studio import runs

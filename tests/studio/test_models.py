@@ -6,11 +6,11 @@ from dataclasses import replace
 import pytest
 
 from faster_device import train
-from faster_device.analysis import study
-from faster_device.analysis.model import load_model
-from faster_device.formats.labels import read_labels
-from faster_device.formats.plant import Box
-from faster_device.reading import State
+from faster_device.analysis.features import file_profile
+from faster_device.analysis.judging.model import load_model
+from faster_device.formats.tables.labels import read_labels
+from faster_device.records.machine_list import ListedBox
+from faster_device.records.reading import State
 from faster_device.simulator.samples import MACHINE
 from faster_device.studio import runs
 from faster_device.studio.comparison import winner_of
@@ -43,7 +43,7 @@ def test_the_studio_and_the_command_agree(
 
 
 def test_training_and_comparing_decode_nothing(studio, mill, monkeypatch):
-    monkeypatch.setattr(study, "open_recording", None)
+    monkeypatch.setattr(file_profile, "open_recording", None)
     studio.post(f"{mill}/train")
     studio.post(f"{mill}/models/1/use")
     studio.restart()
@@ -115,7 +115,7 @@ def test_model_files_come_in_once_and_only_for_their_machine(studio, mill, fan, 
 
 def test_a_boxs_folder_has_the_models_in_use(studio, mill, fan, model, tmp_path):
     studio.upload(f"{mill}/models", "model", model.to_bytes(), "m.json")
-    studio.store.edit(lambda plant: plant.with_box(Box(id="box-1", network="none")))
+    studio.store.edit(lambda plant: plant.with_box(ListedBox(id="box-1", network="none")))
 
     def folder():
         form = {"id": "box-1", "csrf_token": studio.token}

@@ -4,13 +4,13 @@ import re
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
-from faster_device.formats.findings import Finding, findings_to_csv
-from faster_device.formats.labels import read_label_rows
-from faster_device.formats.messages import ServiceEntry, Work
-from faster_device.formats.plant import Machine
-from faster_device.formats.service_log import service_log_to_csv
-from faster_device.formats.stick import RecordingName
-from faster_device.reading import State, new_id
+from faster_device.formats.stick.layout import RecordingName
+from faster_device.formats.tables.findings import Finding, findings_to_csv
+from faster_device.formats.tables.labels import read_label_rows
+from faster_device.formats.tables.service_log import service_log_to_csv
+from faster_device.records.machine_list import Machine
+from faster_device.records.reading import State, new_id
+from faster_device.records.types import ServiceEntry, Work
 from faster_device.simulator.capture import Sound
 
 START = datetime(2026, 3, 1, 12, tzinfo=UTC)

@@ -1,10 +1,10 @@
 """A driven box with a dashboard at the far end of its modem."""
 
-from faster_device.cli.driven_box import DrivenBox
-from faster_device.formats.messages import Correction, ServiceEntry
-from faster_device.formats.settings import make_settings
-from faster_device.reading import Reading
+from faster_device.formats.settings.schema import make_settings
+from faster_device.records.reading import Reading
+from faster_device.records.types import Correction, ServiceEntry
 from faster_device.simulator.capture import Sound
+from faster_device.simulator.driven_box import DrivenBox
 
 DURATION_S = 6
 

@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime
 
-from faster_device.reading import Outcome, Reading, State, Verdict, new_id
+from faster_device.records.reading import Outcome, Reading, State, Verdict, new_id
 from faster_device.simulator.fake_time import FakeClock, InstantPort
 
 __all__ = ["NOON", "WORN", "FakeClock", "InstantPort", "a_reading"]

@@ -2,9 +2,9 @@
 
 from urllib.parse import parse_qsl, urlsplit
 
-from faster_device.formats import protocol
-from faster_device.formats.messages import Heartbeat
-from faster_device.formats.protocol import Answer, Disposition
+from faster_device.formats.wire import protocol
+from faster_device.formats.wire.messages import Heartbeat
+from faster_device.formats.wire.protocol import Answer, Disposition
 
 
 class Ingest:

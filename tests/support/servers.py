@@ -1,16 +1,17 @@
 """A real dashboard for boxes and browsers to reach."""
 
-from faster_device.dashboard import boxes, history
-from faster_device.dashboard.app import create_app
-from faster_device.dashboard.audit import COMMAND_LINE, Actor
-from faster_device.dashboard.database import open_database, utc_now
-from faster_device.dashboard.parts import Dashboard
-from faster_device.web.server import serving_in_background
+from faster_device.server.app import create_app
+from faster_device.server.links import boxes
+from faster_device.server.parts import Server
+from faster_device.server.store import history
+from faster_device.server.store.audit import COMMAND_LINE, Actor
+from faster_device.server.store.database import open_database, utc_now
+from faster_device.web.serving import serving_in_background
 
 PASSWORD = "correct horse battery"
 
 
-class RunningDashboard(Dashboard):
+class RunningDashboard(Server):
     """`place` is a folder or a PostgreSQL URL. Pages catch up by themselves, so no watch runs."""
 
     def __init__(self, place, stack, now=utc_now, **urls):

@@ -2,8 +2,8 @@ import csv
 
 import numpy as np
 
-from faster_device.analysis.analyser import judge
-from faster_device.analysis.listener import Listener
+from faster_device.analysis.features.listener import Listener
+from faster_device.analysis.judging.analyser import judge
 
 
 def tone(frequency_hz, duration_s, rate_hz, amplitude=0.1):

@@ -7,12 +7,13 @@ import re
 from dataclasses import replace
 from datetime import timedelta
 
-from faster_device.dashboard import alarms
-from faster_device.dashboard.accounts import Role
-from faster_device.formats import protocol
-from faster_device.formats.messages import Correction, Heartbeat, ServiceEntry, Work
-from faster_device.formats.plant import Machine
-from faster_device.reading import Mark, Outcome, State, Verdict, new_id
+from faster_device.formats.wire import protocol
+from faster_device.formats.wire.messages import Heartbeat
+from faster_device.records.machine_list import Machine
+from faster_device.records.reading import Mark, Outcome, State, Verdict, new_id
+from faster_device.records.types import Correction, ServiceEntry, Work
+from faster_device.server.accounts.users import Role
+from faster_device.server.alarms import alarms
 from tests.support.fakes import NOON, a_reading
 from tests.support.servers import RunningDashboard
 

@@ -6,10 +6,10 @@ import re
 from contextlib import ExitStack
 from functools import partial
 
-from faster_device.reading import new_id
+from faster_device.records.reading import new_id
 from faster_device.simulator.samples import write_samples
 from faster_device.studio.app import open_studio
-from faster_device.web.server import serving_in_background
+from faster_device.web.serving import serving_in_background
 
 
 def text_of(response):

@@ -4,7 +4,7 @@ import os
 import sys
 from pathlib import Path
 
-from faster_device.analysis.model import load_model
+from faster_device.analysis.judging.model import load_model
 from faster_device.appliance.panel.signals import Ending
 from faster_device.appliance.service import Service
 from tests.support.box import Box

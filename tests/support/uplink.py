@@ -5,9 +5,9 @@ from faster_device.appliance.sending.outbox import Outbox
 from faster_device.appliance.sending.uplink import make_modem, make_sender
 from faster_device.appliance.storage.clock import BoxClock, Host
 from faster_device.appliance.storage.database import Database
-from faster_device.formats.settings import make_settings
+from faster_device.formats.settings.schema import make_settings
 from faster_device.hardware.modem.channel import ModemError
-from faster_device.reading import new_id
+from faster_device.records.reading import new_id
 from faster_device.simulator.loopback import fetch_from_loopback
 from faster_device.simulator.modem import Modem
 from faster_device.simulator.modem_models import Surroundings

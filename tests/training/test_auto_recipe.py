@@ -5,8 +5,8 @@ import pytest
 import soundfile
 
 from faster_device import classify, evaluate, train
-from faster_device.formats.labels import Label, read_labels
-from faster_device.reading import Mark, State
+from faster_device.formats.tables.labels import LabelledRow, read_labels
+from faster_device.records.reading import Mark, State
 from faster_device.simulator.mill import Mill
 from faster_device.training import auto_recipe
 from tests.support.sound import fold_of, tone
@@ -29,7 +29,7 @@ def test_rare_states_mixed_rates_and_named_conditions(tmp_path):
         rate_hz, path = (12_000, 16_000, 44_100, 48_000)[day % 4], tmp_path / f"{day}.wav"
         sound = Mill(1, day).sound(3, rate_hz) + tone(whine_hz, 3, rate_hz, 0.01)
         soundfile.write(path, sound, rate_hz)
-        return Label(path, State(state), condition=condition)
+        return LabelledRow(path, State(state), condition=condition)
 
     model = train([record(day) for day in range(27)]).model
     verdicts = [classify(model, record(day).path) for day in range(32, 36)]

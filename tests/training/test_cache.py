@@ -5,9 +5,9 @@ from dataclasses import replace
 import pytest
 
 from faster_device import evaluate, train
-from faster_device.analysis.audio import Recording
-from faster_device.formats.labels import read_labels
-from faster_device.reading import State
+from faster_device.analysis.audio.reader import Recording
+from faster_device.formats.tables.labels import read_labels
+from faster_device.records.reading import State
 from faster_device.simulator.mill import Mill
 from faster_device.training.cache import Cache
 

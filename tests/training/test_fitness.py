@@ -8,9 +8,9 @@ import pytest
 import soundfile
 
 from faster_device import classify, evaluate, train
-from faster_device.analysis.model import load_model
-from faster_device.formats.labels import Label, read_labels, write_labels
-from faster_device.reading import Mark, State
+from faster_device.analysis.judging.model import load_model
+from faster_device.formats.tables.labels import LabelledRow, read_labels, write_labels
+from faster_device.records.reading import Mark, State
 from faster_device.training.fitness import fitness_of
 
 
@@ -43,7 +43,9 @@ def test_a_state_heard_in_one_sitting_is_untested(labels, tmp_path, gap):
 
 
 def test_with_no_sign_of_independence_the_first_sentence_says_so(faster, labels, tmp_path):
-    write_labels(table := tmp_path / "t.csv", [Label(each.path, each.state) for each in labels])
+    write_labels(
+        table := tmp_path / "t.csv", [LabelledRow(each.path, each.state) for each in labels]
+    )
     headline, remedy, *_ = faster("train", table, "-o", tmp_path / "m.json").stdout.splitlines()
     assert headline.startswith("Do not rely on this model: nothing shows that its recordings are")
     assert "recorded_at" in remedy
@@ -66,10 +68,13 @@ def test_clips_of_no_known_sitting_do_not_settle_a_healthy_only_model(labels):
 @pytest.mark.parametrize("unit", ["cycle", "group"])
 def test_strays_are_named_and_learnt_but_leave_the_test_as_it_was(labels, unit):
     placed = [
-        Label(each.path, each.state, **{unit: "abc"[index % 3]})
+        LabelledRow(each.path, each.state, **{unit: "abc"[index % 3]})
         for index, each in enumerate(labels[1:-1])
     ]
-    strays = [Label(labels[0].path, State.SERVICE_NOW), Label(labels[-1].path, State.HEALTHY)]
+    strays = [
+        LabelledRow(labels[0].path, State.SERVICE_NOW),
+        LabelledRow(labels[-1].path, State.HEALTHY),
+    ]
     alone, mixed = train(placed), train(placed + strays)
     assert mixed.held_out == alone.held_out
     assert (mixed.model.accuracy.held_out_by, mixed.recordings) == (unit, 24)

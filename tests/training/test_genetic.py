@@ -1,5 +1,5 @@
 from faster_device import train
-from faster_device.formats.labels import read_labels
+from faster_device.formats.tables.labels import read_labels
 from faster_device.training import genetic
 
 RANGES = [range(4, 11), genetic.WIDTHS, genetic.WIDTHS]

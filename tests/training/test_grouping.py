@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from faster_device.formats.labels import Label
-from faster_device.reading import State
+from faster_device.formats.tables.labels import LabelledRow
+from faster_device.records.reading import State
 from faster_device.training.grouping import group_labels, sitting_days
 
 START = datetime(2026, 2, 28, tzinfo=UTC)
@@ -12,7 +12,7 @@ START = datetime(2026, 2, 28, tzinfo=UTC)
 
 def label(day=None, state=1, hour=8, **fields):
     when = day and START + timedelta(days=day, hours=hour)
-    return Label(Path("a.wav"), State(state), recorded_at=when, **fields)
+    return LabelledRow(Path("a.wav"), State(state), recorded_at=when, **fields)
 
 
 def test_a_day_is_one_group_whatever_its_states():

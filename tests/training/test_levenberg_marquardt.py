@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.optimize import least_squares
 
-from faster_device.analysis.network import forward
+from faster_device.analysis.judging.network import forward
 from faster_device.training import levenberg_marquardt as lm
 
 

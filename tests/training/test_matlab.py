@@ -3,11 +3,11 @@ import pytest
 from scipy.io import loadmat, savemat
 
 from faster_device import classify, train
-from faster_device.analysis.model import load_model
-from faster_device.analysis.network import forward
+from faster_device.analysis.judging.model import load_model
+from faster_device.analysis.judging.network import forward
 from faster_device.errors import ModelError
-from faster_device.formats.labels import read_labels
-from faster_device.reading import Mark
+from faster_device.formats.tables.labels import read_labels
+from faster_device.records.reading import Mark
 from faster_device.training.matlab import read_mat, to_mat, write_mat
 
 

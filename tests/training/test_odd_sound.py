@@ -6,9 +6,9 @@ from hypothesis import HealthCheck, assume, given, settings
 from hypothesis import strategies as st
 
 from faster_device import FasterError, train
-from faster_device.analysis.model import load_model
-from faster_device.formats.labels import Label
-from faster_device.reading import Outcome, State
+from faster_device.analysis.judging.model import load_model
+from faster_device.formats.tables.labels import LabelledRow
+from faster_device.records.reading import Outcome, State
 from tests.support.sound import verdict_of
 
 SHAPES = {
@@ -50,7 +50,7 @@ def test_any_sound_gives_a_model_or_an_error_and_then_a_verdict(
     tmp_path_factory, recordings, chosen, other
 ):
     folder, rng = tmp_path_factory.mktemp("odd"), np.random.default_rng(0)
-    labels = [Label(folder / f"{at}.wav", state) for at, (_, state) in enumerate(recordings)]
+    labels = [LabelledRow(folder / f"{at}.wav", state) for at, (_, state) in enumerate(recordings)]
     for label, (sound, _) in zip(labels, recordings, strict=True):
         soundfile.write(label.path, *made(*sound, rng), "FLOAT")
     try:

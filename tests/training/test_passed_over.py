@@ -7,8 +7,8 @@ import pytest
 import soundfile
 
 from faster_device import FasterError, train
-from faster_device.formats.labels import read_labels
-from faster_device.reading import State
+from faster_device.formats.tables.labels import read_labels
+from faster_device.records.reading import State
 
 VIDEO = b"\0\0\0\x18ftypmp42" + bytes(100)
 

@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from faster_device.errors import LabelError
-from faster_device.formats.labels import LabelRow
-from faster_device.formats.messages import ServiceEntry, Work
-from faster_device.reading import State
+from faster_device.formats.tables.labels import LabelRow
+from faster_device.records.reading import State
+from faster_device.records.types import ServiceEntry, Work
 from faster_device.training.proposals import propose, with_proposals
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import soundfile
 
-from faster_device.formats.labels import LabelRow
+from faster_device.formats.tables.labels import LabelRow
 from faster_device.training.recording_times import with_times
 
 ZONE = ZoneInfo("Europe/Podgorica")

@@ -5,8 +5,8 @@ import pytest
 from playwright.sync_api import expect
 
 from faster_device import train
-from faster_device.formats.labels import read_labels
-from faster_device.reading import State
+from faster_device.formats.tables.labels import read_labels
+from faster_device.records.reading import State
 from faster_device.training import charts
 from faster_device.training.fitness import fitness_of
 from faster_device.training.report import write_report

@@ -6,9 +6,9 @@ import soundfile
 
 from faster_device import classify, evaluate, train
 from faster_device.errors import LabelError, TrainingError
-from faster_device.formats.labels import read_labels
-from faster_device.formats.stick import RecordingName
-from faster_device.reading import new_id
+from faster_device.formats.stick.layout import RecordingName
+from faster_device.formats.tables.labels import read_labels
+from faster_device.records.reading import new_id
 from tests.support.sound import rows_of, write_table
 
 SHORT = {"window_s": 4, "shift_s": 2}

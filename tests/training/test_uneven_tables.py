@@ -7,16 +7,16 @@ import pytest
 import soundfile
 
 from faster_device import classify, evaluate, train
-from faster_device.analysis.accuracy import Accuracy
 from faster_device.analysis.baseline import learn_baseline
-from faster_device.formats.labels import Label, read_labels
-from faster_device.reading import Outcome, State
+from faster_device.analysis.judging.accuracy import Accuracy
+from faster_device.formats.tables.labels import LabelledRow, read_labels
+from faster_device.records.reading import Outcome, State
 from faster_device.training.wording import summary
 
 
 @pytest.fixture
 def labels(mill_table):
-    return [Label(each.path, each.state) for each in read_labels(mill_table)]
+    return [LabelledRow(each.path, each.state) for each in read_labels(mill_table)]
 
 
 def scored(model, *confusion):
@@ -38,7 +38,7 @@ def test_four_right_answers_do_not_make_a_model_fit(model):
 
 def test_a_state_heard_in_one_group_is_not_blamed_on_its_labels(labels):
     rows = [
-        Label(each.path, each.state, group="one day" if each.state == 3 else None)
+        LabelledRow(each.path, each.state, group="one day" if each.state == 3 else None)
         for each in labels
     ]
     training = train(rows, window_s=4)
@@ -59,7 +59,9 @@ def test_a_network_that_never_heard_state_1_never_says_healthy(labels):
 
 def test_copies_do_not_narrow_an_evaluations_interval(model, labels, tmp_path):
     once = labels[:3]
-    copies = [Label(shutil.copy(once[0].path, tmp_path / f"{n}.wav"), State(1)) for n in range(3)]
+    copies = [
+        LabelledRow(shutil.copy(once[0].path, tmp_path / f"{n}.wav"), State(1)) for n in range(3)
+    ]
     evaluation = evaluate(model, once + copies)
     assert evaluation.scores.units == evaluate(model, once).scores.units
     assert "3 of these 6 recordings repeat" in " ".join(evaluation.notes)
@@ -73,7 +75,7 @@ def test_copies_do_not_settle_a_healthy_only_model(labels):
 def test_a_recording_that_is_left_out_does_not_lower_the_rate(labels, tmp_path):
     soundfile.write(tmp_path / "dead.wav", np.zeros(8000), 1000)
     rows = [labels[0], labels[-1]]
-    training = train([*rows, Label(tmp_path / "dead.wav", State(1))])
+    training = train([*rows, LabelledRow(tmp_path / "dead.wav", State(1))])
     assert training.model.id == train(rows).model.id
     assert "dead.wav: The microphone heard nothing" in training.notes[0]
 
@@ -85,6 +87,6 @@ def test_the_state_with_most_conditions_does_not_win_for_lack_of_held_out_groups
         sound = 0.02 * rng.normal(size=8000) + 0.05 * hum + 0.004 * state**2 * whine
         soundfile.write(path := tmp_path / f"{index}.wav", sound, 4000)
         load = f"load {index}" if state == 1 else None
-        rows.append(Label(path, State(state), group=f"state {state}", condition=load))
+        rows.append(LabelledRow(path, State(state), group=f"state {state}", condition=load))
     model = train(rows).model
     assert [classify(model, row.path).state for row in rows] == [row.state for row in rows]

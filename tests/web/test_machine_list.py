@@ -6,11 +6,11 @@ import pytest
 from jinja2 import ChoiceLoader, DictLoader
 from playwright.sync_api import expect
 
-from faster_device.formats.plant import Box, Machine, Plant, Route
-from faster_device.formats.settings_toml import load_settings
-from faster_device.formats.stick import Stick
-from faster_device.web import machine_list
-from faster_device.web.server import serving_in_background
+from faster_device.formats.settings.toml_file import load_settings
+from faster_device.formats.stick.layout import Stick
+from faster_device.records.machine_list import ListedBox, Machine, MachineList, Route
+from faster_device.server.machines import list_pages
+from faster_device.web.serving import serving_in_background
 from faster_device.web.site import new_app, protect_forms
 
 KEY = "ab" * 32
@@ -23,7 +23,7 @@ SHEET = "Machine;Asset tag;Site;Time zone;Interval (days);Route\n" + "".join(
 
 class MemoryStorage:
     def __init__(self):
-        self.plant = Plant()
+        self.plant = MachineList()
 
     def load(self):
         return self.plant
@@ -50,16 +50,16 @@ def app(storage):
     base = DictLoader({"base.html": '{% extends "layout.html" %}'})
     app.jinja_env.loader = ChoiceLoader([base, app.jinja_env.loader])
     protect_forms(app, "secret", "session")
-    app.register_blueprint(machine_list.blueprint(storage))
+    app.register_blueprint(list_pages.blueprint(storage))
     return app
 
 
 @pytest.fixture
 def post(app, storage):
-    storage.plant = Plant(
+    storage.plant = MachineList(
         machines=[Machine(id=id_) for id_ in "abc"],
         routes=[Route(name="Round", machines=["a", "b", "c"])],
-        boxes=[Box(id="box-1", apn="internet", sim_pin="4711", routes=["Round"])],
+        boxes=[ListedBox(id="box-1", apn="internet", sim_pin="4711", routes=["Round"])],
     )
     app.config["WTF_CSRF_ENABLED"] = False
     client = app.test_client()

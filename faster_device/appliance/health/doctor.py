@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from faster_device.appliance.health.link_status import Health, LinkStatus
-from faster_device.appliance.storage.clock import TimeSource
 from faster_device.errors import FasterError
-from faster_device.formats.messages import Fault
-from faster_device.formats.settings import Settings
-from faster_device.formats.success_rules import check_success_rules
+from faster_device.formats.settings.schema import Settings
+from faster_device.formats.settings.success_rules import check_success_rules
+from faster_device.formats.wire.messages import Fault
 from faster_device.hardware.network import NetworkError
+from faster_device.records.times import TimeSource
 
 EXPORT_RECORDINGS = "Export the recordings to a stick."
 JOIN_A_NETWORK = "Plug in Ethernet, or set the Wi-Fi in Raspberry Pi Imager."

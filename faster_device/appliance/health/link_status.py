@@ -7,10 +7,10 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from faster_device.appliance.sending.parcels import Delivery
-from faster_device.appliance.storage.clock import TimeSource
 from faster_device.errors import StorageError
 from faster_device.files import write_atomically
-from faster_device.formats.messages import Fault
+from faster_device.formats.wire.messages import Fault
+from faster_device.records.times import TimeSource
 
 
 @dataclass(frozen=True)

@@ -16,8 +16,8 @@ from faster_device.appliance.sending.parcels import Delivery
 from faster_device.appliance.storage.box import Box
 from faster_device.appliance.storage.card import NEARLY_FULL_RECORDINGS
 from faster_device.errors import FasterError
-from faster_device.formats.messages import Fault
-from faster_device.formats.success_rules import WEAK_RULE, weak_templates
+from faster_device.formats.settings.success_rules import WEAK_RULE, weak_templates
+from faster_device.formats.wire.messages import Fault
 
 WEAK_POWER_SHOWN_S = 600
 """A sag lasts a moment, and nobody may be looking."""

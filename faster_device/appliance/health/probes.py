@@ -9,8 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from faster_device.analysis.audio import from_pcm16
-from faster_device.analysis.quality import assess, fault_in
+from faster_device.analysis.audio.quality import assess, fault_in
+from faster_device.analysis.audio.reader import from_pcm16
 from faster_device.appliance.health.doctor import (
     EXPORT_RECORDINGS,
     FREE_THE_BUTTON,
@@ -25,8 +25,8 @@ from faster_device.appliance.storage.models import Models
 from faster_device.appliance.storage.space import RESERVED_BYTES
 from faster_device.errors import FasterError, HardwareError, StorageError
 from faster_device.files import free_bytes
-from faster_device.formats.settings import Settings
-from faster_device.formats.success_rules import check_success_rules
+from faster_device.formats.settings.schema import Settings
+from faster_device.formats.settings.success_rules import check_success_rules
 from faster_device.hardware.board import is_under_voltage
 from faster_device.hardware.buttons import STUCK_S, Buttons
 from faster_device.hardware.display import Display
@@ -34,7 +34,7 @@ from faster_device.hardware.gpio import Gpio
 from faster_device.hardware.microphone import Capture, Flaw, Microphone
 from faster_device.hardware.modem.channel import ModemError
 from faster_device.hardware.system_network import SystemNetwork, own_address
-from faster_device.reading import Outcome
+from faster_device.records.reading import Outcome
 
 _LISTEN_S = 2
 

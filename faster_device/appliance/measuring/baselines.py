@@ -7,12 +7,12 @@ from faster_device.analysis.baseline import (
     SETTLED_RECORDINGS,
     learn_baseline,
 )
-from faster_device.analysis.model import Model
+from faster_device.analysis.judging.model import Model
 from faster_device.appliance.storage.box import Box
 from faster_device.appliance.storage.records import StoredRecording
-from faster_device.formats.cycles import outages
-from faster_device.formats.messages import Work
-from faster_device.reading import Mark, Outcome, Reading, State
+from faster_device.records.cycles import outages
+from faster_device.records.reading import Mark, Outcome, Reading, State
+from faster_device.records.types import Work
 
 MOST_RECORDINGS = 12
 

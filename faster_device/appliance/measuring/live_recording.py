@@ -6,15 +6,15 @@ from functools import cached_property
 
 import numpy as np
 
-from faster_device.analysis.analyser import Analyser
-from faster_device.analysis.audio import Samples, from_pcm16
-from faster_device.analysis.model import Model
-from faster_device.analysis.quality import FrameQuality, assess, fault_in
-from faster_device.analysis.verdicts import fault_verdict
+from faster_device.analysis.audio.quality import FrameQuality, assess, fault_in
+from faster_device.analysis.audio.reader import Samples, from_pcm16
+from faster_device.analysis.judging.analyser import Analyser
+from faster_device.analysis.judging.model import Model
+from faster_device.analysis.judging.verdicts import fault_verdict
 from faster_device.appliance.panel.signals import Progress
-from faster_device.formats.settings import MicrophoneSettings
+from faster_device.formats.settings.schema import MicrophoneSettings
 from faster_device.hardware.capture import RATE_HZ
-from faster_device.reading import Outcome, Verdict
+from faster_device.records.reading import Outcome, Verdict
 
 DEAD_AFTER_S = 4
 LEAST_WITHOUT_MODEL_S = 30

@@ -6,8 +6,8 @@ from contextlib import closing, suppress
 from dataclasses import replace
 from itertools import chain
 
-from faster_device.analysis.analyser import classify
-from faster_device.analysis.audio import open_recording
+from faster_device.analysis.audio.reader import open_recording
+from faster_device.analysis.judging.analyser import classify
 from faster_device.appliance.interruption import Interruption, Reason
 from faster_device.appliance.measuring.live_recording import (
     DEAD_AFTER_S,
@@ -28,10 +28,10 @@ from faster_device.appliance.storage.records import (
 )
 from faster_device.appliance.storage.store import Analysis
 from faster_device.errors import HardwareError, ModelError, RecordingError, StorageError
-from faster_device.formats.settings import MicrophoneSettings
+from faster_device.formats.settings.schema import MicrophoneSettings
 from faster_device.hardware.capture import RATE_HZ, SAMPLE_BYTES
 from faster_device.hardware.microphone import Capture, Flaw, Microphone
-from faster_device.reading import Mark, Outcome, Verdict
+from faster_device.records.reading import Mark, Outcome, Verdict
 
 log = logging.getLogger(__name__)
 

@@ -6,7 +6,8 @@ from datetime import UTC, datetime, tzinfo
 from faster_device.appliance.panel import pages
 from faster_device.appliance.panel.screens import when
 from faster_device.appliance.panel.signals import Choice, Page, SetClock
-from faster_device.appliance.storage.clock import BoxClock, TimeSource
+from faster_device.appliance.storage.clock import BoxClock
+from faster_device.records.times import TimeSource
 
 OFFER = pages.question("Set the clock?", SetClock())
 

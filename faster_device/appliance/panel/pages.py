@@ -19,7 +19,6 @@ from faster_device.appliance.panel.signals import (
     Correct,
     Finished,
     Import,
-    Label,
     LearnBaseline,
     LogWork,
     MachineTask,
@@ -31,6 +30,7 @@ from faster_device.appliance.panel.signals import (
     Purpose,
     Restore,
     SetClock,
+    SetLabel,
     Status,
     Target,
     Task,
@@ -41,9 +41,9 @@ from faster_device.appliance.panel.signals import (
 from faster_device.appliance.sending.parcels import Delivery
 from faster_device.appliance.storage.records import Result, StoredRecording
 from faster_device.appliance.transfer.common import Report
-from faster_device.formats.messages import ServiceEntry, Work
 from faster_device.hardware.display import COLUMNS, Frame
-from faster_device.reading import Reading, State, Verdict
+from faster_device.records.reading import Reading, State, Verdict
+from faster_device.records.types import ServiceEntry, Work
 
 SAFE_TO_REMOVE = "Safe to remove"
 TESTING = Page((Choice(("Sending a test", "OK: leave it")),), stays=True)
@@ -333,8 +333,8 @@ def _were_they_worn(machine: str, days_ago: int) -> Page:
 
 
 def _states(recording_id: str) -> Page:
-    options = [(state.headline, Label(recording_id, state)) for state in State]
-    return _list("Label it as", [*options, ("No label", Label(recording_id, None))])
+    options = [(state.headline, SetLabel(recording_id, state)) for state in State]
+    return _list("Label it as", [*options, ("No label", SetLabel(recording_id, None))])
 
 
 def _machines(title: str, machines: Sequence[str], choose: Callable[[str], Target]) -> Page:

@@ -6,7 +6,7 @@ from faster_device.appliance.panel.signals import Command, Copying, Progress, St
 from faster_device.appliance.sending.parcels import Delivery
 from faster_device.appliance.storage.records import NOT_KEPT, Result
 from faster_device.hardware.display import COLUMNS, Frame
-from faster_device.reading import Mark, Outcome, Verdict
+from faster_device.records.reading import Mark, Outcome, Verdict
 
 YES_OR_NO = "NEXT:no   OK:yes"
 SHUTTING_DOWN: Frame = ("Shutting down", "Power off in 20s")

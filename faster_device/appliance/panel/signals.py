@@ -7,10 +7,10 @@ from enum import Enum, auto
 from pathlib import Path
 
 from faster_device.appliance.storage.records import Result, StoredRecording
-from faster_device.formats.messages import Work
 from faster_device.hardware.buttons import Press
 from faster_device.hardware.display import Frame
-from faster_device.reading import Outcome, State, Verdict
+from faster_device.records.reading import Outcome, State, Verdict
+from faster_device.records.types import Work
 
 
 class Purpose(Enum):
@@ -43,7 +43,7 @@ class Analyse:
 
 
 @dataclass(frozen=True)
-class Label:
+class SetLabel:
     recording_id: str
     state: State | None
 
@@ -149,7 +149,7 @@ Action = (
     | PickMachine
     | WalkRoute
     | Analyse
-    | Label
+    | SetLabel
     | OpenReading
     | Correct
     | LogWork

@@ -9,17 +9,18 @@ from urllib.parse import quote, urlencode
 
 from faster_device.appliance.sending.parcels import Delivery, Parcel, Receipt
 from faster_device.errors import ProtocolError
-from faster_device.formats import protocol
-from faster_device.formats.messages import Heartbeat, Message, with_time
-from faster_device.formats.setting_types import PLACEHOLDER
-from faster_device.formats.settings import (
+from faster_device.formats.settings.schema import (
     Settings,
     ThingSpeakSettings,
     UrlTemplateSettings,
 )
-from faster_device.formats.success_rules import WEAK_RULE, weak_templates
+from faster_device.formats.settings.success_rules import WEAK_RULE, weak_templates
+from faster_device.formats.settings.value_types import PLACEHOLDER
+from faster_device.formats.wire import protocol
+from faster_device.formats.wire.messages import Heartbeat, Message
 from faster_device.hardware.network import Response
-from faster_device.reading import Reading
+from faster_device.records.reading import Reading
+from faster_device.records.types import with_time
 
 MOST_THINGSPEAK_ZEROS = 6
 MOST_UNANSWERED_SMS = 3
@@ -70,7 +71,7 @@ class Dashboard(Destination):
         return True
 
     def prepare(self, parcel: Parcel) -> Step:
-        message = with_time(parcel.message, None) if parcel.is_age_surer else parcel.message
+        message = with_time(parcel.message, None, None) if parcel.is_age_surer else parcel.message
         return self._signed(message, parcel.age_s)
 
     def greet(self, heartbeat: Heartbeat) -> Step:

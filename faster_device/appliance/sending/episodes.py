@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 
-from faster_device.formats.messages import Message, ServiceEntry, Work
-from faster_device.reading import Mark, Reading, State
+from faster_device.formats.wire.messages import Message
+from faster_device.records.reading import Mark, Reading, State
+from faster_device.records.types import ServiceEntry, Work
 
 
 @dataclass(frozen=True)

@@ -15,18 +15,13 @@ from faster_device.appliance.sending.episodes import USUAL, Occasion, closes_epi
 from faster_device.appliance.sending.parcels import Delivery, Parcel, Receipt
 from faster_device.appliance.storage.clock import BoxClock
 from faster_device.appliance.storage.database import Database
-from faster_device.formats import protocol
-from faster_device.formats.messages import (
-    Correction,
-    Message,
-    ServiceEntry,
-    time_of,
-    with_time,
-)
-from faster_device.formats.payloads import MESSAGE_TYPES, kind_of
 from faster_device.formats.rows import read_time, write_time
-from faster_device.formats.settings import Settings
-from faster_device.reading import Reading
+from faster_device.formats.settings.schema import Settings
+from faster_device.formats.wire import protocol
+from faster_device.formats.wire.messages import Message
+from faster_device.formats.wire.payloads import MESSAGE_TYPES, kind_of
+from faster_device.records.reading import Reading
+from faster_device.records.types import Correction, ServiceEntry, time_of, with_time
 
 _FAILURES_PER_TURN = 3
 _TURN = f"failures / {_FAILURES_PER_TURN}"
@@ -101,7 +96,7 @@ class Outbox:
         kind, when = kind_of(message), time_of(message) or self._clock.date(boot_id, started_s)
         body = (
             _JSON[kind]
-            .dump_json(with_time(message, None), exclude=_NOT_SENT, exclude_defaults=True)
+            .dump_json(with_time(message, None, None), exclude=_NOT_SENT, exclude_defaults=True)
             .decode()
         )
         added = connection.execute(
@@ -272,6 +267,6 @@ def _message(row: sqlite3.Row) -> Message | None:
     """None if the card has garbled it, which SQLite does not notice."""
     try:
         message = _JSON[row["kind"]].validate_json(row["body"])
-        return with_time(message, read_time(row["recorded_at_s"]))
+        return with_time(message, read_time(row["recorded_at_s"]), None)
     except (KeyError, ValueError):
         return None

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 
-from faster_device.formats.messages import Message
+from faster_device.formats.wire.messages import Message
 
 
 class Delivery(StrEnum):

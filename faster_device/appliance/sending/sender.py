@@ -17,13 +17,14 @@ from faster_device.appliance.sending.destinations import (
 )
 from faster_device.appliance.sending.outbox import Outbox
 from faster_device.appliance.sending.parcels import Delivery, Parcel, Receipt
-from faster_device.appliance.storage.clock import BoxClock, TimeSource
-from faster_device.formats.messages import Fault, Heartbeat
-from faster_device.formats.protocol import HEARTBEAT_INTERVAL_S
+from faster_device.appliance.storage.clock import BoxClock
+from faster_device.formats.wire.messages import Fault, Heartbeat
+from faster_device.formats.wire.protocol import HEARTBEAT_INTERVAL_S
 from faster_device.hardware.modem.driver import CellularModem
 from faster_device.hardware.network import Network, NetworkError
 from faster_device.hardware.system_network import own_address
-from faster_device.reading import new_id
+from faster_device.records.reading import new_id
+from faster_device.records.times import TimeSource
 
 FIRST_RETRY_S = 20.0
 LONGEST_RETRY_S = 900.0

@@ -7,7 +7,7 @@ from faster_device.appliance.health.link_status import Health
 from faster_device.appliance.sending.outbox import Outbox
 from faster_device.appliance.sending.sender import Sender
 from faster_device.appliance.storage.clock import BoxClock
-from faster_device.formats.settings import Settings
+from faster_device.formats.settings.schema import Settings
 from faster_device.hardware.gpio import Gpio
 from faster_device.hardware.modem.channel import Port, open_serial
 from faster_device.hardware.modem.driver import CellularModem

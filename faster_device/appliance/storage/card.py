@@ -10,8 +10,9 @@ from faster_device.appliance.storage.records import StoredRecording
 from faster_device.appliance.storage.space import RESERVED_BYTES, STORE_NEEDS_BYTES, Space
 from faster_device.appliance.storage.store import RECORDINGS_FOLDER, VOID_FOLDER, Store, place_of
 from faster_device.files import move
-from faster_device.formats import rows, stick
-from faster_device.reading import SLUG_PATTERN, Mark, new_id
+from faster_device.formats import rows
+from faster_device.formats.stick import layout
+from faster_device.records.reading import SLUG_PATTERN, Mark, new_id
 
 NEARLY_FULL_RECORDINGS = 100
 
@@ -85,10 +86,10 @@ class Card:
     def _sound_files(self) -> list[Path]:
         return [
             path
-            for machine in stick.entries(self._folder / RECORDINGS_FOLDER)
+            for machine in layout.entries(self._folder / RECORDINGS_FOLDER)
             if re.fullmatch(SLUG_PATTERN, machine.name)
-            for path in (*stick.entries(machine), *stick.entries(machine / VOID_FOLDER))
-            if path.suffix.lower() in stick.READABLE_SOUND and path.name.isprintable()
+            for path in (*layout.entries(machine), *layout.entries(machine / VOID_FOLDER))
+            if path.suffix.lower() in layout.READABLE_SOUND and path.name.isprintable()
         ]
 
     def _name_of(self, path: Path) -> str:
@@ -98,7 +99,7 @@ class Card:
 def _adopt(connection: sqlite3.Connection, file: str) -> None:
     """A name of our own gives the id and time. A file's date is no evidence of either."""
     _, machine, *in_void_folder, name = file.split("/")
-    own = stick.RecordingName.read(name)
+    own = layout.RecordingName.read(name)
     if own and connection.execute("SELECT 1 FROM recordings WHERE id = ?", (own.id,)).fetchone():
         sql = "UPDATE recordings SET file = ? WHERE id = ? AND file IS NULL"
         connection.execute(sql, (file, own.id))

@@ -9,10 +9,10 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from enum import IntEnum
 from pathlib import Path
 
 from faster_device.appliance.storage.database import Database
+from faster_device.records.times import TimeSource
 
 _SAME_OFFSET_S = 5.0
 _SCHEMA = """CREATE TABLE IF NOT EXISTS boots (
@@ -25,15 +25,6 @@ SELECT tables.name FROM sqlite_master AS tables, pragma_table_info(tables.name) 
 WHERE tables.type = 'table' AND columns.name IN ('boot_id', 'started_s', 'recorded_at_s')
 GROUP BY tables.name HAVING count(*) = 3
 """
-
-
-class TimeSource(IntEnum):
-    """A source never overrides one ranked above it."""
-
-    HAND = 1
-    MODEM = 2
-    DASHBOARD = 3
-    NTP = 4
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from faster_device.appliance.storage.box import Box
 from faster_device.formats.rows import read_reading
-from faster_device.formats.table import csv_lines
-from faster_device.reading import BAND_COLUMNS
+from faster_device.formats.tables.table import csv_lines
+from faster_device.records.reading import BAND_COLUMNS
 
 _MEASURES = (
     *("outcome", "state", "condition", "wear", "confidence", "deviation"),

@@ -10,9 +10,9 @@ from faster_device.appliance.sending.outbox import Outbox
 from faster_device.appliance.storage.clock import BoxClock
 from faster_device.appliance.storage.database import Database, insert
 from faster_device.appliance.storage.store import Store
-from faster_device.formats.messages import ServiceEntry, Work
 from faster_device.formats.rows import read_time, write_time
-from faster_device.reading import new_id
+from faster_device.records.reading import new_id
+from faster_device.records.types import ServiceEntry, Work
 
 _RECORDINGS_SINCE = """
 SELECT sound.id FROM recordings AS sound, service_entries AS entry

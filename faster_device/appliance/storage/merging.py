@@ -19,9 +19,9 @@ from faster_device.appliance.storage.database import (
 )
 from faster_device.appliance.storage.logbook import read_entry
 from faster_device.appliance.storage.store import queue_reading
-from faster_device.formats.messages import Correction
 from faster_device.formats.rows import read_marks, read_time
-from faster_device.reading import ID_PATTERN, SLUG_PATTERN, State
+from faster_device.records.reading import ID_PATTERN, SLUG_PATTERN, State
+from faster_device.records.types import Correction
 
 TABLES = ("recordings", "readings", "service_entries", "corrections")
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
-from faster_device.analysis.analyser import Analyser
-from faster_device.analysis.model import Model, load_model
+from faster_device.analysis.judging.analyser import Analyser
+from faster_device.analysis.judging.model import Model, load_model
 from faster_device.errors import ModelError, RecordingError
 from faster_device.files import copy_atomically, make_directory, version_of, write_atomically
 from faster_device.hardware.capture import RATE_HZ

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from faster_device.appliance.sending.parcels import Delivery
-from faster_device.reading import STRONG_DEVIATION, Mark, Outcome, Reading, State, Verdict
+from faster_device.records.reading import STRONG_DEVIATION, Mark, Outcome, Reading, State, Verdict
 
 NOT_KEPT = "Sound not kept"
 

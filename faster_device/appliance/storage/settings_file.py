@@ -6,8 +6,8 @@ from pathlib import Path
 
 from faster_device.errors import SettingsError, StorageError
 from faster_device.files import version_of, write_atomically
-from faster_device.formats.settings import MicrophoneSettings, Settings, make_settings
-from faster_device.formats.settings_toml import (
+from faster_device.formats.settings.schema import MicrophoneSettings, Settings, make_settings
+from faster_device.formats.settings.toml_file import (
     load_settings,
     merge_settings,
     parse_settings,

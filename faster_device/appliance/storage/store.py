@@ -15,9 +15,9 @@ from faster_device.appliance.storage.clock import BoxClock
 from faster_device.appliance.storage.database import Database, insert
 from faster_device.appliance.storage.records import Result, StoredRecording, may_raise_alarm
 from faster_device.formats import rows
-from faster_device.formats.messages import Correction
-from faster_device.formats.stick import RecordingName
-from faster_device.reading import Mark, Reading, State, Verdict, new_id
+from faster_device.formats.stick.layout import RecordingName
+from faster_device.records.reading import Mark, Reading, State, Verdict, new_id
+from faster_device.records.types import Correction
 
 RECORDINGS_FOLDER = "recordings"
 VOID_FOLDER = "unused"
@@ -146,7 +146,9 @@ class Store:
         since = (self._clock.utc_now() or _COUNTING_FROM) - _COUNTING_FROM
         since_s = int(since.total_seconds())
         counter = insert(connection, "corrections", since_s, **columns, moved_to=moved_to)
-        self._outbox.add(connection, Correction(**columns, counter=counter, moved_to=moved_to))
+        self._outbox.add(
+            connection, Correction(columns["id"], self._device, target_id, counter, moved_to)
+        )
 
     def result(self, reading_id: str) -> Result:
         return self._results("readings.id = ?", reading_id)[0]

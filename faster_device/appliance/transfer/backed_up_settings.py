@@ -10,9 +10,13 @@ from faster_device.appliance.storage.box import Box
 from faster_device.appliance.transfer.common import Report
 from faster_device.appliance.transfer.sealing import seal, unseal
 from faster_device.files import overwrite, write_atomically
-from faster_device.formats.settings_secrets import secrets_in, secrets_left_out, without_secrets
-from faster_device.formats.settings_toml import read_settings_file, write_settings
-from faster_device.formats.stick import Stick
+from faster_device.formats.settings.keys_and_pins import (
+    secrets_in,
+    secrets_left_out,
+    without_secrets,
+)
+from faster_device.formats.settings.toml_file import read_settings_file, write_settings
+from faster_device.formats.stick.layout import Stick
 
 _READABLE = "settings.toml"
 _SEALED_BY_KEY = "keys.sealed"

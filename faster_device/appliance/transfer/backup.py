@@ -28,7 +28,7 @@ from faster_device.appliance.transfer.exporting import export
 from faster_device.appliance.transfer.importing import take_model
 from faster_device.errors import StorageError
 from faster_device.files import copy_atomically, has_content, make_directory
-from faster_device.formats.stick import Stick
+from faster_device.formats.stick.layout import Stick
 
 FORMAT_VERSION = 1
 

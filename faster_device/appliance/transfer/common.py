@@ -9,7 +9,7 @@ from pathlib import Path
 from faster_device.appliance.panel.signals import Copying, TakeModel
 from faster_device.errors import FasterError, StorageError
 from faster_device.files import make_directory, writing_atomically
-from faster_device.formats.stick import RecordingName, Stick, files_below, has_a_boxs_name
+from faster_device.formats.stick.layout import RecordingName, Stick, files_below, has_a_boxs_name
 from faster_device.hardware.display import Frame
 
 OnCopy = Callable[[Copying], bool]

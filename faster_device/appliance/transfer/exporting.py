@@ -21,12 +21,12 @@ from faster_device.appliance.transfer.common import (
 )
 from faster_device.errors import ProtocolError, RecordingError, StorageError
 from faster_device.files import copy_atomically, free_bytes, make_directory, move, remove_drafts
-from faster_device.formats import protocol
-from faster_device.formats.label_updates import update_labels
-from faster_device.formats.labels import LabelRow
-from faster_device.formats.service_log import update_service_log
-from faster_device.formats.stick import RecordingName, Stick, has_a_boxs_name
-from faster_device.reading import Mark, Outcome
+from faster_device.formats.stick.layout import RecordingName, Stick, has_a_boxs_name
+from faster_device.formats.tables.label_updates import update_labels
+from faster_device.formats.tables.labels import LabelRow
+from faster_device.formats.tables.service_log import update_service_log
+from faster_device.formats.wire import protocol
+from faster_device.records.reading import Mark, Outcome
 
 _ROOM_FOR_TABLES_BYTES = 2_000_000
 _BROKEN_TABLE = "Table unreadable"

@@ -3,7 +3,7 @@
 from functools import partial
 from pathlib import Path
 
-from faster_device.analysis.model import load_model
+from faster_device.analysis.judging.model import load_model
 from faster_device.appliance.panel.signals import TakeModel
 from faster_device.appliance.storage.box import Box
 from faster_device.appliance.transfer.backed_up_settings import (
@@ -19,11 +19,11 @@ from faster_device.appliance.transfer.common import (
 )
 from faster_device.errors import ModelError, StorageError
 from faster_device.files import has_content
-from faster_device.formats.service_log import of_machines, read_service_log
-from faster_device.formats.settings_toml import read_settings_file
+from faster_device.formats.settings.success_rules import check_success_rules, weak_templates
+from faster_device.formats.settings.toml_file import read_settings_file
 from faster_device.formats.source import read_bytes
-from faster_device.formats.stick import Stick, child, entries
-from faster_device.formats.success_rules import check_success_rules, weak_templates
+from faster_device.formats.stick.layout import Stick, child, entries
+from faster_device.formats.tables.service_log import of_machines, read_service_log
 
 
 def import_from(box: Box, stick: Stick, report: Report, device: str | None = None) -> None:

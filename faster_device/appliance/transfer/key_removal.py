@@ -10,11 +10,18 @@ from faster_device.appliance.storage.box import Box
 from faster_device.appliance.transfer.common import Report
 from faster_device.errors import SettingsError
 from faster_device.files import overwrite
-from faster_device.formats.plant_stick import zipped
-from faster_device.formats.settings_secrets import secret_texts, secrets_in, without_secrets
-from faster_device.formats.settings_toml import parse_settings, read_settings_file
+from faster_device.formats.settings.keys_and_pins import secret_texts, secrets_in, without_secrets
+from faster_device.formats.settings.toml_file import parse_settings, read_settings_file
 from faster_device.formats.source import decode_text
-from faster_device.formats.stick import FOLDER, Stick, child, entries, files_below, is_clutter
+from faster_device.formats.stick.box_folder import zipped
+from faster_device.formats.stick.layout import (
+    FOLDER,
+    Stick,
+    child,
+    entries,
+    files_below,
+    is_clutter,
+)
 
 _LARGEST_ZIP_BYTES = 20_000_000
 # RuntimeError is zipfile's word for a password or an unknown compression.

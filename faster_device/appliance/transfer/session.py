@@ -8,7 +8,7 @@ from faster_device.appliance.storage.box import Box
 from faster_device.appliance.transfer.common import Report, blaming_the_stick
 from faster_device.appliance.transfer.key_removal import remove_keys
 from faster_device.errors import StorageError
-from faster_device.formats.stick import Stick
+from faster_device.formats.stick.layout import Stick
 from faster_device.hardware.usb_stick import StickDriver
 
 

@@ -8,7 +8,7 @@ from typing import Protocol
 
 import serial
 
-from faster_device.formats.settings import ModemSettings
+from faster_device.formats.settings.schema import ModemSettings
 from faster_device.hardware.modem.replies import PROMPT, Body, ReplyParser
 from faster_device.hardware.network import NetworkError
 

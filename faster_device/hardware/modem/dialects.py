@@ -3,7 +3,7 @@
 import re
 from abc import ABC, abstractmethod
 
-from faster_device.formats.settings import ModemSettings
+from faster_device.formats.settings.schema import ModemSettings
 from faster_device.hardware.modem.channel import AtChannel, ModemError
 from faster_device.hardware.network import NetworkError, RequestError
 

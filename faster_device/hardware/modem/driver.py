@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, timedelta
 
-from faster_device.formats.settings import ModemSettings
+from faster_device.formats.settings.schema import ModemSettings
 from faster_device.hardware.modem import dialects
 from faster_device.hardware.modem.channel import AtChannel, ModemError
 from faster_device.hardware.modem.dialects import CHECK_APN, HTTP_S, RADIO_S, Dialect

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable
 
-from faster_device.formats.settings import ModemSettings
+from faster_device.formats.settings.schema import ModemSettings
 from faster_device.hardware.gpio import Gpio
 from faster_device.hardware.modem.channel import ModemError
 

@@ -7,9 +7,9 @@ from pathlib import Path
 from flask import Flask, abort, render_template, request
 from flask.typing import ResponseReturnValue
 
-from faster_device.analysis.headers import convert_it
-from faster_device.analysis.listener import hear_file
-from faster_device.analysis.model import Model
+from faster_device.analysis.audio.headers import convert_it
+from faster_device.analysis.features.listener import hear_file
+from faster_device.analysis.judging.model import Model
 from faster_device.errors import RecordingError
 from faster_device.simulator.bench import Bench
 from faster_device.web.site import new_app, protect_forms

@@ -22,13 +22,13 @@ from flask.typing import ResponseReturnValue
 from werkzeug.datastructures import FileStorage
 
 from faster_device.errors import FasterError
-from faster_device.formats.dates import TimeColumn
-from faster_device.formats.table import Upload
-from faster_device.formats.time_zones import time_zones
+from faster_device.formats.tables.dates import TimeColumn
+from faster_device.formats.tables.table import Upload
+from faster_device.records.time_zones import time_zones
+from faster_device.server.layout.transfers import uploaded_table
 from faster_device.studio.folders import WriteSamples
 from faster_device.studio.jobs import Account, Job, Jobs
 from faster_device.studio.store import Shelf, Store
-from faster_device.web.transfers import uploaded_table
 
 _LONGEST_FLASH = 600  # It travels in a cookie.
 

@@ -13,12 +13,12 @@ from flask.typing import ResponseReturnValue
 
 from faster_device.errors import FasterError
 from faster_device.files import make_directory
-from faster_device.formats import stick
-from faster_device.formats.text import plural
+from faster_device.formats.stick import layout
 from faster_device.studio import folders
 from faster_device.studio.jobs import Job
 from faster_device.studio.views.common import browsers_zone, enter, start, studio
 from faster_device.studio.wording import safe_name
+from faster_device.text import plural
 
 routes = Blueprint("disk", __name__, url_prefix="/folder")
 
@@ -34,14 +34,14 @@ def choose(purpose: str) -> str:
     except FasterError as error:
         flash(str(error), "error")
         folder = Path.home()
-    inside = stick.entries(folder)
+    inside = layout.entries(folder)
     return render_template(
         "folder.html",
         purpose=purpose,
         folder=folder,
         places=[Path.home(), *_drives()],
         subfolders=[path for path in inside if _is_offered(path)][:_MOST_SHOWN],
-        sounds=sum(path.suffix.lower() in stick.READABLE_SOUND for path in inside),
+        sounds=sum(path.suffix.lower() in layout.READABLE_SOUND for path in inside),
         is_export=bool(folders.export_in(folder)),
         kept={name: request.args[name] for name in ("machine", "model") if name in request.args},
     )
@@ -60,7 +60,7 @@ def open_folder() -> ResponseReturnValue:
 def write_stick() -> ResponseReturnValue:
     """One model, which becomes the one in use, or else every machine's."""
     shelf, store = enter(request.args.get("machine")), studio().store
-    target = stick.Stick.at(_folder(request.form["path"]))
+    target = layout.Stick.at(_folder(request.form["path"]))
     if shelf:
         number = request.args.get("model", 0, type=int)
         if number not in shelf.load().runs:

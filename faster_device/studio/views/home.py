@@ -7,7 +7,7 @@ from flask import Blueprint, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from faster_device.errors import FasterError
-from faster_device.formats.plant import Machine, make
+from faster_device.records.machine_list import Machine, make
 from faster_device.studio import folders, runs, service
 from faster_device.studio.jobs import Job
 from faster_device.studio.store import Shelf

@@ -10,11 +10,12 @@ from tempfile import TemporaryDirectory
 from flask import abort, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from faster_device.analysis.analyser import classify, classify_by_window
-from faster_device.analysis.model import load_model
+from faster_device.analysis.judging.analyser import classify, classify_by_window
+from faster_device.analysis.judging.model import load_model
 from faster_device.errors import FasterError
 from faster_device.files import make_directory, writing_atomically
-from faster_device.reading import Mark, Outcome
+from faster_device.records.reading import Mark, Outcome
+from faster_device.server.layout.transfers import download
 from faster_device.studio import labelling, runs
 from faster_device.studio.jobs import Job
 from faster_device.studio.views import common
@@ -23,7 +24,6 @@ from faster_device.studio.wording import safe_name
 from faster_device.studio.workspace import Run
 from faster_device.training import matlab, wording
 from faster_device.training.report import report_page
-from faster_device.web.transfers import download
 
 routes = common.machine_pages("models")
 

@@ -15,15 +15,15 @@ from flask.typing import ResponseReturnValue
 
 from faster_device.errors import FasterError, RecordingError
 from faster_device.files import make_directory, write_atomically, writing_atomically
-from faster_device.formats.text import folded, plural
-from faster_device.reading import State
+from faster_device.records.reading import State
+from faster_device.server.layout.transfers import download
 from faster_device.studio import folders, labelling, sound
 from faster_device.studio.jobs import Job
 from faster_device.studio.views import common
 from faster_device.studio.views.common import back, local_time, shelf, studio
 from faster_device.studio.wording import safe_name
 from faster_device.studio.workspace import Recording, Workspace
-from faster_device.web.transfers import download
+from faster_device.text import folded, plural
 
 routes = common.machine_pages("recordings")
 

@@ -8,14 +8,14 @@ from flask import abort, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from faster_device.errors import FasterError
-from faster_device.formats.cells import WORN_ANSWERS
-from faster_device.formats.messages import ServiceEntry, Work
-from faster_device.formats.text import plural
-from faster_device.reading import new_id
+from faster_device.formats.tables.cells import WORN_ANSWERS
+from faster_device.records.reading import new_id
+from faster_device.records.types import ServiceEntry, Work
 from faster_device.studio import figures, service
 from faster_device.studio.views import common
 from faster_device.studio.views.common import shelf
 from faster_device.studio.workspace import Logged
+from faster_device.text import plural
 
 routes = common.machine_pages("service_log")
 

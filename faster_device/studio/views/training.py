@@ -9,9 +9,9 @@ from flask import flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from faster_device.analysis.baseline import FEWEST_RECORDINGS
-from faster_device.analysis.survey import Header
+from faster_device.analysis.features.auto_settings import Header
 from faster_device.errors import OptionError
-from faster_device.reading import State
+from faster_device.records.reading import State
 from faster_device.studio import runs, service
 from faster_device.studio.jobs import Job
 from faster_device.studio.views import common

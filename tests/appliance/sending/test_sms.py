@@ -2,8 +2,8 @@ import pytest
 
 from faster_device.appliance.sending.destinations import MOST_UNANSWERED_SMS
 from faster_device.appliance.sending.episodes import Occasion
-from faster_device.formats.messages import Correction, ServiceEntry, Work
-from faster_device.reading import Mark, Outcome, State, Verdict, new_id
+from faster_device.records.reading import Mark, Outcome, State, Verdict, new_id
+from faster_device.records.types import Correction, ServiceEntry, Work
 from tests.support.fakes import NOON, a_reading
 from tests.support.uplink import MODELS, Hat
 

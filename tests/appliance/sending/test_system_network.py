@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from faster_device.hardware.system_network import first_address, wifi_level_dbm
-from faster_device.reading import Outcome, State, Verdict
+from faster_device.records.reading import Outcome, State, Verdict
 
 
 @pytest.fixture

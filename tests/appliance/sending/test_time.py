@@ -2,10 +2,10 @@ from datetime import timedelta
 
 import pytest
 
-from faster_device.appliance.storage.clock import TimeSource
-from faster_device.formats.messages import ServiceEntry, Work, time_of
-from faster_device.formats.protocol import read_message, read_request
-from faster_device.reading import new_id
+from faster_device.formats.wire.protocol import read_message, read_request
+from faster_device.records.reading import new_id
+from faster_device.records.times import TimeSource
+from faster_device.records.types import ServiceEntry, Work, time_of
 from tests.support.fakes import NOON
 from tests.support.uplink import MODELS, Hat
 

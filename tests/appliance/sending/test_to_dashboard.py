@@ -8,9 +8,10 @@ import pytest
 
 from faster_device.appliance.health.link_status import Health
 from faster_device.errors import StorageError
-from faster_device.formats import protocol
-from faster_device.formats.messages import Correction, Fault, ServiceEntry, Work
-from faster_device.reading import new_id
+from faster_device.formats.wire import protocol
+from faster_device.formats.wire.messages import Fault
+from faster_device.records.reading import new_id
+from faster_device.records.types import Correction, ServiceEntry, Work
 from tests.support.fakes import NOON, a_reading
 from tests.support.far_ends import Ingest
 from tests.support.uplink import MODELS, Hat

@@ -4,9 +4,9 @@ import pytest
 
 from faster_device.appliance.sending.destinations import MOST_THINGSPEAK_ZEROS
 from faster_device.appliance.sending.episodes import Occasion
-from faster_device.formats.messages import Correction, ServiceEntry, Work
 from faster_device.hardware.modem.channel import AtChannel, ModemError
-from faster_device.reading import Outcome, Verdict, new_id
+from faster_device.records.reading import Outcome, Verdict, new_id
+from faster_device.records.types import Correction, ServiceEntry, Work
 from tests.support.fakes import NOON, a_reading
 from tests.support.far_ends import ThingSpeakChannel
 

@@ -1,0 +1,173 @@
+"""Recordings as streams of sample blocks."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import soundfile
+from numpy.typing import NDArray
+
+from faster_device.analysis.audio.headers import (
+    UnmeasuredMp3,
+    convert_it,
+    is_short_mp3,
+    open_mended,
+    refuse_joined,
+)
+from faster_device.errors import RecordingError
+
+Samples = NDArray[np.float32]
+"""Frames by channels, with full scale at 1."""
+
+HIGHEST_RATE_HZ = 384_000
+MOST_CHANNELS = 8
+LONGEST_H = 6
+
+_BLOCK_FRAMES = 96_000
+_UNKNOWN_FRAMES = 2**63 - 1
+_LARGEST_HEADER_BYTES = 16_384
+_LOSSY_SUBTYPES = {"VORBIS", "OPUS", "MPEG_LAYER_I", "MPEG_LAYER_II", "MPEG_LAYER_III"}
+_BROKEN_OGG = re.compile("lacks an end-of-stream|Junk after the last page")
+_WRONG_SIZES = (
+    re.compile(r"(?:data|SSND|riff|Data Size) +: (?P<said>\d+) \(should be (?P<found>\d+)\)"),
+    re.compile(r"frame count (?P<found>\d+) does not match .* chunk of (?P<said>\d+)"),
+)
+
+
+class _ForwardOnlyFile(soundfile.SoundFile):  # type: ignore[misc]
+    """soundfile seeks after each read, which fails on a FLAC of unknown length."""
+
+    def seekable(self) -> bool:
+        return False
+
+
+class Recording:
+    def __init__(self, path: Path, file: soundfile.SoundFile, *, is_short: bool) -> None:
+        self._path, self._file = path, file
+        self.rate_hz: int = file.samplerate
+        self.channels: int = file.channels
+        self.is_lossy = file.subtype in _LOSSY_SUBTYPES
+        is_known = file.frames < _UNKNOWN_FRAMES and not isinstance(file.name, UnmeasuredMp3)
+        self.duration_s: float | None = file.frames / self.rate_hz if is_known else None
+        """None if the header does not say."""
+        self._check_limits(self.duration_s or 0)
+        self.is_cut_off = is_short or _logs_a_shortfall(file) or _is_short_flac(file)
+        """A file that gives no length, or has a gap, shows it only once `blocks` has ended."""
+
+    def blocks(self) -> Iterator[Samples]:
+        # NumPy converts 16-bit samples three times faster than libsndfile does.
+        is_pcm16 = self._file.subtype == "PCM_16"
+        frames = 0
+        for block in self._decoded(np.int16 if is_pcm16 else np.float32):
+            frames += len(block)
+            self._check_limits(frames / self.rate_hz)
+            yield from_pcm16(block) if is_pcm16 else block
+        self.is_cut_off |= self.duration_s is not None and frames < self._file.frames
+
+    def _decoded(self, dtype: type) -> Iterator[NDArray[Any]]:
+        # The block in which an MP3 breaks off is lost.
+        size = _BLOCK_FRAMES // 10 if isinstance(self._file.name, UnmeasuredMp3) else _BLOCK_FRAMES
+        frames = 0
+        while True:
+            buffer: NDArray[Any] = np.empty((size, self.channels), dtype)
+            try:
+                block = self._file.read(out=buffer)
+            except soundfile.LibsndfileError:
+                if not self._has_failed_at_a_cut():
+                    raise
+                # The decoder ran into the cut, after filling part of the buffer.
+                self.is_cut_off = True
+                if rest := self._file.tell() - frames:
+                    yield buffer[:rest]
+                return
+            if not len(block):
+                return
+            frames += len(block)
+            yield block
+
+    def _has_failed_at_a_cut(self) -> bool:
+        """Rather than at damage in the middle."""
+        if isinstance(self._file.name, UnmeasuredMp3):
+            return self._file.name.is_at_end
+        return self.is_cut_off or self.duration_s is None
+
+    def _check_limits(self, duration_s: float) -> None:
+        if self.rate_hz > HIGHEST_RATE_HZ or self.channels > MOST_CHANNELS:
+            raise RecordingError(
+                f"{self._path} has {self.channels} channels at {self.rate_hz} Hz, past the "
+                f"limit of {MOST_CHANNELS} channels at {HIGHEST_RATE_HZ} Hz",
+                "Export one microphone's channels at 48000 Hz.",
+            )
+        if duration_s > LONGEST_H * 3600:
+            raise RecordingError(
+                f"{self._path} is over {LONGEST_H} hours long, the limit for a recording",
+                "Cut it into shorter recordings; five minutes is enough.",
+            )
+
+
+def _logs_a_shortfall(file: soundfile.SoundFile) -> bool:
+    """libsndfile reads what is there, and mentions what is not only in its log."""
+    log = file.extra_info
+    sizes = (found for pattern in _WRONG_SIZES for found in pattern.finditer(log))
+    return bool(_BROKEN_OGG.search(log)) or any(int(s["said"]) > int(s["found"]) for s in sizes)
+
+
+def _is_short_flac(file: soundfile.SoundFile) -> bool:
+    if file.format != "FLAC" or not 0 < file.frames < _UNKNOWN_FRAMES:
+        return False
+    with suppress(soundfile.LibsndfileError), _ForwardOnlyFile(file.name) as again:
+        again.seek(file.frames - 1)
+        return not len(again.read(1))
+    return True
+
+
+def from_pcm16(frames: NDArray[np.int16]) -> Samples:
+    samples = frames.astype(np.float32)
+    samples *= 1 / 32768
+    return samples
+
+
+@contextmanager
+def open_recording(path: Path) -> Iterator[Recording]:
+    """Open a sound file. Any fault, then or while reading, becomes a RecordingError."""
+    try:
+        with ExitStack() as stack:
+            raw = stack.enter_context(path.open("rb", buffering=0))
+            _refuse_known_strangers(path, raw.read(12))
+            # As bytes where possible, since soundfile cannot encode every name that Linux allows.
+            name = os.fsencode(path) if os.name == "posix" else str(path)
+            refuse_joined(raw, path)
+            is_short = is_short_mp3(raw)
+            file = stack.enter_context(_ForwardOnlyFile(open_mended(raw, path) or name))
+            if not file.frames and path.stat().st_size > _LARGEST_HEADER_BYTES:
+                raise RecordingError(
+                    f"{path} holds data, but its header was never finished",
+                    "Open it in the program that recorded it, and save it as WAV.",
+                )
+            yield Recording(path, file, is_short=is_short)
+    except soundfile.LibsndfileError as error:
+        raise RecordingError(
+            f"{path} is damaged or not a sound file: {error.error_string}",
+            "Copy it again, or save it as WAV or FLAC.",
+        ) from error
+    except OSError as error:
+        raise RecordingError(
+            f"Cannot read the recording {path}: {error.strerror}",
+            "Check the path and its permissions.",
+        ) from error
+
+
+def _refuse_known_strangers(path: Path, head: bytes) -> None:
+    if not head:
+        raise RecordingError(f"{path} is empty", "Copy it again, or record again.")
+    if path.suffix.lower() == ".raw":
+        raise RecordingError(f"{path} is raw sound of unknown rate", "Save it as WAV or FLAC.")
+    if head[4:8] == b"ftyp":
+        raise RecordingError(
+            f"{path} is an M4A or MP4 file, which cannot be read",
+            convert_it(path),
+        )

@@ -1,0 +1,135 @@
+"""Labelled recordings, and dividing them so that no recording or group is on both sides."""
+
+from __future__ import annotations  # So that a verdict need not load np.random.
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from operator import attrgetter
+
+import numpy as np
+
+from faster_device.analysis.features.activity import Mask, activity_of
+from faster_device.analysis.features.common import Floats, median
+from faster_device.analysis.features.profile import FeatureSettings, Hearing
+from faster_device.analysis.features.spectrum import OTHER_SPEEDS
+from faster_device.records.reading import State
+
+Kind = tuple[State, str]
+"""What a model tells apart: a state, with a condition or an empty name."""
+
+
+@dataclass(frozen=True, eq=False)
+class Example:
+    """One recording. Those that share a group, or a cycle, stay on one side of every split."""
+
+    id: str
+    state: State
+    condition: str
+    group: str
+    cycle: str | None
+    settings: FeatureSettings
+    hearing: Hearing
+
+    @property
+    def kind(self) -> Kind:
+        return self.state, self.condition
+
+    @cached_property
+    def usable(self) -> Mask:
+        return activity_of(self.hearing, self.settings).usable
+
+    @cached_property
+    def inputs(self) -> Floats:
+        """A row for each window in which the machine ran and could be heard."""
+        return self.hearing.inputs(self.settings)[self.usable]
+
+    @cached_property
+    def typical_powers(self) -> Floats:
+        return median(self.hearing.powers[self.usable])
+
+    @cached_property
+    def at_all_speeds(self) -> list[Example]:
+        """Itself, and copies as the machine would sound a little slower and faster."""
+        if self.settings.kind == "wavelet":
+            return [self]  # Its bands are too wide for that to show.
+        copies = np.hsplit(self.hearing.extras, len(OTHER_SPEEDS))
+        return [self, *(replace(self, hearing=replace(self.hearing, powers=p)) for p in copies)]
+
+
+Split = tuple[list[Example], list[Example]]
+"""The recordings to learn from, and those held out."""
+
+Unit = Callable[[Example], str]
+
+by_cycle: Unit = attrgetter("cycle")
+by_group: Unit = attrgetter("group")
+by_recording: Unit = attrgetter("id")
+
+
+def kinds_of(examples: Sequence[Example]) -> list[Kind]:
+    return sorted({example.kind for example in examples})
+
+
+def unit_of(examples: Sequence[Example]) -> Unit:
+    """Choose whole cycles to hold out if there are enough of them, and otherwise groups."""
+    has_cycles = all(example.cycle for example in examples)
+    heard = [(example.state, example.cycle) for example in examples]
+    return by_cycle if has_cycles and can_hold_out_cycles(heard) else by_group
+
+
+def can_hold_out_cycles(heard: Sequence[tuple[State, Hashable]]) -> bool:
+    """Say, from each recording's state and cycle, whether to test on whole cycles.
+
+    A rare state then goes untested, rather than making the test easier for all the others. A
+    second cycle that has only just begun is too little to learn from.
+    """
+    tested = states_in_several(heard)
+    untested = {state for state, _ in heard} - tested
+    if not untested:
+        return bool(tested)
+    is_one_rare = len(tested) > 1 and len(untested) == 1
+    return is_one_rare or len(states_in_several(heard, fewest=3)) > 1
+
+
+def states_in_several(heard: Iterable[tuple[State, Hashable]], fewest: int = 2) -> set[State]:
+    """Find the states that are in several units, from each recording's state and unit."""
+    counts = Counter(state for state, _ in set(heard))
+    return {state for state, count in counts.items() if count >= fewest}
+
+
+def units_by_state(examples: Sequence[Example], unit: Unit) -> Counter[State]:
+    return Counter(state for state, _ in {(example.state, unit(example)) for example in examples})
+
+
+def folds(
+    examples: Sequence[Example], count: int, rng: np.random.Generator, unit: Unit | None = None
+) -> list[Split]:
+    """Deal each state's units round the folds. Each recording is held out once."""
+    unit = unit or unit_of(examples)
+    dealt = [name for names in shuffled_by_state(examples, unit, rng) for name in names]
+    return [
+        split(examples, unit, set(dealt[fold::count])) for fold in range(min(count, len(dealt)))
+    ]
+
+
+def shuffled_by_state(
+    examples: Sequence[Example], unit: Unit, rng: np.random.Generator
+) -> list[list[str]]:
+    """The units' names. One that spans several kinds goes with the rarest of them."""
+    commonness = Counter(example.kind for example in examples)
+    kind_of: dict[str, Kind] = {}
+    for example in sorted(examples, key=lambda example: (commonness[example.kind], example.kind)):
+        kind_of.setdefault(unit(example), example.kind)
+    by_kind = defaultdict(list)
+    for name in rng.permutation(sorted(kind_of)).tolist():
+        by_kind[kind_of[name]].append(name)
+    return [by_kind[kind] for kind in sorted(by_kind)]
+
+
+def split(examples: Sequence[Example], unit: Unit, held: set[str]) -> Split:
+    return (
+        [example for example in examples if unit(example) not in held],
+        [example for example in examples if unit(example) in held],
+    )

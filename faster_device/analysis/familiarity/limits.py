@@ -1,0 +1,214 @@
+"""What a model has heard, with limits set from recordings that were held out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from pydantic import Field, PositiveFloat
+
+from faster_device.analysis.familiarity.examples import (
+    Example,
+    by_recording,
+    folds,
+    kinds_of,
+    unit_of,
+)
+from faster_device.analysis.familiarity.mixed_recorders import in_narrow_bands, with_usual_low_end
+from faster_device.analysis.familiarity.region import Distance, Region
+from faster_device.analysis.familiarity.stored_arrays import Matrix, Vector
+from faster_device.analysis.familiarity.variation import variation_of
+from faster_device.analysis.features.common import Floats
+from faster_device.analysis.features.profile import Hearing, input_count
+from faster_device.records.reading import State
+from faster_device.records.validation import StrictModel
+
+SIGNS = (
+    "its spectrum differs",
+    "the machine's own pattern is missing",
+    "it has a new tone",
+    "it has a new tone",
+    "steady noise may be hiding a fault",
+    "it knocks",
+    "it knocks",
+    "it has a new high-pitched sound",
+    "it is far louder",
+)
+"""What each column of `Cloud.deviations` finds: each `Distance`, then each of `_traits`."""
+
+GAIN_TOLERANCE_DB = 18.0
+"""A familiar sound may be this much louder or quieter than any in training."""
+
+_FOLDS = 8
+_LEAST_LIMITS = (0.5, 0.35, 4.0, 0.15, 1.0)
+_MOST_UNLIKENESS = 0.6
+_MOST_TIMES_TYPICAL = 5.0
+_NEVER_DB = 400.0
+_TREBLE = 2
+# Wear is gradual, so healthy reaches part of the way to the next state.
+_HEALTHY_REACH = 0.25
+_NOISE_SLOPES = (0, 1, 2)
+_NOISE_CORNER_HZ = 20
+
+
+@dataclass(frozen=True)
+class _Tolerance:
+    margins: tuple[float, ...]
+    """Each `Distance`'s limit, in times the largest that a held-out recording had."""
+    trait_room_db: tuple[float, ...]
+    """Each trait's least room beyond the most that training showed."""
+
+
+_HEALTHY = _Tolerance((1.6, 1.6, 1.6, 1.6, 1.1), (3, 3, 1.5, GAIN_TOLERANCE_DB))
+# With nothing but healthy recordings this is the only guard, so it is tighter.
+_HEALTHY_ONLY = replace(_HEALTHY, margins=(1.3, 1.3, 1.3, 1.3, 1.1))
+# A fault may well have another tone, or knock more, than those that were heard.
+_ANY_STATE = _Tolerance((1.6, 1.6, 3.0, 3.0, 1.1), (15, 15, 3, _NEVER_DB))
+
+
+class Cloud(StrictModel):
+    """A `Region`, and the usual value of each sign with its margin to the limit."""
+
+    centres: Matrix = Field(min_length=1)
+    axes: Matrix
+    ceilings: Vector
+    decoys: Matrix
+    usual: Vector = Field(min_length=len(SIGNS), max_length=len(SIGNS))
+    margins: tuple[PositiveFloat, ...] = Field(min_length=len(SIGNS), max_length=len(SIGNS))
+
+    def deviations(self, hearing: Hearing, inputs: Floats) -> Floats:
+        """A row for each window and a column for each of `SIGNS`. 1 is the limit of familiar."""
+        measures = np.hstack([self._region.distances(inputs, hearing.powers), _traits(hearing)])
+        deviations: Floats = (measures - self.usual) / self.margins
+        return deviations
+
+    def fits(self, inputs: int, bands: int) -> bool:
+        rows = (*self.centres, *self.axes, *self.decoys)
+        return len(self.ceilings) == bands - 1 and all(len(row) == inputs for row in rows)
+
+    @cached_property
+    def _region(self) -> Region:
+        centres, axes, decoys = (
+            np.reshape(rows, (-1, len(self.centres[0])))
+            for rows in (self.centres, self.axes, self.decoys)
+        )
+        return Region(centres, axes, np.array(self.ceilings), decoys)
+
+
+class NarrowBands(StrictModel):
+    """A model with wavelet features keeps these parts of a `Region` in narrow bands as well."""
+
+    centres: Matrix = Field(min_length=1)
+    axes: Matrix = Field(min_length=1)
+
+
+class Familiarity(StrictModel):
+    known: Cloud
+    healthy: Cloud | None
+    """Where faults were heard too, a sound is called healthy only inside this as well."""
+    quietest_dbfs: float
+    # It is left out when absent, so that the models stored without it keep their ids.
+    spectra: NarrowBands | None = Field(None, exclude_if=lambda spectra: spectra is None)
+
+
+def reason(deviations: Floats) -> str:
+    """The plainest of `SIGNS` in a row of deviations. A trait says more than a distance."""
+    first = len(Distance) if deviations[len(Distance) :].max() > 1 else 0
+    return SIGNS[first + int(deviations[first:].argmax())]
+
+
+def learn_familiarity(examples: Sequence[Example]) -> Familiarity:
+    examples = with_usual_low_end(examples)
+    healthy = [example for example in examples if example.state is State.HEALTHY]
+    faulty = [example for example in examples if example.state is not State.HEALTHY]
+    centres = variation_of(examples).centres
+    none, healthy_cloud = centres[:0], None
+    known = _learn(examples, _ANY_STATE if faulty else _HEALTHY_ONLY, none, none)
+    if faulty and healthy:
+        next_state = centres[[len(kinds_of(healthy))]]
+        reach = _HEALTHY_REACH * (next_state - centres[0])
+        healthy_cloud = _learn(healthy, _HEALTHY, reach, _drowned(faulty))
+    quietest_dbfs = min(np.median(each.hearing.levels_db[each.usable]) for each in examples)
+    return Familiarity(
+        known=known,
+        healthy=healthy_cloud,
+        quietest_dbfs=round(quietest_dbfs, 2),
+        spectra=_spectra(examples),
+    )
+
+
+def _spectra(examples: Sequence[Example]) -> NarrowBands | None:
+    settings = examples[0].settings
+    if settings.kind == "spectrum" or not (spectrum := settings.spectrum):
+        return None
+    none = np.empty((0, input_count(spectrum)))
+    region = Region.round(in_narrow_bands(examples, spectrum), none, none)
+    return NarrowBands(centres=region.centres, axes=region.axes)
+
+
+def _learn(
+    examples: Sequence[Example],
+    tolerance: _Tolerance,
+    reach: Floats,
+    decoys: Floats,
+) -> Cloud:
+    # The largest of a few says less than the largest of many.
+    margins = np.add(tolerance.margins, 1 / len(examples))
+    unit = unit_of(examples)
+    if len(set(map(unit, examples))) < 2:
+        unit = by_recording
+    distances = []
+    for learning, held_out in folds(examples, _FOLDS, np.random.default_rng(0), unit):
+        region = Region.round(learning or held_out, reach, decoys)
+        distances += [
+            np.median(region.distances(each.inputs, each.hearing.powers[each.usable]), axis=0)
+            for example in held_out
+            for each in example.at_all_speeds
+        ]
+
+    traits = np.array([np.median(_traits(each.hearing)[each.usable], axis=0) for each in examples])
+    usual = np.median(traits, axis=0)
+    spread = traits.max(axis=0) - usual
+    trait_margins = np.maximum(margins[0] * spread, spread + tolerance.trait_room_db)
+    if not all(example.hearing.has_treble for example in examples):
+        trait_margins[_TREBLE] = _NEVER_DB
+    return Cloud(
+        **vars(Region.round(examples, reach, decoys)),
+        usual=np.append(np.zeros(len(Distance)), usual),
+        margins=np.append(_limits(np.array(distances), margins), trait_margins).round(6).tolist(),
+    )
+
+
+def _limits(held_out: Floats, margins: Floats) -> Floats:
+    # One odd recording, or a machine of many speeds, must not make every sound familiar.
+    distances, unlikenesses = held_out[:, Distance.MAHALANOBIS], held_out[:, Distance.UNLIKENESS]
+    most = np.full(len(Distance), np.inf)
+    most[Distance.MAHALANOBIS] = _MOST_TIMES_TYPICAL * np.median(distances)
+    most[Distance.UNLIKENESS] = max(_MOST_UNLIKENESS, 1.1 * np.quantile(unlikenesses, 0.95))
+    limits: Floats = np.maximum(np.minimum(margins * held_out.max(axis=0), most), _LEAST_LIMITS)
+    return limits
+
+
+def _drowned(faulty: Sequence[Example]) -> Floats:
+    """Each fault under white, pink and brown noise as loud as itself, which dulls knocks too."""
+    settings = faulty[0].settings
+    edges_hz = np.array(settings.band_edges_hz) + _NOISE_CORNER_HZ
+    decoys = []
+    for kind in kinds_of(faulty):
+        of_kind = [example for example in faulty if example.kind == kind]
+        powers = np.array([each.typical_powers / each.typical_powers.sum() for each in of_kind])
+        knocking_db = np.array([np.median(each.hearing.knocking_db, axis=0) for each in of_kind])
+        for slope in _NOISE_SLOPES:
+            noise = np.diff(edges_hz) / (edges_hz[1:] + edges_hz[:-1]) ** slope
+            drowned = replace(
+                of_kind[0].hearing,
+                powers=(powers + noise / noise.sum()) / 2,
+                knocking_db=knocking_db / 2,
+            )
+            decoys.append(drowned.inputs(settings).mean(axis=0))
+    return np.array(decoys)
+
+
+def _traits(hearing: Hearing) -> Floats:
+    """What a fault can only raise."""
+    return np.column_stack([hearing.knocking_db, hearing.treble_db, hearing.levels_db])

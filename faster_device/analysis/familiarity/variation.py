@@ -1,0 +1,59 @@
+"""How a machine's sound varies without its state changing: as recorded, and as it may yet."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from faster_device.analysis.familiarity.examples import Example, Kind
+from faster_device.analysis.features.common import Floats
+from faster_device.analysis.features.profile import FeatureSettings, input_count
+
+RIPPLES = 8
+"""Another microphone adds a smooth curve: a tilt, and about this many crests and troughs."""
+_RIPPLE_DB = 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class Variation:
+    kinds: list[Kind]
+    centres: Floats
+    """The mean inputs of each kind."""
+    within: Floats
+    """The covariance about those means. Each kind, and each recording in it, weighs the same."""
+
+    @property
+    def between(self) -> Floats:
+        return covariance_between(self.centres)
+
+
+def covariance_between(centres: Floats) -> Floats:
+    offsets = centres - centres.mean(axis=0)
+    covariance: Floats = offsets.T @ offsets / len(offsets)
+    return covariance
+
+
+def variation_of(examples: Sequence[Example]) -> Variation:
+    by_kind = defaultdict[Kind, list[Floats]](list)
+    for example in examples:
+        by_kind[example.kind] += [copy.inputs for copy in example.at_all_speeds]
+    kinds = sorted(by_kind)
+    centres, within = [], microphone_covariance(examples[0].settings, range(1, RIPPLES + 1))
+    for kind in kinds:
+        inputs, counts = np.vstack(by_kind[kind]), [len(each) for each in by_kind[kind]]
+        weights = np.repeat(1 / np.array(counts), counts) / len(counts)
+        centres.append(weights @ inputs)
+        offsets = (inputs - centres[-1]) * np.sqrt(weights / len(kinds))[:, None]
+        within += offsets.T @ offsets
+    return Variation(kinds, np.array(centres), within)
+
+
+def microphone_covariance(settings: FeatureSettings, turns: range) -> Floats:
+    """Of curves that rise or fall each of those numbers of times from end to end."""
+    curves = np.zeros((len(turns), input_count(settings)))
+    if settings.kind == "spectrum":
+        pitch = np.log(settings.corners_hz[1:-1] / settings.corners_hz[1])
+        ripples = np.cos(np.pi * np.outer(turns, pitch / pitch[-1]))
+        curves[:, : len(pitch)] = _RIPPLE_DB * (ripples - ripples.mean(axis=1, keepdims=True))
+    return curves.T @ curves

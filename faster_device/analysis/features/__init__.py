@@ -1,0 +1,1 @@
+"""These modules turn blocks of samples into a recording's profile."""

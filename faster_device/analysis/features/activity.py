@@ -1,0 +1,58 @@
+"""When the machine ran, and when something else was louder, from a recording's levels alone."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from faster_device.analysis.features.common import Windowing, quantile
+from faster_device.analysis.features.envelope import STOPPED_DROP_DB, Envelope
+from faster_device.analysis.features.profile import Hearing
+
+Mask = NDArray[np.bool_]
+
+_DISTURBED_RISE_DB = 3.0
+_MOST_DISTURBED_SHARE_OF_WINDOW = 0.25
+
+
+@dataclass(frozen=True, eq=False)
+class Activity:
+    mean_db: float
+    running_db: float
+    running: Mask
+    """For each window."""
+    usable: Mask
+    """Running, and not drowned by passing noise."""
+    stopped_share: float
+    disturbed_share: float
+
+
+def activity_of(hearing: Hearing, windowing: Windowing, familiar: Mask | None = None) -> Activity:
+    """The machine runs at the level of the loudest third, or of the loudest familiar window.
+
+    Taking the louder side matters: a standstill must never pass for a quiet, healthy machine.
+    """
+    levels_db = hearing.levels_db
+    running_db = float(np.sort(levels_db)[len(levels_db) * 2 // 3])
+    if familiar is not None:
+        running_db = float(levels_db[familiar].max(initial=running_db))
+    running = levels_db > running_db - STOPPED_DROP_DB
+
+    ticks_db = hearing.ticks_db
+    is_stopped = ticks_db <= running_db - STOPPED_DROP_DB
+    envelope = Envelope(windowing)
+    # The level that the machine reaches again and again, its own knocking included.
+    own_peak_db = quantile(envelope.in_stretches(ticks_db[~is_stopped]).max(axis=0), 0.4)
+    is_disturbed = (ticks_db > own_peak_db + _DISTURBED_RISE_DB).astype(float)
+    shares = envelope.in_windows(is_disturbed, hearing.starts_s).mean(axis=0)
+    # However noisy the recording, its calmest third is used.
+    most_share = max(_MOST_DISTURBED_SHARE_OF_WINDOW, float(quantile(shares[running], 1 / 3)))
+    return Activity(
+        10 * math.log10(np.mean(10 ** (ticks_db / 10))),
+        running_db,
+        running,
+        running & (shares <= most_share),
+        stopped_share=float(is_stopped.mean()),
+        disturbed_share=float(is_disturbed[~is_stopped].mean()),
+    )

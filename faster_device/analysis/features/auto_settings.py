@@ -1,0 +1,55 @@
+"""Choosing the auto recipe's window, frame and rate to suit a set of recordings."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import median
+
+from faster_device.analysis.audio.reader import open_recording
+
+HIGHEST_RATE_HZ = 16_000
+_WINDOWS_S = (0.25, 0.5, 1.0, 2.0, 3.0, 5.0, 10.0, 20.0, 30.0)
+_WINDOWS_PER_RECORDING = 2.7
+_FRAMES_S = (1 / 64, 1 / 32, 1 / 16, 1 / 8, 1 / 4, 1 / 2)
+_FRAMES_PER_WINDOW = 10
+_LONGEST_OVERLAPPED_WINDOW_S = 10
+# A clip this much shorter than the rest is a mishap, and must not shorten everyone's window.
+_MISHAP_SHARE = 0.1
+
+
+@dataclass(frozen=True)
+class Header:
+    duration_s: float
+    rate_hz: int
+
+
+def read_header(path: Path) -> Header:
+    with open_recording(path) as sound:
+        duration_s = sound.duration_s or sum(map(len, sound.blocks())) / sound.rate_hz
+        return Header(duration_s, sound.rate_hz)
+
+
+def suited_to(
+    headers: Sequence[Header],
+    window_s: float | None = None,
+    shift_s: float | None = None,
+    rate_hz: int | None = None,
+) -> dict[str, float]:
+    """The fields of `SpectrumSettings`, chosen wherever they are not given."""
+    if window_s is None:
+        usual_s = median(header.duration_s for header in headers)
+        shortest_s = min(h.duration_s for h in headers if h.duration_s >= _MISHAP_SHARE * usual_s)
+        longest_s = max(min(shortest_s, 0.5), min(shortest_s, usual_s / _WINDOWS_PER_RECORDING))
+        window_s = _longest(_WINDOWS_S, longest_s)
+    if shift_s is None:
+        shift_s = window_s / 2 if window_s <= _LONGEST_OVERLAPPED_WINDOW_S else window_s
+    return {
+        "window_s": window_s,
+        "shift_s": shift_s,
+        "rate_hz": rate_hz or min(HIGHEST_RATE_HZ, *(header.rate_hz for header in headers)),
+        "frame_s": _longest(_FRAMES_S, window_s / _FRAMES_PER_WINDOW),
+    }
+
+
+def _longest(choices: Sequence[float], at_most: float) -> float:
+    return max((choice for choice in choices if choice <= at_most), default=choices[0])

@@ -1,0 +1,39 @@
+"""Hearing a file in order to learn from it."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from faster_device.analysis.audio.reader import open_recording
+from faster_device.analysis.features.listener import Listener
+from faster_device.analysis.features.profile import FeatureSettings, Hearing
+
+# A prime, so that the fingerprint does not follow a tone.
+_FINGERPRINT_STEP = 97
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    fingerprint: str
+    """The same for the same samples, whatever the file's name or lossless format."""
+    is_cut_off: bool
+    hearing: Hearing
+
+
+def study(path: Path, all_settings: Sequence[FeatureSettings]) -> list[Study]:
+    """One for each of the settings, from one decoding of the file."""
+    digest = hashlib.sha256()
+    with open_recording(path) as sound:
+        listeners = [
+            Listener(
+                settings, sound.rate_hz, sound.channels, for_training=True, is_lossy=sound.is_lossy
+            )
+            for settings in all_settings
+        ]
+        for block in sound.blocks():
+            digest.update(block[::_FINGERPRINT_STEP].tobytes())
+            for listener in listeners:
+                listener.feed(block)
+        fingerprint = digest.hexdigest()[:12]
+        return [Study(fingerprint, sound.is_cut_off, each.finish()) for each in listeners]

@@ -1,0 +1,1 @@
+"""These modules turn a profile and a model into a verdict."""

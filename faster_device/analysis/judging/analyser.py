@@ -1,0 +1,72 @@
+"""The streaming analyser: blocks from a microphone or a file in, a verdict out."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from faster_device.analysis.audio.reader import Samples, open_recording
+from faster_device.analysis.features.listener import Listener, hear_file
+from faster_device.analysis.judging.model import AnyPath, Model, as_model
+from faster_device.analysis.judging.verdicts import decide, decide_by_window, with_notes
+from faster_device.errors import FasterError, RecordingError
+from faster_device.records.reading import Outcome, Verdict
+
+CUT_OFF_NOTE = "The file is cut off or was never finished."
+
+
+class Analyser:
+    """Feed it blocks of any size, then finish. Unusable samples raise RecordingError."""
+
+    def __init__(
+        self, model: Model, rate_hz: int, channels: int, *, is_lossy: bool = False
+    ) -> None:
+        self._model = model
+        self._listener = Listener(model.features, rate_hz, channels, is_lossy=is_lossy)
+        self._latest: tuple[int, Verdict | None] = 0, None
+
+    def feed(self, block: Samples) -> None:
+        self._listener.feed(block)
+
+    def so_far(self) -> Verdict | None:
+        """The verdict if the sound ended here, or None until one window is in."""
+        if (windows := self._listener.window_count) != self._latest[0]:
+            self._latest = windows, decide(self._model, self._listener.so_far())
+        return self._latest[1]
+
+    def finish(self) -> Verdict:
+        verdict = decide(self._model, self._listener.finish())
+        return with_notes(verdict, *self._model.caveats) if verdict.is_judgement else verdict
+
+
+def judge(
+    model: Model, blocks: Iterable[Samples], rate_hz: int, channels: int, *, is_lossy: bool = False
+) -> Verdict:
+    """The verdict for all of some sound. Unusable samples give the outcome `error`."""
+    try:
+        analyser = Analyser(model, rate_hz, channels, is_lossy=is_lossy)
+        for block in blocks:
+            analyser.feed(block)
+        return analyser.finish()
+    except RecordingError as error:
+        return error_verdict(error)
+
+
+def classify(model: Model | AnyPath, recording: AnyPath) -> Verdict:
+    """The verdict for one sound file. A file that cannot be read has the outcome `error`."""
+    model = as_model(model)
+    try:
+        with open_recording(Path(recording)) as sound:
+            verdict = judge(
+                model, sound.blocks(), sound.rate_hz, sound.channels, is_lossy=sound.is_lossy
+            )
+            return with_notes(verdict, CUT_OFF_NOTE) if sound.is_cut_off else verdict
+    except RecordingError as error:
+        return error_verdict(error)
+
+
+def classify_by_window(model: Model, recording: Path) -> list[tuple[float, Verdict]]:
+    """The start in seconds and the verdict of each window that is neither silent nor clipped."""
+    return decide_by_window(model, hear_file(recording, model.features))
+
+
+def error_verdict(error: FasterError) -> Verdict:
+    return Verdict(Outcome.ERROR, message=str(error))

@@ -1,0 +1,149 @@
+"""Judging a recording whose low end may differ from the training recordings' by a low-cut filter.
+
+If the rest of the sound tells the states apart, the low end is ignored. Otherwise the state is
+withheld. A recording that shows no sign of a filter is judged just as it was heard.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from faster_device.analysis.familiarity.low_cut import FILTERS
+from faster_device.analysis.familiarity.low_end import LowEnd, Mismatch
+from faster_device.analysis.features.common import FLOOR_POWER, Floats, in_decibels, median
+from faster_device.analysis.features.profile import Hearing
+from faster_device.analysis.judging.model import Model
+from faster_device.analysis.judging.windows import Windows
+from faster_device.records.reading import State
+
+_IGNORED = "The state comes from the rest of the sound."
+_REMEDY = "Use the same recorder and filter setting as in training, or train again."
+_NEEDED = f"This model needs the low end. {_REMEDY}"
+_IN_DOUBT = f"That leaves the state in doubt. {_REMEDY}"
+# The bands that a filter took cannot show a strange sound, so the others must fit more closely.
+_MOST_DEVIATION_WITHOUT_LOW_END = 0.8
+
+
+def judge_windows(model: Model, hearing: Hearing) -> Windows:
+    """Apply the model to each window, allowing for any low-cut filter."""
+    as_heard = Windows(model, hearing)
+    if not model.low_end:
+        return as_heard
+    return _FilterCheck(model, model.low_end, hearing, as_heard).windows()
+
+
+class _FilterCheck:
+    def __init__(self, model: Model, low_end: LowEnd, hearing: Hearing, as_heard: Windows) -> None:
+        self._model, self._low_end = model, low_end
+        self._hearing, self._as_heard = hearing, as_heard
+        self._is_wavelet = model.features.kind == "wavelet"
+        narrow = hearing.as_spectrum(low_end.settings) if self._is_wavelet else hearing
+        self._powers = narrow.powers
+        self._typical_powers = median(narrow.powers[as_heard.activity.usable])
+
+    def windows(self) -> Windows:
+        low_end = self._low_end
+        mismatch = low_end.mismatch(self._typical_powers)
+        if low_end.filtered_states:
+            return self._after_uneven_training(mismatch)
+        if not mismatch:
+            return self._as_heard
+        # A healthy-only model cannot know where a fault will show, so it ignores nothing.
+        if self._model.is_healthy_only and not (mismatch.is_missing and low_end.is_low_pitched):
+            return self._with_cause_named(mismatch)
+        # The paper's octave bands are too few to spare any.
+        if self._is_wavelet or not low_end.is_dispensable:
+            return self._needing_low_end(mismatch)
+        return self._sparing_low_end(mismatch)
+
+    def _after_uneven_training(self, mismatch: Mismatch | None) -> Windows:
+        """The network may have learnt the filter as a state, so no low end can be trusted."""
+        if self._low_end.is_dispensable and not self._is_wavelet:
+            if mismatch and self._low_end.is_surely_a_filter(mismatch, self._typical_powers):
+                return self._without_low_end(mismatch)
+            return self._without_low_end(None)
+        states = " and ".join(str(state.value) for state in self._low_end.filtered_states)
+        self._as_heard.refusal = (
+            f"The low end is missing from the training recordings of state {states}, as with a "
+            "low-cut filter, so the model may have learnt the filter. "
+            "Record every state with the same recorder and filter setting, and train again."
+        )
+        return self._as_heard
+
+    def _with_cause_named(self, mismatch: Mismatch) -> Windows:
+        """The verdict stands, and the filter is named if it may be why the sound is unfamiliar."""
+        if (mismatch.is_clear or mismatch.is_large) and not self._as_heard.overall.state:
+            self._as_heard.notes.append(_cause(mismatch))
+        return self._as_heard
+
+    def _needing_low_end(self, mismatch: Mismatch) -> Windows:
+        """The state is withheld if the filter is plain, or if undoing it changes the state."""
+        matched = Windows(self._model, self._matched_hearing(mismatch))
+        state = self._as_heard.overall.state
+        # The paper's network changes its answer at a touch, so that alone shows little.
+        is_credible = mismatch.is_slight_but_distinct or not self._is_wavelet
+        may_be_misled = mismatch.is_large or (is_credible and state is not matched.overall.state)
+        if not (mismatch.is_clear or (state and may_be_misled)):
+            return self._with_cause_named(mismatch)
+        matched.refusal = f"{_cause(mismatch)} {_NEEDED}"
+        return matched
+
+    def _sparing_low_end(self, mismatch: Mismatch) -> Windows:
+        """The rest of the sound gives the state if the filter is beyond doubt."""
+        windows = self._without_low_end(mismatch)
+        heard, verdict = self._as_heard.overall, windows.overall
+        is_filter = self._low_end.is_surely_a_filter(mismatch, self._typical_powers)
+        turns_healthy = verdict.state is State.HEALTHY and heard.state is not State.HEALTHY
+        ends_an_alarm = turns_healthy or not heard.state
+        fits_closely = (verdict.deviation or 0) <= _MOST_DEVIATION_WITHOUT_LOW_END
+        if mismatch.is_clear and is_filter and (fits_closely or not ends_an_alarm):
+            windows.notes += [_cause(mismatch), _IGNORED] if verdict.state else [_cause(mismatch)]
+            return windows
+        disagree = heard.state and verdict.state and heard.state is not verdict.state
+        if disagree and (mismatch.is_clear or is_filter):
+            self._as_heard.refusal = f"{_cause(mismatch)} {_IN_DOUBT}"
+            return self._as_heard
+        return self._with_cause_named(mismatch)
+
+    def _without_low_end(self, mismatch: Mismatch | None) -> Windows:
+        """Familiarity still hears all that the filter let through, such as a new low tone."""
+        inputs = self._hearing.inputs(self._model.features)
+        filter_index = mismatch.filter_index if mismatch else 0
+        return Windows(
+            self._model,
+            self._matched_hearing(mismatch) if mismatch else self._hearing,
+            self._low_end.without_filter(inputs, self._typical_powers, filter_index),
+        )
+
+    def _matched_hearing(self, mismatch: Mismatch) -> Hearing:
+        """Return the recording as the training recordings' recorder would have heard it."""
+        matched = self._low_end.matched_powers(self._powers, mismatch)
+        gains_db = in_decibels(matched.sum(axis=1)) - in_decibels(self._powers.sum(axis=1))
+        # A filter must not pass for a stop, and nor must a sound that is nearly all low end.
+        gain_db = max(0.0, float(median(gains_db[self._as_heard.activity.usable])))
+        return replace(
+            self._hearing,
+            powers=self._wavelet_powers(matched) if self._is_wavelet else matched,
+            levels_db=self._hearing.levels_db + gain_db,
+            ticks_db=self._hearing.ticks_db + gain_db,
+        )
+
+    def _wavelet_powers(self, matched: Floats) -> Floats:
+        """Change each octave's share of the power as much as its narrow bands were changed."""
+        edges_hz = self._model.features.band_edges_hz
+        octaves = np.digitize(self._low_end.settings.corners_hz[1:-1], edges_hz[1:])
+        in_octave = octaves[:, None] == np.arange(len(edges_hz) - 1)
+        gains = (matched @ in_octave + FLOOR_POWER) / (self._powers @ in_octave + FLOOR_POWER)
+        powers = self._hearing.powers * gains
+        shares: Floats = powers / powers.sum(axis=1, keepdims=True)
+        return shares
+
+
+def _cause(mismatch: Mismatch) -> str:
+    below = f"below about {FILTERS[mismatch.filter_index].corner_hz:.0f} Hz"
+    if mismatch.is_missing:
+        return f"The low end {below} is missing, as with a recorder's low-cut filter."
+    return (
+        f"There is extra low end {below}: either the machine rumbles more, or the training "
+        "recordings went through a low-cut filter."
+    )

@@ -1,0 +1,132 @@
+"""From what was heard to what is said. No sound and no I/O."""
+
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+
+from faster_device.analysis.audio.quality import SILENT_DBFS
+from faster_device.analysis.familiarity.limits import GAIN_TOLERANCE_DB
+from faster_device.analysis.features.activity import Activity, Mask
+from faster_device.analysis.features.common import Floats, in_decibels, median
+from faster_device.analysis.features.profile import FeatureSettings, Hearing
+from faster_device.analysis.judging.filter_check import judge_windows
+from faster_device.analysis.judging.model import Model
+from faster_device.records.reading import BAND_EDGES_HZ, LOWEST_BAND_LEVEL_DB, Outcome, Verdict
+
+_LEAST_REPORTED_SHARE = 0.02
+_STOPPED_IF_UNFAMILIAR_DB = 10.0
+_CLEARLY_HEARD_DBFS = SILENT_DBFS + 10
+_IF_UNFAMILIAR = (
+    "Check that this is the right machine and the marked spot. If so, inspect the machine."
+)
+_FAULT_MESSAGES = {
+    Outcome.SILENT: "The microphone heard nothing. Check its cable and its gain.",
+    Outcome.CLIPPED: "The sound is clipped. Lower the gain, or move the microphone back.",
+    Outcome.UNFAMILIAR: "The sound comes and goes between silences, as no running machine's does. "
+    "Check the microphone's cable.",
+}
+
+
+def decide(model: Model, hearing: Hearing) -> Verdict:
+    if refusal := unusable(hearing, model.features.window_s):
+        return refusal
+    windows = judge_windows(model, hearing)
+    activity = windows.activity
+    verdict, deviations = windows.verdict(activity.usable, unjudged=len(hearing.faults))
+    if stopped := _stopped(model, activity, verdict):
+        return stopped
+    if (verdict.deviation or 0) > 1:
+        verdict = with_notes(verdict, _IF_UNFAMILIAR)
+    # Where most windows are familiar, the others held something that passed.
+    strange_share = (deviations[activity.running] > 1).mean() if verdict.state else 0
+    verdict = replace(
+        verdict,
+        disturbed_share=round(max(activity.disturbed_share, float(strange_share)), 2),
+        stopped_share=round(activity.stopped_share, 2),
+        band_levels_db=_band_levels_db(model.features, hearing, activity.usable),
+    )
+    return with_notes(verdict, *windows.notes, *_notes(verdict, hearing))
+
+
+def decide_by_window(model: Model, hearing: Hearing) -> list[tuple[float, Verdict]]:
+    if not len(hearing.starts_s):
+        return []
+    windows, verdicts = judge_windows(model, hearing), []
+    for index, start_s in enumerate(hearing.starts_s.tolist()):
+        verdict, _ = windows.verdict(hearing.starts_s == start_s)
+        if not windows.activity.running[index]:
+            verdict = Verdict(Outcome.STOPPED)
+        elif not windows.activity.usable[index]:
+            verdict = with_notes(verdict, "Passing noise disturbed it, so it was left out.")
+        verdicts.append((start_s, _stopped(model, windows.activity, verdict) or verdict))
+    return verdicts
+
+
+def unusable(hearing: Hearing, window_s: float) -> Verdict | None:
+    """The verdict for a recording without a majority of sound windows, else None."""
+    if len(hearing.starts_s) > len(hearing.faults):
+        return None
+    if not hearing.faults:
+        return Verdict(
+            Outcome.TOO_SHORT,
+            message=f"The recording lasts {int(hearing.duration_s * 10) / 10:g} s and one window "
+            f"needs {window_s:g} s. Record for longer, or train with a shorter window.",
+        )
+    fault = Outcome(Counter(hearing.faults).most_common(1)[0][0])
+    if fault is Outcome.SILENT and _comes_and_goes(hearing.ticks_db):
+        fault = Outcome.UNFAMILIAR
+    return fault_verdict(fault)
+
+
+def fault_verdict(fault: Outcome) -> Verdict:
+    return Verdict(fault, message=_FAULT_MESSAGES[fault])
+
+
+def with_notes(verdict: Verdict, *notes: str) -> Verdict:
+    return replace(verdict, message=" ".join(filter(None, [verdict.message, *notes])) or None)
+
+
+def _stopped(model: Model, activity: Activity, verdict: Verdict) -> Verdict | None:
+    if not model.familiarity:
+        return None
+    # An unfamiliar sound stays so if it is loud in bursts, though quiet between them.
+    level_db = activity.running_db if verdict.state else activity.mean_db
+    drop_db = model.familiarity.quietest_dbfs - level_db
+    if drop_db < (GAIN_TOLERANCE_DB if verdict.state else _STOPPED_IF_UNFAMILIAR_DB):
+        return None
+    return Verdict(
+        Outcome.STOPPED,
+        stopped_share=1.0,
+        message=f"The sound is {drop_db:.0f} dB quieter than any that the model has heard. "
+        "If the machine was running, check the microphone and its gain.",
+    )
+
+
+def _comes_and_goes(ticks_db: Floats) -> bool:
+    """Whether sound came back after silence, and went again: then the microphone is not dead."""
+    is_heard = ticks_db[(ticks_db < SILENT_DBFS) | (ticks_db > _CLEARLY_HEARD_DBFS)] > SILENT_DBFS
+    return int(np.count_nonzero(np.diff(is_heard))) > 2
+
+
+def _notes(verdict: Verdict, hearing: Hearing) -> list[str]:
+    total = len(hearing.starts_s) + len(hearing.faults)
+    notes = [
+        f"{count} of {total} windows were {fault} and left out."
+        for fault, count in Counter(hearing.faults).items()
+    ]
+    if (share := verdict.stopped_share or 0) >= _LEAST_REPORTED_SHARE:
+        notes.append(f"The machine was not heard for {share:.0%} of the time, which was left out.")
+    if (share := verdict.disturbed_share or 0) >= _LEAST_REPORTED_SHARE:
+        notes.append(f"Passing noise disturbed {share:.0%} of the recording.")
+    return notes
+
+
+def _band_levels_db(settings: FeatureSettings, hearing: Hearing, used: Mask) -> tuple[int, ...]:
+    """The steady level, shared out over the fixed coarse bands as the features show it."""
+    powers = median(hearing.powers[used])
+    below = np.append(0, np.cumsum(powers)) / max(powers.sum(), np.finfo(float).tiny)
+    shares = np.diff(np.interp([*BAND_EDGES_HZ, np.inf], settings.band_edges_hz, below))
+    shares[-1] += 10 ** (median(hearing.treble_db[used]) / 10) - 1
+    levels_db = in_decibels(shares) + median(hearing.levels_db[used])
+    return tuple(np.rint(levels_db).clip(LOWEST_BAND_LEVEL_DB, 0).astype(int).tolist())

@@ -1,1 +1,0 @@
-"""The routes. They read forms and fill templates, and leave decisions to the modules above."""

@@ -1,0 +1,1 @@
+"""These modules find the sound files in a folder, and when each was recorded."""

@@ -1,0 +1,1 @@
+"""These modules check, read and write a box's settings."""

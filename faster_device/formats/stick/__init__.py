@@ -1,0 +1,1 @@
+"""These modules say what lies where on a USB stick."""

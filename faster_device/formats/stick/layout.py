@@ -1,0 +1,179 @@
+"""Where things lie on the USB stick, and what the box calls its recordings."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Self
+
+from faster_device.errors import SettingsError
+from faster_device.records.reading import SLUG_PATTERN
+
+FOLDER = "faster"
+LABELS = "labels.csv"
+SERVICE_LOG = "service-log.csv"
+READABLE_SOUND = frozenset({".wav", ".flac", ".ogg", ".opus", ".mp3", ".aif", ".aiff"})
+
+_SYSTEM_FOLDERS = {"system volume information", "$recycle.bin", "__macosx", "lost.dir"}
+_SYSTEM_FOLDERS |= {"lost+found", "found.000"}
+_TIME_IN_NAME = "%Y%m%dT%H%M%SZ"
+_RECORDING_NAME = re.compile(r"\d{6,}_([^_]+)_([0-9a-f]{24})(_simulated)?", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Stick:
+    """Each path is the file that is there, in whatever letter case, or else the one to write.
+
+    `Stick(Path(FOLDER))` names the files of a zip.
+    """
+
+    folder: Path
+
+    @classmethod
+    def at(cls, root: Path) -> Self:
+        """The stick mounted at `root`, which may also be its `faster` folder."""
+        if root.name.lower() == FOLDER and not child(root, FOLDER).is_dir():
+            return cls(root)
+        # Windows unpacks a zip into a folder of the zip's name.
+        places = [child(folder, FOLDER) for folder in (root, *entries(root))]
+        return cls(next((place for place in places if place.is_dir()), root / FOLDER))
+
+    def settings(self, device: str) -> Path:
+        return child(self.folder, "settings", f"{device}.toml")
+
+    def all_settings(self) -> dict[str, Path]:
+        """By box id. Notepad adds .txt to a name, and Windows hides that it has."""
+        plain, typed = (
+            _by_id(child(self.folder, "settings"), end) for end in (".toml", ".toml.txt")
+        )
+        if both := plain.keys() & typed.keys():
+            raise SettingsError(
+                f"The stick has both {plain[min(both)]} and {typed[min(both)].name}",
+                "Delete the one that is out of date.",
+                brief="Two for one box",
+            )
+        return plain | typed
+
+    def model(self, machine: str) -> Path:
+        """The model that a person put here for boxes to take."""
+        return child(self.folder, "models", f"{machine}.json")
+
+    def machine_folder(self, machine: str) -> Path:
+        """Every box exports this machine's recordings here."""
+        return child(self.folder, "machines", machine)
+
+    def machine_folders(self) -> dict[str, Path]:
+        return _by_id(child(self.folder, "machines"))
+
+    def labels(self, machine: str) -> Path:
+        return child(self.machine_folder(machine), LABELS)
+
+    def service_log(self, machine: str) -> Path:
+        return child(self.machine_folder(machine), SERVICE_LOG)
+
+    def undone_folder(self) -> Path:
+        """Recordings that an operator undid after they were exported."""
+        return child(self.folder, "undone")
+
+    def problems(self, device: str) -> Path:
+        """What that box last could not transfer, and why."""
+        return child(self.folder, f"problems-{device}.txt")
+
+    def boxes(self) -> list[str]:
+        """The boxes that have exported to this stick."""
+        return list(_by_id(child(self.folder, "boxes")))
+
+    def history(self, device: str) -> Path:
+        return child(self.folder, "boxes", device, "history.csv")
+
+    def requests(self, device: str) -> Path:
+        """One signed request a line, for the dashboard to import."""
+        return child(self.folder, "boxes", device, f"{device}-for-dashboard.txt")
+
+    def servers_records(self, device: str) -> Path:
+        """The server writes here its copy of each record of that box's machines."""
+        return child(self.folder, "records", f"{device}-from-dashboard.txt")
+
+    def box_model(self, device: str, machine: str) -> Path:
+        """A model or baseline that one box offers to the others."""
+        return child(self.folder, "boxes", device, "models", f"{machine}.json")
+
+    def box_models(self, device: str) -> dict[str, Path]:
+        """By machine id."""
+        return _by_id(child(self.folder, "boxes", device, "models"), ".json")
+
+    def backup(self, device: str) -> Path:
+        return child(self.folder, "backups", device)
+
+    def backups(self) -> dict[str, Path]:
+        """By box id."""
+        return _by_id(child(self.folder, "backups"))
+
+
+@dataclass(frozen=True)
+class RecordingName:
+    id: str
+    recorded_at: datetime | None
+    is_simulated: bool
+
+    def file_name(self, counter: int) -> str:
+        when = self.recorded_at and self.recorded_at.astimezone(UTC).strftime(_TIME_IN_NAME)
+        tag = "_simulated" if self.is_simulated else ""
+        return f"{counter:06}_{when or 'undated'}_{self.id}{tag}.wav"
+
+    @classmethod
+    def read(cls, file_name: str) -> Self | None:
+        """None unless a box named the file."""
+        if not (parts := _RECORDING_NAME.search(file_name)):
+            return None
+        recorded_at = None
+        with suppress(ValueError):
+            recorded_at = datetime.strptime(parts[1], _TIME_IN_NAME).replace(tzinfo=UTC)
+        return cls(parts[2].lower(), recorded_at, bool(parts[3]))
+
+
+def has_a_boxs_name(path: Path) -> bool:
+    """Rather than one that a person has added to, as for a trimmed copy."""
+    return bool(_RECORDING_NAME.fullmatch(path.stem))
+
+
+def is_clutter(name: str) -> bool:
+    """What operating systems and office programs leave behind, such as `._a.wav`."""
+    return name.startswith((".", "~$")) or name.lower() in _SYSTEM_FOLDERS
+
+
+def entries(folder: Path) -> list[Path]:
+    """What a person sees in a folder; nothing if there is no such folder."""
+    try:
+        return sorted(path for path in folder.iterdir() if not is_clutter(path.name))
+    except (FileNotFoundError, NotADirectoryError, PermissionError):
+        return []
+
+
+def files_below(folder: Path) -> Iterator[Path]:
+    for path in entries(folder):
+        if path.is_file():
+            yield path
+        elif not path.is_symlink():
+            yield from files_below(path)
+
+
+def child(folder: Path, *names: str) -> Path:
+    """FAT ignores case, and a copy of the stick on another disk should read the same."""
+    for name in names:
+        alike = (path for path in entries(folder) if path.name.lower() == name.lower())
+        folder = folder / name if (folder / name).exists() else next(alike, folder / name)
+    return folder
+
+
+def _by_id(folder: Path, suffix: str = "") -> dict[str, Path]:
+    """The files with this suffix, or without one the subfolders, that are named for an id."""
+    return {
+        id_: path
+        for path in entries(folder)
+        if path.name.lower().endswith(suffix)
+        and path.is_dir() == (not suffix)
+        and re.fullmatch(SLUG_PATTERN, id_ := path.name.lower().removesuffix(suffix))
+    }

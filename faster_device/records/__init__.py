@@ -1,0 +1,1 @@
+"""Records say what happened, and the rules here say what they mean. Nothing here does I/O."""

@@ -1,0 +1,167 @@
+"""An episode is one spell of state 4 or of unfamiliar sound, and raises one alarm.
+
+An episode is harder to end than to open, which keeps alarms from flapping. docs/dashboard.md
+states these rules for users.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from enum import StrEnum
+
+from faster_device.records.reading import STRONG_DEVIATION, State
+from faster_device.records.timeline import PlacedReading, Timeline
+from faster_device.records.types import AlarmKind, Resolution, Work
+
+MACHINE_KINDS = (AlarmKind.SERVICE_NOW, AlarmKind.UNFAMILIAR)
+REPEAT_WITHIN = timedelta(minutes=15)
+
+_CALM_READINGS = 3
+_RECENT_READINGS = 4
+_UNFAMILIAR_AMONG_RECENT = 3
+
+
+class Ending(StrEnum):
+    CLEARED = "cleared"
+    PARTS_REPLACED = "parts_replaced"
+    NOT_REPEATED = "not_repeated"
+    WITHDRAWN = "withdrawn"
+    """An alarm ends so when its episode no longer exists."""
+
+
+@dataclass
+class Episode:
+    kind: AlarmKind
+    readings: list[PlacedReading]
+    """They are its alarming readings, oldest first."""
+    ending: Ending | None = None
+    ended_at: datetime | None = None
+    resolutions: list[Resolution] = field(default_factory=list)
+    """They are those that still hold, oldest first."""
+
+    @property
+    def is_open_alarm(self) -> bool:
+        return not (self.ending or self.resolutions)
+
+    def includes(self, recording_id: str | None, start: datetime, end: datetime) -> bool:
+        """An alarm finds its episode by one recording or, if that was voided, by time."""
+        if self.readings[0].at <= end and start <= self.readings[-1].at:
+            return True
+        return any(each.reading.recording_id == recording_id for each in self.readings)
+
+
+def episodes(timeline: Timeline, *, is_log_complete: bool = True) -> list[Episode]:
+    """The result has the machine's episodes of each kind, oldest first.
+
+    A box cannot know what was logged elsewhere since its last stick, so its SMS assumes the worst:
+    the machine may be back in service, and one calm reading may mean new parts.
+    """
+    outages = timeline.outages if is_log_complete else []
+    calm_needed = _CALM_READINGS if is_log_complete else 1
+    by_cycle: list[list[PlacedReading]] = [[] for _ in timeline.cycles]
+    number = 0
+    for each in timeline.readings:
+        while not timeline.cycles[number].holds(each.at):
+            number += 1
+        if each.reading.verdict.is_judgement and not any(out.holds(each.at) for out in outages):
+            by_cycle[number].append(each)
+    found = []
+    for kind in MACHINE_KINDS:
+        resolutions = [each for each in timeline.resolutions if each.kind is kind]
+        resolutions.sort(key=lambda each: (each.counter, each.id))
+        for cycle, readings in zip(timeline.cycles, by_cycle, strict=True):
+            for episode in _episodes_in_cycle(kind, readings, resolutions, calm_needed):
+                if cycle.end and not episode.ending:
+                    episode.ending, episode.ended_at = Ending.PARTS_REPLACED, cycle.end
+                episode.resolutions = [
+                    each
+                    for each in resolutions
+                    if _is_about(each, episode) and (episode.ending or _holds(each, timeline))
+                ]
+                found.append(episode)
+    return found
+
+
+def _episodes_in_cycle(
+    kind: AlarmKind,
+    readings: Sequence[PlacedReading],
+    resolutions: Sequence[Resolution],
+    calm_needed: int,
+) -> Iterator[Episode]:
+    episode, previous, calm = None, None, 0
+    recent: list[PlacedReading] = []
+    for each in readings:
+        is_alarming = _is_alarming(kind, each)
+        if not (is_alarming or each.is_certain):
+            continue
+        if episode is None:
+            recent = [*recent, each][-_RECENT_READINGS:]
+            if causes := _causes(kind, recent):
+                episode, recent, calm = Episode(kind, causes), [], 0
+        elif is_alarming:
+            episode.readings.append(each)
+            calm = 0
+        else:
+            calm = calm + 1 if _is_calm(episode, each, resolutions) else 0
+            if previous is episode.readings[0] and _contradicts(each, previous):
+                episode.ending = Ending.NOT_REPEATED
+            elif calm == calm_needed:
+                episode.ending = Ending.CLEARED
+            if episode.ending:
+                episode.ended_at = each.at
+                yield episode
+                episode = None
+        previous = each
+    if episode:
+        yield episode
+
+
+def _is_alarming(kind: AlarmKind, placed: PlacedReading) -> bool:
+    state = placed.reading.verdict.state
+    return state is State.SERVICE_NOW if kind is AlarmKind.SERVICE_NOW else state is None
+
+
+def _causes(kind: AlarmKind, recent: Sequence[PlacedReading]) -> list[PlacedReading]:
+    """The result has the readings that open an episode with the newest one, if they do."""
+    alarming = [each for each in recent if each.may_alarm and _is_alarming(kind, each)]
+    if not alarming or alarming[-1] is not recent[-1]:
+        return []
+    if kind is AlarmKind.SERVICE_NOW or len(alarming) >= _UNFAMILIAR_AMONG_RECENT:
+        return alarming
+    strong = [
+        each for each in recent[-2:] if (each.reading.verdict.deviation or 0) >= STRONG_DEVIATION
+    ]
+    return alarming if len(strong) == 2 and strong == alarming else []
+
+
+def _contradicts(repeat: PlacedReading, first: PlacedReading) -> bool:
+    """A repeat that soon finds the machine well shows that a lone state 4 was passing noise."""
+    is_well = repeat.reading.verdict.state in (State.HEALTHY, State.EARLY_WEAR)
+    is_soon = first.reading.recorded_at is not None and repeat.at - first.at <= REPEAT_WITHIN
+    return is_well and is_soon and first.reading.verdict.state is State.SERVICE_NOW
+
+
+def _is_calm(episode: Episode, placed: PlacedReading, resolutions: Sequence[Resolution]) -> bool:
+    state = placed.reading.verdict.state
+    if episode.kind is AlarmKind.UNFAMILIAR or state in (State.HEALTHY, State.EARLY_WEAR):
+        return True
+    # Once staff have dealt with a state 4, state 3 will do, for the real thing may yet come.
+    return state is State.WORN and any(
+        _is_about(each, episode) and placed.at > each.heard_until and not each.rests_on_replacement
+        for each in resolutions
+    )
+
+
+def _is_about(resolution: Resolution, episode: Episode) -> bool:
+    return episode.includes(resolution.recording_id, resolution.heard_from, resolution.heard_until)
+
+
+def _holds(resolution: Resolution, timeline: Timeline) -> bool:
+    """While an episode goes on, a resolution lapses if new parts were wrongly thought to end it."""
+    resolved_at = resolution.received_at or resolution.heard_until
+    return not resolution.rests_on_replacement and not any(
+        entry.work is Work.PARTS_REPLACED
+        and entry.happened_at
+        and entry.happened_at > max(resolved_at, resolution.heard_until)
+        for entry in timeline.void_entries
+    )

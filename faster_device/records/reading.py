@@ -1,0 +1,138 @@
+"""What analysis says of a recording, and what is stored and sent."""
+
+import secrets
+from dataclasses import dataclass
+from datetime import datetime
+from enum import IntEnum, StrEnum
+
+from faster_device.records.times import TimeSource
+
+SLUG_PATTERN = r"^[a-z0-9][a-z0-9_-]{0,31}$"
+SLUG_RULE = "up to 32 lower-case letters, digits, - or _, such as mill-a"
+ID_PATTERN = r"^[0-9a-f]{24}$"
+LONGEST_CONDITION = 32
+STRONG_DEVIATION = 2.0
+"""From here on, an unfamiliar sound calls for a repeat, as a state 4 does."""
+
+BAND_EDGES_HZ = (0.0, 37.5, 75.0, 150.0, 300.0, 600.0, 1200.0, 2400.0)
+"""Where each of a verdict's coarse bands starts. The last runs to the top of the recording."""
+BAND_COLUMNS = tuple(f"db_from_{edge_hz:g}_hz" for edge_hz in BAND_EDGES_HZ)
+LOWEST_BAND_LEVEL_DB = -160
+
+
+class State(IntEnum):
+    HEALTHY = 1
+    EARLY_WEAR = 2
+    WORN = 3
+    SERVICE_NOW = 4
+
+    @property
+    def words(self) -> str:
+        return _words(self.name)
+
+    @property
+    def headline(self) -> str:
+        return f"{self.value} {self.words}"
+
+
+class Outcome(StrEnum):
+    OK = "ok"
+    UNFAMILIAR = "unfamiliar"
+    STOPPED = "stopped"
+    SILENT = "silent"
+    CLIPPED = "clipped"
+    TOO_SHORT = "too_short"
+    ERROR = "error"
+    NO_MODEL = "no_model"
+
+    @property
+    def words(self) -> str:
+        return _words(self.name)
+
+
+VISIT_OUTCOMES = (Outcome.OK, Outcome.UNFAMILIAR, Outcome.STOPPED, Outcome.NO_MODEL)
+"""These count as a machine's round done. The others call for measuring again."""
+
+
+class Mark(StrEnum):
+    """Something that qualifies a reading, shown wherever the reading is."""
+
+    SIMULATED = "simulated"
+    CUT_SHORT = "cut_short"
+    SOUND_GAPS = "sound_gaps"
+    """The microphone's buffer overflowed, so moments of the sound are missing."""
+    UNTRUSTED_MODEL = "untrusted_model"
+    """It did no better than chance, or had no test on recordings shown to be independent."""
+    PROVISIONAL_MODEL = "provisional_model"
+    """A healthy-only model from under ten recordings, or from one day."""
+    UNHEARD_STATES = "unheard_states"
+    """The model has never heard, or was not tested on, some of the four states."""
+
+    @property
+    def words(self) -> str:
+        return _words(self.name)
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """An outcome, with a state only if the outcome is `ok`."""
+
+    outcome: Outcome
+    state: State | None = None
+    condition: str | None = None
+    wear: float | None = None
+    confidence: float | None = None
+    deviation: float | None = None
+    message: str | None = None
+    disturbed_share: float | None = None
+    """Of the time that the machine ran, the share with passing noise."""
+    stopped_share: float | None = None
+    """Of the recording, the share left out because the machine stood still."""
+    band_levels_db: tuple[int, ...] | None = None
+    """The level in each of `BAND_EDGES_HZ`, from `LOWEST_BAND_LEVEL_DB` to 0 dBFS."""
+
+    def __post_init__(self) -> None:
+        if (self.outcome is Outcome.OK) != (self.state is not None):
+            raise ValueError("a verdict has a state exactly when its outcome is ok")
+
+    @property
+    def headline(self) -> str:
+        """The same words on the LCD, the command line and the dashboard."""
+        return self.state.headline if self.state else self.outcome.words
+
+    @property
+    def is_judgement(self) -> bool:
+        """Whether a model said something of the running machine."""
+        return self.outcome in (Outcome.OK, Outcome.UNFAMILIAR)
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A verdict with its origin.
+
+    A recording's first reading shares its id. Analysing it again makes a new id.
+    """
+
+    id: str
+    recording_id: str
+    device: str
+    machine: str
+    counter: int
+    recorded_at: datetime | None
+    model_id: str | None
+    verdict: Verdict
+    marks: frozenset[Mark] = frozenset()
+    time_source: TimeSource | None = None
+    follows: str | None = None
+    """It links to the box's previous recording or entry of this machine: see order.py."""
+    received_at: datetime | None = None
+    """It is when the server got the reading, and so the latest that it can have been recorded."""
+
+
+def new_id() -> str:
+    """96 random bits, in hex because FAT and Windows ignore case in file names."""
+    return secrets.token_hex(12)
+
+
+def _words(name: str) -> str:
+    return name.replace("_", " ").capitalize()

@@ -1,0 +1,98 @@
+"""Strict records, and their faults in plain words."""
+
+import re
+from collections.abc import Mapping
+from difflib import get_close_matches
+from typing import Annotated, Any, get_args
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+
+from faster_device.records.reading import SLUG_PATTERN, SLUG_RULE
+
+_MOST_LISTED = 10
+_LONGEST_KEY = 100
+
+
+def _folder_name(id_: str) -> str:
+    if re.fullmatch(r"aux|con|nul|prn|(com|lpt)\d", id_):
+        raise ValueError(f"cannot be {id_}, which Windows does not allow as a folder's name")
+    return id_
+
+
+Slug = Annotated[str, Field(pattern=SLUG_PATTERN), AfterValidator(_folder_name)]
+
+
+class StrictModel(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+def list_faults(faults: list[str], most: int = _MOST_LISTED) -> str:
+    listed = "; ".join(faults[:most])
+    unlisted = len(faults) - most
+    return f"{listed}; and {unlisted} more" if unlisted > 0 else listed
+
+
+def count_values(text: bytes) -> int:
+    """Roughly, in JSON or TOML. Each faulty one costs pydantic a kilobyte, so count them first."""
+    return sum(map(text.count, b",=[{"))
+
+
+def describe(
+    error: ValidationError, record: type[BaseModel], names: Mapping[str, str] | None = None
+) -> str:
+    """Name each faulty key, in the user's words where `names` has them.
+
+    Values are left out, because one may be a secret.
+    """
+    found = error.errors(include_url=False, include_input=False)
+    parents = {fault["loc"][:depth] for fault in found for depth in range(len(fault["loc"]))}
+    # These two follow from a fault that is listed.
+    faults = [
+        fault
+        for fault in found
+        if fault["type"] != "default_factory_not_called"
+        and not (fault["type"] == "too_short" and fault["loc"] in parents)
+    ]
+    # Suggestions are slow, and only the first few are shown.
+    worded = [_in_words(fault, record, names or {}) for fault in faults[:_MOST_LISTED]]
+    return list_faults(worded + [""] * (len(faults) - len(worded)))
+
+
+def _in_words(fault: Mapping[str, Any], record: type[BaseModel], names: Mapping[str, str]) -> str:
+    parts = (
+        str(part + 1) if isinstance(part, int) else names.get(part, part) for part in fault["loc"]
+    )
+    key, context = ".".join(parts)[:_LONGEST_KEY], fault.get("ctx", {})
+    if fault["type"] == "extra_forbidden":
+        return f"unknown key {key}{_suggestion(key, record)}"
+    if fault["type"] == "missing":
+        return f"{key} is missing"
+    if fault["type"] == "too_long":
+        return f"{key} should have at most {context['max_length']:,} entries"
+    if context.get("pattern") == SLUG_PATTERN:
+        return f"{key} should be {SLUG_RULE}"
+    problem = fault["msg"].removeprefix("Value error, ").removeprefix("Input ")
+    return f"{key} {problem.removeprefix('String ')}".strip()
+
+
+def _suggestion(key: str, record: type[BaseModel]) -> str:
+    known = _keys(record)
+    name = key.rpartition(".")[2].lower()
+    # A key typed below the wrong [section] is as common as a misspelt one.
+    misplaced = [candidate for candidate in known if candidate.rpartition(".")[2] == name]
+    unfinished = [candidate for candidate in known if candidate.startswith(f"{key.lower()}_")]
+    matches = misplaced or unfinished or get_close_matches(key.lower(), known, n=1)
+    if not matches:
+        return ""
+    where = ", above the first [section]" if misplaced and "." not in matches[0] else ""
+    return f" (did you mean {matches[0]}{where if '.' in key else ''}?)"
+
+
+def _keys(annotation: Any, prefix: str = "") -> list[str]:
+    if not (isinstance(annotation, type) and issubclass(annotation, BaseModel)):
+        return [key for inner in get_args(annotation) for key in _keys(inner, prefix)]
+    return [
+        key
+        for name, field in annotation.model_fields.items()
+        for key in (prefix + name, *_keys(field.annotation, f"{prefix}{name}."))
+    ]

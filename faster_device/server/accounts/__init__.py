@@ -1,0 +1,1 @@
+"""These modules decide who may use the server, and for what."""

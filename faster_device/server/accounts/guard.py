@@ -1,0 +1,83 @@
+"""Who may use each route. A route that says nothing is for admins only."""
+
+from collections.abc import Callable
+from typing import TypeVar
+from urllib.parse import quote
+
+from flask import Flask, abort, current_app, g, redirect, request, session, url_for
+from flask.typing import ResponseReturnValue
+
+from faster_device.server.accounts.users import SESSION_LIFE, Role
+from faster_device.server.layout import common
+from faster_device.server.parts import Server
+from faster_device.web.site import protect_forms
+
+LARGEST_UPLOAD_BYTES = 32_000_000
+
+_LARGEST_STRANGERS_BODY_BYTES = 16_384
+_CATCH_UP_BUDGET_S = 1.0
+_OPEN_ENDPOINTS = {"health", "static", "web.static", "web.plotly_script"}
+
+_View = TypeVar("_View", bound=Callable[..., object])
+
+
+def needs(role: Role | None) -> Callable[[_View], _View]:
+    """None is for a route that is open, or that checks a credential of its own."""
+
+    def mark(view: _View) -> _View:
+        view.role = role  # type: ignore[attr-defined]
+        return view
+
+    return mark
+
+
+def install(app: Flask, dashboard: Server) -> None:
+    app.config.update(
+        MAX_CONTENT_LENGTH=LARGEST_UPLOAD_BYTES,
+        MAX_FORM_MEMORY_SIZE=LARGEST_UPLOAD_BYTES // 8,
+        PERMANENT_SESSION_LIFETIME=SESSION_LIFE,
+        SESSION_REFRESH_EACH_REQUEST=False,
+        SESSION_COOKIE_SECURE=dashboard.is_https,
+    )
+    app.before_request(_admit)  # First, so that the CSRF check reads no stranger's large body.
+    protect_forms(app, dashboard.plant.session_key, "faster_dashboard")
+
+
+def sign_in(name: str) -> ResponseReturnValue:
+    wanted = session.get("wanted") or url_for("fleet.machines")
+    session.clear()
+    session["pass"], session.permanent = common.server().accounts.start_session(name), True
+    return redirect(wanted)
+
+
+def catch_up() -> None:
+    machine = (request.view_args or {}).get("machine")
+    budget_s = _CATCH_UP_BUDGET_S / 10 if machine else _CATCH_UP_BUDGET_S  # Its own comes first.
+    g.machines_waiting = common.server().watch.catch_up(budget_s, machine)
+
+
+def _admit() -> ResponseReturnValue | None:
+    if request.endpoint in _OPEN_ENDPOINTS:
+        return None
+    dashboard = common.server()
+    if dashboard.is_https and not request.is_secure:
+        return redirect(f"{dashboard.public_url}{quote(request.path)}")
+    g.user = dashboard.accounts.user_of_session(session["pass"]) if "pass" in session else None
+    if not g.user:
+        request.max_content_length = _LARGEST_STRANGERS_BODY_BYTES
+    if request.endpoint is None:
+        return None
+    if role := getattr(current_app.view_functions[request.endpoint], "role", Role.ADMIN):
+        if not g.user:
+            if request.method == "GET":
+                session["wanted"] = request.script_root + quote(request.path[:200])
+            return redirect(url_for("access.login"))
+        if not g.user.role.includes(role):
+            abort(403, f"That needs the role {role}, and yours is {g.user.role}.")
+    # PostgreSQL cannot store the character, and no person types it.
+    fields = (*request.args.listvalues(), *request.form.listvalues())
+    if "\0" in request.path or any("\0" in value for values in fields for value in values):
+        abort(400, "The request holds a NUL character.")
+    if role:
+        catch_up()
+    return None

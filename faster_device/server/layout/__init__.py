@@ -1,0 +1,1 @@
+"""These modules hold what all of the server's pages share."""

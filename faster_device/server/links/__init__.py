@@ -1,0 +1,1 @@
+"""These modules connect the server to boxes and to other programs."""

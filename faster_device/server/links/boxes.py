@@ -1,0 +1,111 @@
+"""Each box's key, and what it last said of its health."""
+
+import re
+from dataclasses import dataclass, fields, replace
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import Column, Connection, Row, Select, bindparam, insert, select, update
+
+from faster_device.errors import FasterError
+from faster_device.formats.rows import read_time
+from faster_device.formats.wire import protocol
+from faster_device.formats.wire.messages import Fault, Heartbeat
+from faster_device.records.reading import SLUG_PATTERN, SLUG_RULE
+from faster_device.server.alarms.episodes import FAULT_FREE_S
+from faster_device.server.store import audit
+from faster_device.server.store.audit import Actor
+from faster_device.server.store.tables import devices, heartbeats
+
+FAULT_WORDS = {
+    Fault.MICROPHONE: "The microphone is missing or silent",
+    Fault.DISPLAY: "The display does not answer",
+    Fault.BUTTON: "A button is stuck",
+    Fault.MODEM: "The modem is failing",
+    Fault.UNDER_VOLTAGE: "The power supply is too weak",
+    Fault.CARD_NEARLY_FULL: "The card is nearly full",
+    Fault.STORE_SET_ASIDE: "The store was damaged and has been set aside",
+    Fault.MODEL: "A model cannot be used",
+    Fault.SETTINGS: "The settings cannot be used",
+}
+
+
+def _newest(column: Column[Any], box: Column[str] | str) -> Select[Any]:
+    order = heartbeats.c.received_at_s.desc(), heartbeats.c.arrival.desc()
+    return select(column).where(heartbeats.c.device == box).order_by(*order).limit(1)
+
+
+_NEWEST = select(
+    _newest(heartbeats.c.arrival, devices.c.id).correlate(devices).scalar_subquery()
+).select_from(devices)
+KEY = select(devices.c.key).where(devices.c.id == bindparam("id"))
+
+
+@dataclass(frozen=True)
+class KnownBox:
+    id: str
+    has_key: bool
+    heard_at: datetime | None
+    health: Heartbeat | None
+
+
+def key_of(connection: Connection, box: str) -> str | None:
+    """None for an unknown box and for a revoked one."""
+    key: str | None = connection.scalar(KEY, {"id": box})
+    return key
+
+
+def is_known(connection: Connection, box: str) -> bool:
+    return connection.execute(KEY, {"id": box}).first() is not None
+
+
+def issue_key(connection: Connection, box: str, by: Actor) -> str:
+    """Register a box, or stop its old key working."""
+    if not re.fullmatch(SLUG_PATTERN, box):
+        raise FasterError(f"{box!r} is not a device id", f"Use {SLUG_RULE}.")
+    key = protocol.new_key()
+    if not connection.execute(update(devices).where(devices.c.id == box).values(key=key)).rowcount:
+        connection.execute(insert(devices).values(id=box, key=key))
+    audit.record(connection, by, f"Issued a new key for the box {box}")
+    return key
+
+
+def revoke_key(connection: Connection, box: str, by: Actor, reason: str) -> None:
+    keyed = update(devices).where(devices.c.id == box, devices.c.key.is_not(None))
+    if connection.execute(keyed.values(key=None)).rowcount:
+        audit.record(connection, by, f"Revoked the key of the box {box}", reason)
+        audit.note_change(connection)
+
+
+def all_boxes(connection: Connection) -> list[KnownBox]:
+    rows = connection.execute(select(heartbeats).where(heartbeats.c.arrival.in_(_NEWEST)))
+    health = {row.device: _heartbeat(row) for row in rows}
+    return [
+        KnownBox(row.id, row.key is not None, read_time(row.heard_at_s), health.get(row.id))
+        for row in connection.execute(select(devices).order_by(devices.c.id))
+    ]
+
+
+def lasting_faults(connection: Connection) -> set[tuple[str, Fault]]:
+    """Each box's faults in the hours before its newest heartbeat."""
+    newest = heartbeats.alias()
+    is_recent = (heartbeats.c.device == newest.c.device) & (
+        heartbeats.c.received_at_s > newest.c.received_at_s - FAULT_FREE_S
+    )
+    query = select(heartbeats.c.device, heartbeats.c.faults).join(newest, is_recent)
+    rows = connection.execute(query.where(newest.c.arrival.in_(_NEWEST), heartbeats.c.faults != ""))
+    return {(box, fault) for box, faults in rows for fault in _faults(faults)}
+
+
+def schedule_s(connection: Connection, box: str) -> int | None:
+    every_s: int | None = connection.scalar(_newest(heartbeats.c.schedule_s, box))
+    return every_s
+
+
+def _heartbeat(row: Row[Any]) -> Heartbeat:
+    values = {field.name: row._mapping[field.name] for field in fields(Heartbeat)}
+    return replace(Heartbeat(**values), faults=_faults(row.faults))
+
+
+def _faults(text: str) -> frozenset[Fault]:
+    return frozenset(map(Fault, text.split()))

@@ -1,0 +1,63 @@
+"""Records as flat fields, the same in CSV exports and in the JSON API."""
+
+from dataclasses import asdict, fields
+from datetime import datetime
+from typing import Any
+
+from faster_device.server.alarms.alarms import Alarm
+from faster_device.server.machines.status import MachineStatus
+from faster_device.server.machines.summary import Due
+from faster_device.server.store.history import StoredReading
+from faster_device.server.store.service_log import StoredEntry
+
+Facts = dict[str, Any]
+
+_VERDICT = ("outcome", "state", "condition", "wear", "confidence", "deviation")
+_VERDICT_DETAIL = ("disturbed_share", "stopped_share", "band_levels_db")
+
+READING_FIELDS = (
+    *("id", "recording_id", "machine", "sent_machine", "standing", "device", "recorded_at"),
+    *("received_at", "model_id", "marks", *_VERDICT, *_VERDICT_DETAIL),
+)
+ALARM_FIELDS = tuple(field.name for field in fields(Alarm))
+MACHINE_FIELDS = (
+    *("id", "name", "asset_tag", "site", "time_zone", "interval_h", "headline", "advice"),
+    *("is_stale", "last_reading_at", "marks", *_VERDICT, "serviced_at", "out_of_service_since"),
+    *("due_earliest", "due_likely", "due_latest", "forecast_withheld"),
+)
+
+
+def of_reading(held: StoredReading) -> Facts:
+    """A moved reading keeps the verdict that it was sent with; `sent_machine` says whose it is."""
+    sent = held.sent
+    facts = vars(sent) | vars(sent.verdict) | vars(held)
+    facts |= {"sent_machine": sent.machine, "marks": sorted(sent.marks)}
+    return {name: facts[name] for name in READING_FIELDS}
+
+
+def of_alarm(alarm: Alarm) -> Facts:
+    return asdict(alarm)
+
+
+def of_entry(logged: StoredEntry) -> Facts:
+    return asdict(logged.entry) | {"logged_by": logged.who, "is_void": logged.is_void}
+
+
+def of_machine(status: MachineStatus) -> Facts:
+    newest, forecast = status.summary.newest, status.summary.forecast
+    facts = vars(status) | vars(status.summary) | dict(status.machine)
+    if newest:
+        facts |= vars(newest.verdict)
+        facts |= {"last_reading_at": newest.recorded_at, "marks": sorted(newest.marks)}
+    if not isinstance(forecast, Due):
+        facts["forecast_withheld"] = forecast.name.lower()
+    elif status.days_to_service:
+        facts |= {f"due_{name}": value for name, value in vars(forecast).items()}
+    return {name: facts.get(name) for name in MACHINE_FIELDS}
+
+
+def for_json(facts: Facts) -> Facts:
+    return {
+        name: value.isoformat(timespec="seconds") if isinstance(value, datetime) else value
+        for name, value in facts.items()
+    }

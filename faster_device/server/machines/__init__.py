@@ -1,0 +1,1 @@
+"""These modules keep the machine list, and show how each machine is doing."""

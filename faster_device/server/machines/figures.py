@@ -1,0 +1,218 @@
+"""A machine's charts, as plain data for web/static/charts.js."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta, tzinfo
+from functools import cache, partial
+from html import escape
+from itertools import pairwise
+from statistics import median
+from typing import Any
+
+from faster_device.records.cycles import cycles, outages
+from faster_device.records.reading import BAND_EDGES_HZ, Mark, Outcome, Reading, State
+from faster_device.records.types import ServiceEntry, Work
+from faster_device.server.machines.forecast import SERVICE_WEAR
+from faster_device.server.machines.summary import Due
+from faster_device.web.charts import (
+    GREY,
+    NO_STATE,
+    STATE_AXIS,
+    STATE_COLOURS,
+    Figure,
+    colour_of,
+    shaded,
+    time_on_axis,
+    upright,
+)
+
+_INK, _GRID, _BLUE, _PURPLE = "#17212b", "#e9ecf0", "#14539a", "#6a3fb0"
+_BAND_CHANGE_SHOWN_DB = 10
+_AXIS = {"automargin": True, "zeroline": False, "gridcolor": _GRID, "ticks": ""}
+_TIME_AXIS = {
+    "type": "date",
+    "tickangle": 0,
+    # With the year beside them, months overlap on a phone.
+    "tickformatstops": [{"dtickrange": ["M1", "M6"], "value": "%b\n%Y"}],
+    **_AXIS,
+}
+_HOVER = "%{text}<br>%{x|%d %b %Y %H:%M}<extra></extra>"
+
+
+class Timeline:
+    """Charts on one time axis. `readings` are dated, and oldest first."""
+
+    def __init__(
+        self,
+        readings: Sequence[Reading],
+        entries: Sequence[ServiceEntry],
+        due: Due | None,
+        now: datetime,
+        zone: tzinfo,
+    ) -> None:
+        self._timed = [(each.recorded_at, each) for each in readings if each.recorded_at]
+        self._outages, self._due, self._now = outages(entries), due, now
+        self._x = cache(partial(time_on_axis, zone=zone))
+        self._descriptions = [_describe(each) for _, each in self._timed]
+        self._colours = [_colour(each) for _, each in self._timed]
+        self._symbols = [_symbol(each) for _, each in self._timed]
+        self._start = self._timed[0][0]
+        judged = [(at, each.model_id) for at, each in self._timed if each.model_id]
+        self._new_models = [at for (_, old), (at, new) in pairwise(judged) if new != old]
+        self._services = [cycle.start for cycle in cycles(entries) if cycle.start]
+        self._microphones = [
+            each.happened_at
+            for each in entries
+            if each.work is Work.NEW_MICROPHONE and each.happened_at
+        ]
+
+    def key(self) -> dict[str, str]:
+        """The words for each kind of mark that the charts have, by its style."""
+        marks = {
+            ("service", "Parts replaced"): self._services,
+            ("model", "New model"): self._new_models,
+            ("microphone", "New microphone"): self._microphones,
+            ("idle", "Out of service"): [out.end or self._now for out in self._outages],
+            ("fan", "Forecast"): [self._due.latest] if self._due else [],
+        }
+        return dict(mark for mark, times in marks.items() if times and max(times) >= self._start)
+
+    def wear(self) -> Figure:
+        """The paper's Figure 11, unrounded. A reading with no state has a row of its own."""
+        values = [each.verdict.wear or each.verdict.state for _, each in self._timed]
+        points = self._points([value or NO_STATE for value in values])
+        figure = self._figure(
+            [self._line(values), points, *self._forecast(values)],
+            STATE_AXIS,
+            self._due.latest if self._due else None,
+        )
+        figure["layout"]["shapes"].append(_limit(SERVICE_WEAR, STATE_COLOURS[State.SERVICE_NOW]))
+        return figure
+
+    def deviation(self) -> Figure | None:
+        values = [each.verdict.deviation for _, each in self._timed]
+        if not any(values):
+            return None
+        axis = {"range": [0, 1.15 * max(1.1, *filter(None, values))], "tickformat": ".1f"}
+        figure = self._figure([self._line(values), self._points(values, size=5)], axis)
+        figure["layout"]["shapes"].append(_limit(1, _PURPLE))
+        return figure
+
+    def bands(self) -> Figure | None:
+        """Each band's change from when the machine was healthy, or else from the first readings."""
+        heard = [
+            (at, each.verdict.band_levels_db, each.verdict.state)
+            for at, each in self._timed
+            if each.verdict.band_levels_db
+            and each.verdict.outcome in (Outcome.OK, Outcome.UNFAMILIAR, Outcome.NO_MODEL)
+        ]
+        if not heard:
+            return None
+        healthy = [each for each in heard if each[2] is State.HEALTHY] or heard[:5]
+        usual_db = [median(band) for band in zip(*(each[1] for each in healthy), strict=True)]
+        rows = list(zip(*(each[1] for each in heard), strict=True))
+        names = [f"{low:.0f}\N{EN DASH}{high:.0f} Hz" for low, high in pairwise(BAND_EDGES_HZ)]
+        heatmap = {
+            "type": "heatmap",
+            "x": [self._x(each[0]) for each in heard],
+            "y": [*names, f"over {BAND_EDGES_HZ[-1]:.0f} Hz"],
+            "z": [[db - usual for db in row] for row, usual in zip(rows, usual_db, strict=True)],
+            "customdata": rows,
+            "zmin": -_BAND_CHANGE_SHOWN_DB,
+            "zmax": _BAND_CHANGE_SHOWN_DB,
+            "colorscale": [[0, "#2166ac"], [0.5, "#f7f7f7"], [1, "#b2182b"]],
+            "showscale": False,
+            "ygap": 1,
+            "hovertemplate": "%{y}: %{z:+.0f} dB, at %{customdata} dBFS<br>%{x}<extra></extra>",
+        }
+        return self._figure([heatmap], {"type": "category", "showgrid": False})
+
+    def _line(self, values: Sequence[float | None]) -> dict[str, Any]:
+        """It breaks at each service and each change of model."""
+        gaps = [(at, 0, None) for at in (*self._services, *self._new_models) if at > self._start]
+        known = [
+            (at, 1, y) for (at, _), y in zip(self._timed, values, strict=True) if y is not None
+        ]
+        steps = sorted([*gaps, *known], key=lambda step: step[:2])
+        return {
+            "x": [self._x(at) for at, _, _ in steps],
+            "y": [value for _, _, value in steps],
+            "mode": "lines",
+            "line": {"color": "#b6bdc6", "width": 1.5},
+            "hoverinfo": "skip",
+        }
+
+    def _points(self, values: Sequence[float | None], size: int = 7) -> dict[str, Any]:
+        return {
+            "x": [self._x(at) for at, _ in self._timed],
+            "y": values,
+            "mode": "markers",
+            "marker": {"size": size, "color": self._colours, "symbol": self._symbols},
+            "text": self._descriptions,
+            "hovertemplate": _HOVER,
+        }
+
+    def _forecast(self, values: Sequence[float | None]) -> list[dict[str, Any]]:
+        if not (due := self._due) or not any(values):
+            return []
+        at, wear = [(at, y) for (at, _), y in zip(self._timed, values, strict=True) if y][-1]
+        fan = {
+            "x": [self._x(when) for when in (at, due.earliest, due.latest, at)],
+            "y": [wear, SERVICE_WEAR, SERVICE_WEAR, wear],
+            "mode": "lines",
+            "line": {"width": 1, "color": "#8fb3dd"},
+            "fill": "toself",
+            "fillcolor": "rgba(20, 83, 154, 0.14)",
+            "name": "Forecast",
+            "hoverinfo": "name",
+        }
+        return [fan]
+
+    def _figure(
+        self, data: list[dict[str, Any]], axis: dict[str, Any], until: datetime | None = None
+    ) -> Figure:
+        marks = [
+            *((at, _BLUE, "solid") for at in self._services),
+            *((at, _INK, "dash") for at in self._new_models),
+            *((at, GREY, "dot") for at in self._microphones),
+        ]
+        shapes = [
+            upright(self._x(at), {"color": colour, "dash": dash, "width": 1.5})
+            for at, colour, dash in marks
+        ]
+        shapes += [
+            shaded(self._x(out.start or self._start), self._x(out.end or self._now))
+            for out in self._outages
+        ]
+        end = max(until or self._now, self._now)
+        margin = max((end - self._start) / 50, timedelta(minutes=30))
+        times = [self._x(self._start - margin), self._x(end + margin)]
+        layout = {
+            "showlegend": False,
+            "dragmode": False,  # A finger on a chart must still scroll the page.
+            "margin": {"l": 4, "r": 4, "t": 4, "b": 4},
+            "font": {"family": "system-ui, sans-serif", "size": 11, "color": "#566270"},
+            "xaxis": {"range": times, **_TIME_AXIS},
+            "yaxis": {"ticklabelstandoff": 4, **_AXIS, **axis},
+            "shapes": shapes,
+        }
+        return {"data": data, "layout": layout}
+
+
+def _limit(level: float, colour: str) -> dict[str, Any]:
+    across = {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "y0": level, "y1": level}
+    return across | {"line": {"color": colour, "width": 1, "dash": "dot"}}
+
+
+def _colour(reading: Reading) -> str:
+    verdict = reading.verdict
+    return _PURPLE if verdict.outcome is Outcome.UNFAMILIAR else colour_of(verdict.state)
+
+
+def _symbol(reading: Reading) -> str:
+    return "circle-open" if Mark.CUT_SHORT in reading.marks else "circle"
+
+
+def _describe(reading: Reading) -> str:
+    verdict = reading.verdict
+    facts = [verdict.headline, verdict.condition, *(mark.words for mark in sorted(reading.marks))]
+    return escape(", ".join(filter(None, facts)))  # Plotly renders tags.

@@ -1,0 +1,142 @@
+"""How a machine looks at this moment, and how urgent it is. Pure.
+
+Only a fresh, whole, dated reading of state 1 or 2 lets a machine look fine.
+"""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from enum import IntEnum, StrEnum
+from math import ceil, floor
+
+from faster_device.records.machine_list import Machine
+from faster_device.records.reading import Mark, Outcome, Reading, State
+from faster_device.records.types import AlarmKind
+from faster_device.server.machines.rounds import with_grace
+from faster_device.server.machines.summary import Due, Summary
+
+_DAY = timedelta(days=1)
+_STALE_WITHOUT_INTERVAL = timedelta(days=14)
+_DUE_SOON = timedelta(days=14)
+
+
+class Urgency(IntEnum):
+    OUT_OF_SERVICE = 0
+    HEALTHY = 1
+    EARLY_WEAR = 2
+    UNKNOWN = 3
+    WORN = 4
+    UNFAMILIAR = 5
+    SERVICE_NOW = 6
+
+
+class Advice(StrEnum):
+    SERVICE_NOW = "service_now"
+    PLAN_SERVICE = "plan_service"
+    CHECK = "check"
+    NO_ACTION = "no_action"
+
+
+_URGENCY_OF_STATE = {state: Urgency[state.name] for state in State}
+
+
+@dataclass(frozen=True)
+class MachineStatus:
+    machine: Machine
+    summary: Summary
+    headline: str
+    look: str
+    """The state whose colour the headline takes, `unfamiliar`, or `none`."""
+    urgency: Urgency
+    is_stale: bool
+    days_to_service: tuple[int, int] | None
+    advice: Advice
+    alarms: Collection[AlarmKind]
+
+    @property
+    def worst_first(self) -> tuple[int, bool, float, str]:
+        due, trend = self.summary.forecast, self.summary.trend
+        if isinstance(due, Due):
+            return -self.urgency, False, due.likely.timestamp(), self.machine.id
+        return -self.urgency, True, -(trend[-1] if trend else 0), self.machine.id
+
+
+def status(
+    machine: Machine, summary: Summary, alarms: Collection[AlarmKind], now: datetime
+) -> MachineStatus:
+    """`alarms` are those that nobody has resolved and whose episode goes on."""
+    newest = summary.newest
+    is_stale = bool(
+        newest and newest.recorded_at and now - newest.recorded_at > _fresh_for(machine, summary)
+    )
+    known = [summary.later_undated, summary.last_judged]
+    urgencies = [_urgency(reading) for reading in known if reading]
+    urgencies += [Urgency[kind.name] for kind in alarms]
+    look = "none"
+    if summary.out_of_service_since:
+        headline, urgencies, is_stale = "Out of service", [Urgency.OUT_OF_SERVICE], False
+        if _is_running_since(summary.out_of_service_since, newest):
+            headline, urgencies = "Out of service, but running", [Urgency.UNKNOWN]
+    elif newest is None:
+        headline, urgencies = "No readings", [Urgency.UNKNOWN]
+    elif summary.is_unread_since_service:
+        headline = "Serviced, not measured"
+        urgencies.append(Urgency.UNKNOWN)
+    else:
+        headline, own = newest.verdict.headline, _urgency(newest)
+        doubt = _doubt(newest, is_stale=is_stale)
+        if doubt and own < Urgency.UNKNOWN:
+            headline, own = doubt, Urgency.UNKNOWN
+        urgencies.append(own)
+        if own is not Urgency.UNKNOWN and not own < Urgency.UNKNOWN < max(urgencies):
+            look = str(newest.verdict.state or "unfamiliar")
+    urgency, due = max(urgencies), summary.forecast
+    days = None
+    if isinstance(due, Due) and not summary.out_of_service_since and urgency < Urgency.SERVICE_NOW:
+        days = max(0, floor((due.earliest - now) / _DAY)), max(0, ceil((due.latest - now) / _DAY))
+    advice = _advice(urgency, is_due_soon=bool(days and days[0] * _DAY <= _DUE_SOON))
+    return MachineStatus(machine, summary, headline, look, urgency, is_stale, days, advice, alarms)
+
+
+def is_overdue(machine: Machine, summary: Summary, now: datetime) -> bool:
+    if not machine.interval_h or summary.out_of_service_since:
+        return False
+    return now - summary.visited_at > with_grace(timedelta(hours=machine.interval_h))
+
+
+def _is_running_since(when: datetime, newest: Reading | None) -> bool:
+    """If nobody logs a machine's return to service, its alarms stay off for good."""
+    return bool(
+        newest and newest.verdict.state and newest.recorded_at and newest.recorded_at > when
+    )
+
+
+def _fresh_for(machine: Machine, summary: Summary) -> timedelta:
+    if machine.interval_h:
+        return with_grace(timedelta(hours=machine.interval_h))
+    if summary.schedule_s:
+        return with_grace(timedelta(seconds=2 * summary.schedule_s))
+    return _STALE_WITHOUT_INTERVAL
+
+
+def _doubt(reading: Reading, *, is_stale: bool) -> str | None:
+    if is_stale:
+        return "Stale"
+    if reading.recorded_at is None:
+        return "Time unknown"
+    return "Unconfirmed" if reading.marks & {Mark.CUT_SHORT, Mark.UNTRUSTED_MODEL} else None
+
+
+def _urgency(reading: Reading) -> Urgency:
+    verdict = reading.verdict
+    if verdict.state:
+        return _URGENCY_OF_STATE[verdict.state]
+    return Urgency.UNFAMILIAR if verdict.outcome is Outcome.UNFAMILIAR else Urgency.UNKNOWN
+
+
+def _advice(urgency: Urgency, *, is_due_soon: bool) -> Advice:
+    if urgency is Urgency.SERVICE_NOW:
+        return Advice.SERVICE_NOW
+    if urgency in (Urgency.UNFAMILIAR, Urgency.UNKNOWN):
+        return Advice.CHECK
+    return Advice.PLAN_SERVICE if urgency is Urgency.WORN or is_due_soon else Advice.NO_ACTION

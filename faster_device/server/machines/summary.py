@@ -1,0 +1,198 @@
+"""What the fleet page needs of a machine, worked out when its history changes, not when asked."""
+
+from bisect import bisect_right
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass
+from datetime import UTC, datetime, timedelta
+from functools import lru_cache
+from itertools import takewhile
+from typing import Any
+
+from pydantic import TypeAdapter
+from sqlalchemy import Connection, Row, case, delete, func, insert, select
+
+from faster_device.formats.rows import write_time
+from faster_device.records.cycles import Cycle, Period, time_in_service
+from faster_device.records.machine_list import MOST_MACHINES
+from faster_device.records.reading import Mark, Outcome, Reading, State
+from faster_device.records.types import AlarmKind
+from faster_device.server.alarms import alarms
+from faster_device.server.alarms.episodes import REPEAT_WITHIN
+from faster_device.server.links import boxes
+from faster_device.server.machines.forecast import Trend, Withheld, forecast, life_days
+from faster_device.server.store import history
+from faster_device.server.store.history import IS_JUDGED, IS_VISIT, IS_WHOLE, STANDS
+from faster_device.server.store.tables import readings, summaries
+
+_DAY = timedelta(days=1)
+_EARLIER_CYCLES = 4
+_TREND_POINTS = 20
+_STRETCH_S = 6 * 3600  # Readings this close share their errors, so they count as one.
+
+
+@dataclass(frozen=True)
+class Due:
+    """When the machine reaches state 4, if it keeps running. Four times in five it is in range."""
+
+    earliest: datetime
+    likely: datetime
+    latest: datetime
+    earlier_cycles: int
+
+
+@dataclass(frozen=True)
+class Summary:
+    listed_at: datetime
+    visited_at: datetime
+    """The last round done, or failing that the start of the wait for one."""
+    newest: Reading | None = None
+    later_undated: Reading | None = None
+    """One that arrived afterwards with no time. It may be newer, but displaces nothing."""
+    last_judged: Reading | None = None
+    """This cycle's last whole reading with a verdict, so that a loose cable hides no wear."""
+    serviced_at: datetime | None = None
+    is_unread_since_service: bool = False
+    out_of_service_since: datetime | None = None
+    schedule_s: int | None = None
+    trend: tuple[float, ...] = ()
+    forecast: Due | Withheld = Withheld.TOO_FEW
+
+
+_ADAPTER = TypeAdapter(Summary)
+
+
+def all_summaries(connection: Connection) -> dict[str, Summary]:
+    return {machine: _parsed(text) for machine, text in connection.execute(select(summaries))}
+
+
+def summary_of(connection: Connection, machine: str, now: datetime) -> Summary:
+    text = connection.scalar(select(summaries.c.summary).where(summaries.c.machine == machine))
+    return _parsed(text) if text else Summary(now, now)
+
+
+@lru_cache(MOST_MACHINES)
+def _parsed(text: str) -> Summary:
+    return _ADAPTER.validate_json(text)
+
+
+def refresh(
+    connection: Connection,
+    machine: str,
+    cycles: Sequence[Cycle],
+    outages: Sequence[Period],
+    now: datetime,
+) -> None:
+    listed_at, serviced_at = summary_of(connection, machine, now).listed_at, cycles[-1].start
+    dated = history.first(connection, history.dated(machine, STANDS))
+    undated = history.first(connection, history.undated(machine, STANDS))
+    newest = dated or undated
+    if not (dated and undated and undated.at >= dated.at and cycles[-1].holds(undated.at)):
+        undated = None
+    is_unread = bool(newest and not cycles[-1].holds(newest.at))
+
+    def last(*conditions: Any) -> history.StoredReading | None:
+        query = (history.dated if dated else history.undated)(machine, *conditions)
+        return history.first(connection, query)
+
+    in_service = history.outside(outages, history.AT_S)
+    judged = last(IS_JUDGED, IS_WHOLE, *in_service)
+    if judged and not cycles[-1].holds(judged.at):
+        judged = None
+    visits = [last(IS_VISIT)]
+    if undated:
+        visits.append(history.first(connection, history.undated(machine, IS_VISIT)))
+    waits_from = [visit.at for visit in visits if visit] or [listed_at]
+    waits_from += [outage.end for outage in outages if outage.end]
+    trend, due = _foresee(connection, machine, cycles[-1 - _EARLIER_CYCLES :], outages)
+    summary = Summary(
+        listed_at,
+        max(waits_from),
+        newest.reading if newest else None,
+        undated.reading if undated else None,
+        judged.reading if judged else None,
+        serviced_at,
+        is_unread,
+        outages[-1].start if outages and outages[-1].end is None else None,
+        boxes.schedule_s(connection, newest.sent.device) if newest else None,
+        trend,
+        _objection(judged or (None if is_unread else newest)) or due,
+    )
+    connection.execute(delete(summaries).where(summaries.c.machine == machine))
+    text = _ADAPTER.dump_json(summary, exclude_defaults=True).decode()
+    connection.execute(insert(summaries), {"machine": machine, "summary": text})
+
+
+def _objection(last: history.StoredReading | None) -> Withheld | None:
+    if last is None:
+        return None
+    verdict = last.reading.verdict
+    if verdict.outcome is Outcome.UNFAMILIAR:
+        return Withheld.UNFAMILIAR
+    if verdict.outcome in (Outcome.OK, Outcome.NO_MODEL) and verdict.wear is None:
+        return Withheld.NO_WEAR
+    return Withheld.UNTRUSTED if Mark.UNTRUSTED_MODEL in last.sent.marks else None
+
+
+def _foresee(
+    connection: Connection, machine: str, cycles: Sequence[Cycle], outages: Sequence[Period]
+) -> tuple[tuple[float, ...], Due | Withheld]:
+    """The present trend's last points, and the forecast. A trend has one cycle and one model."""
+    *earlier, present = _stretches(connection, machine, cycles, outages)
+    points = list(takewhile(lambda row: row.model_id == present[-1].model_id, present[::-1]))[::-1]
+    if not points:
+        return (), Withheld.TOO_FEW
+
+    def trend(cycle: Cycle, rows: Sequence[Row[Any]]) -> Trend:
+        start = cycle.start or _time(rows[0])
+        ages = [time_in_service(start, _time(row), outages) / _DAY for row in rows]
+        return Trend(ages, [row.wear for row in rows], starts_new=cycle.start is not None)
+
+    lives = [
+        life_days(trend(cycle, rows), length / _DAY, cycle.ended_worn)
+        for cycle, rows in zip(cycles, earlier, strict=False)
+        if cycle.start
+        and cycle.end
+        and (length := time_in_service(cycle.start, cycle.end, outages))
+    ]
+    known_lives = list(filter(None, lives))
+    step = -(-len(points) // _TREND_POINTS)
+    shown = tuple(round(row.wear, 2) for row in points[::-step][::-1])
+    days = forecast(trend(cycles[-1], points), known_lives)
+    if isinstance(days, Withheld):
+        return shown, days
+    last_at = _time(points[-1])
+    idle = (out.end - out.start for out in outages if out.start and out.end and out.start > last_at)
+    start = last_at + sum(idle, timedelta())
+    earliest, likely, latest = (start + each * _DAY for each in astuple(days))
+    return shown, Due(earliest, likely, latest, len(known_lives))
+
+
+def _stretches(
+    connection: Connection, machine: str, cycles: Sequence[Cycle], outages: Sequence[Period]
+) -> list[list[Row[Any]]]:
+    """For each cycle, the mean wear in each stretch of time with each model, oldest first."""
+    time_s = readings.c.recorded_at_s
+    starts_s = [write_time(cycle.start) or 0 for cycle in cycles]
+    cycle_start_s = case(*((time_s >= each, each) for each in reversed(starts_s)))
+    wrong = alarms.found_wrong(connection, alarms.about(machine, AlarmKind.SERVICE_NOW))
+    misheard = [period for _, period in wrong]
+    is_below_4 = readings.c.state < State.SERVICE_NOW.value
+    query = (
+        select(func.avg(time_s).label("at_s"), func.avg(readings.c.wear).label("wear"))
+        .add_columns(readings.c.model_id)
+        .where(readings.c.machine == machine, time_s >= starts_s[0], IS_JUDGED, IS_WHOLE)
+        .where(readings.c.state.is_not(None), readings.c.wear.is_not(None))
+        .where(*history.outside(outages, time_s))
+        .where(*(is_below_4 | is_outside for is_outside in history.outside(misheard, time_s)))
+        .where(is_below_4 | ~history.has_calm_repeat(REPEAT_WITHIN))
+        .group_by(time_s // _STRETCH_S, cycle_start_s, readings.c.model_id)
+        .order_by("at_s")
+    )
+    found: list[list[Row[Any]]] = [[] for _ in cycles]
+    for row in connection.execute(query):
+        found[bisect_right(starts_s, row.at_s) - 1].append(row)
+    return found
+
+
+def _time(stretch: Row[Any]) -> datetime:
+    return datetime.fromtimestamp(float(stretch.at_s), UTC)

@@ -1,0 +1,1 @@
+"""These modules keep the server's database, and the records in it."""

@@ -1,0 +1,166 @@
+"""Everything that follows from a change or from time passing: summaries, alarms, notifications.
+
+Ingest only leaves word of a change. The work is done here, off the boxes' path.
+"""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import datetime, timedelta
+from math import inf
+from zoneinfo import ZoneInfo
+
+from sqlalchemy import Connection, delete, func, select
+from sqlalchemy.exc import OperationalError
+
+from faster_device.records.cycles import cycles, outages
+from faster_device.records.machine_list import MOST_MACHINES, Machine, MachineList, usual_zone
+from faster_device.records.types import AlarmKind
+from faster_device.server.alarms import notifications, plant_alarms, sound_alarms
+from faster_device.server.alarms.alarms import Alarm
+from faster_device.server.machines import summary
+from faster_device.server.machines.list_store import MachineListStore
+from faster_device.server.store import service_log
+from faster_device.server.store.audit import AUTOMATIC, Actor
+from faster_device.server.store.database import Database
+from faster_device.server.store.tables import changes
+
+_CLOCK_CHECK = timedelta(minutes=1)
+_TIME_TO_RECONNECT = timedelta(minutes=30)
+"""After the server was down, boxes that are backing off get this long to be heard again."""
+_SHORTEST_REST_S = 2.0
+_REST_PER_WORK = 9  # So a flood of readings gives the watch a tenth of the process at most.
+
+log = logging.getLogger(__name__)
+
+
+class Watch:
+    def __init__(self, database: Database, plant: MachineListStore, public_url: str | None) -> None:
+        self._database, self._plant, self._public_url = database, plant, public_url
+        self._started_at = database.now()
+        self._checked_at: datetime | None = None
+
+    def catch_up(self, budget_s: float = inf, first: str | None = None) -> int:
+        """Review what has changed, and give the number of machines that had to wait."""
+        deadline_s = time.monotonic() + budget_s
+        pending, unlisted = self._pending()
+        if unlisted:
+            self._plant.edit(lambda plant: _with_machines(plant, unlisted), self._actor())
+        machines = sorted(filter(None, pending), key=lambda machine: machine != first)
+        waiting = len(machines)
+        for machine in machines:
+            try:
+                with self._database.writing() as connection:
+                    if _take(connection, machine):
+                        self._review(connection, machine)
+                waiting -= 1
+            except OperationalError:
+                raise
+            except Exception:  # One machine's history must not stop every page and every alarm.
+                log.exception("The machine %s could not be reviewed.", machine)
+            if time.monotonic() > deadline_s:
+                break
+        now = self._database.now()
+        if pending or not self._checked_at or abs(now - self._checked_at) >= _CLOCK_CHECK:
+            with self._database.writing() as connection:
+                _take(connection, None)
+                self._review_boxes_and_routes(connection, are_summaries_fresh=not waiting)
+            self._checked_at = now
+        return waiting
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """Two threads, so that a hanging mail server cannot hold up an alarm."""
+        stop = threading.Event()
+
+        def review() -> float:
+            started_s = time.monotonic()
+            self.catch_up(budget_s=_SHORTEST_REST_S / _REST_PER_WORK)
+            return _REST_PER_WORK * (time.monotonic() - started_s)
+
+        def deliver() -> float:
+            notifications.deliver(self._database)
+            return 0
+
+        threads = [
+            threading.Thread(target=_repeat, args=(job, stop), daemon=True)
+            for job in (review, deliver)
+        ]
+        for thread in threads:
+            thread.start()
+        try:
+            yield
+        finally:
+            stop.set()
+            for thread in threads:
+                thread.join(_SHORTEST_REST_S)
+
+    def _pending(self) -> tuple[list[str | None], list[str]]:
+        """What has changed, longest waiting first, and the machines among that not yet listed."""
+        query = (
+            select(changes.c.machine).group_by(changes.c.machine).order_by(func.min(changes.c.id))
+        )
+        with self._database.reading() as connection:
+            pending = list(connection.scalars(query))
+            listed = self._plant.listing(connection).machines
+        return pending, [machine for machine in pending if machine and machine not in listed]
+
+    def _actor(self) -> Actor:
+        return Actor(AUTOMATIC, self._database.now())
+
+    def _review(self, connection: Connection, machine: str) -> None:
+        if machine in self._plant.listing(connection).machines:
+            by, log = self._actor(), service_log.standing(service_log.log_of(connection, machine))
+            periods = cycles(log), outages(log)
+            summary.refresh(connection, machine, *periods, by.at)
+            sound_alarms.review(connection, machine, *periods, by, self._announce)
+
+    def _review_boxes_and_routes(
+        self, connection: Connection, *, are_summaries_fresh: bool
+    ) -> None:
+        by, listing = self._actor(), self._plant.listing(connection)
+        must_wait = {
+            AlarmKind.SILENT_BOX: abs(by.at - self._started_at) < _TIME_TO_RECONNECT,
+            AlarmKind.OVERDUE_ROUTE: not are_summaries_fresh,
+        }
+        plant_alarms.review(connection, listing, must_wait, by, self._announce)
+
+    def _announce(self, connection: Connection, alarm: Alarm, due_at: datetime) -> None:
+        listing = self._plant.listing(connection)
+        machine = listing.machines.get(alarm.machine or "")
+        zone = machine.zone if machine else ZoneInfo(listing.usual_zone)
+        facts = {
+            "Machine": machine and machine.id,
+            "Asset tag": machine and machine.asset_tag,
+            "Site": machine and machine.site,
+            "Since": f"{alarm.since.astimezone(zone):%d %b %Y %H:%M %Z}",
+            "Alarm": f"{self._public_url}/alarms/{alarm.id}" if self._public_url else alarm.id,
+        }
+        body = "\n".join(
+            [alarm.advice, *(f"{name}: {fact}" for name, fact in facts.items() if fact)]
+        )
+        title = f"{alarm.words}: {machine.title if machine else alarm.subject}"
+        notifications.queue(connection, title, body, int(due_at.timestamp()), alarm.id)
+
+
+def _repeat(job: Callable[[], float], stop: threading.Event) -> None:
+    rest_s = 0.0
+    while not stop.wait(max(rest_s, _SHORTEST_REST_S)):
+        try:
+            rest_s = job()
+        except Exception:  # A database that is briefly away must not end alarms for good.
+            log.exception("The watch failed, and will try again.")
+
+
+def _take(connection: Connection, machine: str | None) -> bool:
+    """False if another thread or process has already dealt with it."""
+    return connection.execute(delete(changes).where(changes.c.machine == machine)).rowcount > 0
+
+
+def _with_machines(plant: MachineList, ids: list[str]) -> MachineList:
+    """A reading of a machine that nobody listed must still be seen."""
+    known, zone = {machine.id for machine in plant.machines}, usual_zone(plant.machines)
+    new = [Machine(id=id_, time_zone=zone) for id_ in ids if id_ not in known]
+    return plant.changed(machines=[*plant.machines, *new][:MOST_MACHINES])

@@ -1,0 +1,1 @@
+"""These modules make the invented plant that `faster demo` shows."""

@@ -1,0 +1,212 @@
+"""Five months in an invented power plant, played through the dashboard's own rules.
+
+The demo's mill is heard by the model. The other machines' verdicts are made up, to save time.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from functools import partial
+
+import numpy as np
+
+from faster_device.analysis.batch import in_parallel
+from faster_device.analysis.judging.analyser import judge
+from faster_device.analysis.judging.model import Model
+from faster_device.formats.wire.messages import Heartbeat
+from faster_device.records.machine_list import ListedBox, Machine, MachineList, Route
+from faster_device.records.reading import Mark, Outcome, Reading, State, Verdict, new_id
+from faster_device.records.types import ActionTaken, InspectionResult, ServiceEntry, Work
+from faster_device.server.alarms import alarms
+from faster_device.server.parts import Server
+from faster_device.server.store import service_log
+from faster_device.server.store.audit import Actor
+from faster_device.server.store.database import Database, utc_now
+from faster_device.simulator.lives import uneven_wear
+from faster_device.simulator.mill import Mill
+
+DEVICE = "simulated-box"
+TODAYS_WEAR = 3.0
+FIRST_UNHEARD_DAY = 1000
+
+_ROUND_BOX = "round-box"
+_DAYS = 150
+_DAYS_TO_SERVICE = 3
+_BOILERS, _WATER = "Boiler house", "Water plant"
+_LEVELS_DB = np.array([-44, -38, -31, -34, -38, -36, -35, -52])
+_RISE_WHEN_WORN_DB = np.array([8, 7, -4, -3, 0, -3, -4, 0])
+_RISE_WHEN_ODD_DB = np.array([0, 0, 0, 1, 2, 5, 9, 11])
+
+_Event = tuple[datetime, Callable[[], object]]
+
+
+@dataclass(frozen=True)
+class _Story:
+    id: str
+    name: str
+    asset_tag: str
+    site: str
+    every_days: int
+    lives_days: tuple[int, ...] = ()
+    """Oldest first. With none, the machine has only a baseline."""
+    wear_today: float = 1.0
+    odd_days: int = 0
+    unvisited_days: int = 0
+    is_out_of_service: bool = False
+    has_model: bool = True
+
+
+_HEARD_MILL = _Story("", "Coal mill A", "10HFC10", _BOILERS, 3, (58, 66), TODAYS_WEAR)
+_OTHERS = (
+    _Story("mill-b", "Coal mill B", "10HFC20", _BOILERS, 2, (52, 61, 44), 4.0),
+    _Story("mill-c", "Coal mill C", "10HFC30", _BOILERS, 2, (70, 55, 74), 2.2),
+    _Story("mill-d", "Coal mill D", "10HFC40", _BOILERS, 2, (64, 80, 60), 1.3),
+    _Story("mill-e", "Coal mill E", "10HFC50", _BOILERS, 2, (49, 57, 71), 2.8),
+    _Story("mill-f", "Coal mill F", "10HFC60", _BOILERS, 2, (77, 62), 2.4, 0, 6, True),
+    _Story("id-fan-1", "Draught fan 1", "10HNC10", _BOILERS, 2, odd_days=7),
+    _Story("id-fan-2", "Draught fan 2", "10HNC20", _BOILERS, 2),
+    _Story("ash-pump", "Ash slurry pump", "10ETN10", _WATER, 7, (120, 140), 2.3),
+    _Story("feed-pump-1", "Feed pump 1", "10LAC10", _WATER, 7),
+    _Story("feed-pump-2", "Feed pump 2", "10LAC20", _WATER, 7, unvisited_days=12),
+    _Story("cooling-fan", "Cooling tower fan", "10PAD10", _WATER, 7, has_model=False),
+)
+
+
+def play_history(database: Database, machine: str, model: Model) -> None:
+    """`machine` is the demo box's. It has a past only if the model is of the simulated mill."""
+    heard = replace(_HEARD_MILL, id=machine)
+    if not model.simulated:
+        heard = replace(heard, name="", asset_tag="", site="")
+    stories = [heard, *(story for story in _OTHERS if story.id != machine)]
+    past = _Past(database)
+    past.list_plant(stories)
+    events = [event for story in stories[1:] for event in past.events(story, None)]
+    events += past.events(heard, model) if model.simulated else []
+    for past.now, act in sorted(events, key=lambda event: event[0]):
+        act()
+    past.finish()
+
+
+class _Past:
+    def __init__(self, database: Database) -> None:
+        self._today = utc_now()
+        self.now = self._today - timedelta(_DAYS + 1)
+        self._dashboard = Server(Database(database.engine, lambda: self.now))
+
+    def list_plant(self, stories: list[_Story]) -> None:
+        machines = tuple(
+            Machine(
+                id=s.id,
+                name=s.name,
+                asset_tag=s.asset_tag,
+                site=s.site,
+                interval_h=24 * s.every_days,
+            )
+            for s in stories
+        )
+        routes = tuple(
+            Route(name=site, machines=tuple(s.id for s in stories if s.site == site))
+            for site in (_BOILERS, _WATER)
+        )
+        both = tuple(ListedBox(id=id_, apn="internet") for id_ in (DEVICE, _ROUND_BOX))
+        plant = MachineList(machines=machines, routes=routes, boxes=both)
+        self._dashboard.plant.edit(lambda _: plant, Actor("engineer", self.now))
+
+    def events(self, story: _Story, model: Model | None) -> Iterator[_Event]:
+        rng = np.random.default_rng(list(story.name.encode()))
+        wears, services = _wear_by_day(story, rng)
+        hours = timedelta(hours=rng.uniform(1, 6))
+
+        def at(days_ago: float) -> datetime:
+            return self._today - timedelta(days_ago) - hours
+
+        last_day = story.unvisited_days or (story.every_days // 3)
+        days = range(last_day, min(_DAYS, len(wears)), story.every_days)
+        if model:
+            verdicts = list(in_parallel(lambda day: _heard(model, wears[day], day), days))
+        else:
+            verdicts = [_made_up(story, wears[day], day, rng) for day in days]
+        model_id = model.id if model else rng.bytes(6).hex() if story.has_model else None
+        for day, verdict in zip(days, verdicts, strict=True):
+            yield at(day + rng.uniform(0, 0.08)), partial(self._send, story.id, verdict, model_id)
+        for day in services:
+            yield at(day + 0.3), partial(self._replace_parts, story.id)
+        if story.is_out_of_service:
+            log = partial(self._log, story.id, Work.OUT_OF_SERVICE, "Gearbox overhaul.")
+            yield at(last_day - 0.2), log
+        if story.odd_days:
+            yield at(0.1), partial(self._acknowledge, story.id, "A whine at the drive end.")
+
+    def finish(self) -> None:
+        self.now = self._today - timedelta(minutes=40)
+        health = Heartbeat(new_id(), _ROUND_BOX, "0.1.0", 9000, 24_300, 0, signal_dbm=-79)
+        self._dashboard.inbox.receive(_ROUND_BOX, health)
+        self.now = self._today
+        self._dashboard.watch.catch_up()
+
+    def _send(self, machine: str, verdict: Verdict, model_id: str | None) -> None:
+        id_, marks = new_id(), frozenset([Mark.SIMULATED])
+        reading = Reading(id_, id_, _ROUND_BOX, machine, 0, self.now, model_id, verdict, marks)
+        self._dashboard.inbox.receive(_ROUND_BOX, reading)
+        if verdict.state is State.SERVICE_NOW or verdict.outcome is Outcome.UNFAMILIAR:
+            self._dashboard.watch.catch_up()
+
+    def _acknowledge(self, machine: str, comment: str) -> None:
+        with self._dashboard.database.writing() as connection:
+            for alarm in alarms.fetch(connection, alarms.about(machine), alarms.IS_OPEN):
+                alarms.acknowledge(connection, alarm, comment, Actor("technician", self.now))
+
+    def _replace_parts(self, machine: str) -> None:
+        self._acknowledge(machine, "")
+        by, done = (
+            Actor("technician", self.now),
+            (InspectionResult.AS_REPORTED, ActionTaken.PARTS_REPLACED),
+        )
+        with self._dashboard.database.writing() as connection:
+            raised = alarms.fetch(connection, alarms.about(machine), alarms.IS_OPEN)
+            for alarm in raised:
+                alarms.resolve(connection, alarm, *done, "Worn to the limit.", None, by)
+        if not raised:
+            self._log(machine, Work.PARTS_REPLACED, None)
+
+    def _log(self, machine: str, work: Work, note: str | None) -> None:
+        with self._dashboard.database.writing() as connection:
+            entry = ServiceEntry(new_id(), machine, self.now, work, note=note)
+            service_log.add(connection, entry, Actor("technician", self.now))
+
+
+def _wear_by_day(story: _Story, rng: np.random.Generator) -> tuple[list[float], list[int]]:
+    """The wear on each day, and the days on which parts were replaced, counting back from today."""
+    if not story.lives_days:
+        return [1.0] * _DAYS, []
+    *finished, present = (
+        uneven_wear(rng, life, life + _DAYS_TO_SERVICE) for life in story.lives_days
+    )
+    wears, services = [], []
+    for cycle in (present[present <= story.wear_today], *reversed(finished)):
+        wears += cycle[::-1].tolist()
+        services.append(len(wears) - 1)
+    return wears, [day for day in services if day < _DAYS]
+
+
+def _heard(model: Model, wear: float, days_ago: int) -> Verdict:
+    rate_hz = model.features.rate_hz
+    sound = Mill(wear, FIRST_UNHEARD_DAY - 1 - days_ago).sound(model.features.window_s, rate_hz)
+    return judge(model, [sound], rate_hz, channels=1)
+
+
+def _made_up(story: _Story, wear: float, days_ago: int, rng: np.random.Generator) -> Verdict:
+    oddness = max(0, 1 - days_ago / (1.6 * story.odd_days)) if story.odd_days else 0
+    levels = _LEVELS_DB + _RISE_WHEN_WORN_DB * (wear - 1) / 3 + _RISE_WHEN_ODD_DB * oddness
+    levels_db = tuple(round(level) for level in levels + rng.normal(0, 0.7, len(levels)))
+    if not story.has_model:
+        return Verdict(Outcome.NO_MODEL, band_levels_db=levels_db)
+    deviation = round(rng.uniform(0.35, 0.6) + 1.5 * oddness, 2)
+    if deviation > 1:
+        return Verdict(Outcome.UNFAMILIAR, deviation=deviation, band_levels_db=levels_db)
+    healthy = Verdict(Outcome.OK, State.HEALTHY, deviation=deviation, band_levels_db=levels_db)
+    if not story.lives_days:
+        return healthy
+    wear = round(float(np.clip(wear + rng.normal(0, 0.05), 1, 4)), 2)
+    confidence = round(0.98 - 0.8 * abs(wear - round(wear)), 2)
+    return replace(healthy, state=State(round(wear)), wear=wear, confidence=confidence)

@@ -1,0 +1,97 @@
+"""The demo's plant: a dashboard with a past, and a box that sends to it."""
+
+import secrets
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from flask import Flask
+from flask.typing import ResponseReturnValue
+
+from faster_device.analysis.judging.model import Model
+from faster_device.files import make_directory
+from faster_device.formats.settings.schema import make_settings
+from faster_device.records.reading import Reading
+from faster_device.server.accounts import guard
+from faster_device.server.app import create_app
+from faster_device.server.links import boxes
+from faster_device.server.parts import Server
+from faster_device.server.store import history
+from faster_device.server.store.audit import COMMAND_LINE, Actor
+from faster_device.server.store.database import open_database
+from faster_device.simulator.bench import Bench
+from faster_device.simulator.capture import Sound
+from faster_device.simulator.demo.history import (
+    DEVICE,
+    FIRST_UNHEARD_DAY,
+    TODAYS_WEAR,
+    play_history,
+)
+from faster_device.simulator.panel.app import create_panel
+from faster_device.simulator.samples import MACHINE
+from faster_device.simulator.simulated_box import simulated_box
+from faster_device.web.serving import serving_in_background
+
+SOUND_SPEED = 60
+
+
+@dataclass(frozen=True)
+class DemoPlant:
+    bench: Bench
+    dashboard: Server
+    machine: str
+    panel_url: str
+    dashboard_link: str
+    shut_down: threading.Event
+
+    def newest_reading(self) -> Reading:
+        with self.dashboard.database.reading() as connection:
+            return history.fetch(connection, history.dated(self.machine).limit(1))[0].reading
+
+
+@contextmanager
+def running_plant(folder: Path, model: Model) -> Iterator[DemoPlant]:
+    with ExitStack() as stack:
+        database = stack.enter_context(open_database(folder / "dashboard"))
+        machine = model.machine or MACHINE
+        play_history(database, machine, model)
+        dashboard = Server(database)
+        stack.enter_context(dashboard.watch.running())
+        app = create_app(dashboard)
+        way_in = _add_way_in(app, dashboard)
+        dashboard_url = stack.enter_context(serving_in_background(app))
+
+        make_directory(models := folder / "box" / "models")
+        model.save(models / f"{machine}.json")
+        bench, shut_down = Bench(), threading.Event()
+        bench.sound = Sound(TODAYS_WEAR, FIRST_UNHEARD_DAY, speed=SOUND_SPEED)
+        with database.reading() as connection:
+            key = boxes.key_of(connection, DEVICE)
+        settings = make_settings(
+            {
+                "device": DEVICE,
+                "machines": [{"id": machine}],
+                "data_dir": folder / "box",
+                "modem": {"apn": bench.modem.surroundings.apn},
+                "dashboard": {"url": dashboard_url, "key": key},
+            }
+        )
+        stack.enter_context(simulated_box(bench, settings, shut_down.set))
+        panel = create_panel(bench, folder, dashboard_url + way_in, model)
+        panel_url = stack.enter_context(serving_in_background(panel))
+        yield DemoPlant(bench, dashboard, machine, panel_url, dashboard_url + way_in, shut_down)
+
+
+def _add_way_in(app: Flask, dashboard: Server) -> str:
+    """A secret path that signs in, which only the demo's dashboard has."""
+    path, by = f"/demo/{secrets.token_urlsafe(16)}", Actor(COMMAND_LINE, dashboard.database.now())
+    user = dashboard.accounts.set_password("demo", secrets.token_urlsafe(), by)
+
+    @app.get(path)
+    @guard.needs(None)
+    def sign_in_as_demo() -> ResponseReturnValue:
+        return guard.sign_in(user.name)
+
+    return path

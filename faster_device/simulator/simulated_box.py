@@ -1,0 +1,96 @@
+"""The real service, running in real time on a bench of simulated parts."""
+
+import secrets
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+
+from faster_device.appliance.assembly import Platform, assembled
+from faster_device.appliance.loop import Loop
+from faster_device.appliance.storage.clock import Host
+from faster_device.appliance.storage.settings_file import SettingsFile
+from faster_device.files import make_directory, write_atomically
+from faster_device.formats.settings.schema import (
+    DEFAULT_PATH,
+    DisplaySettings,
+    ModemSettings,
+    Settings,
+)
+from faster_device.formats.settings.toml_file import write_settings
+from faster_device.hardware.microphone import Capture, CaptureChild
+from faster_device.hardware.modem.channel import Port, open_serial
+from faster_device.records.reading import Mark
+from faster_device.simulator.bench import Bench
+from faster_device.simulator.modem_ports import on_socket
+from faster_device.simulator.usb_stick import FolderStick
+
+
+def write_card(card: Path, settings: Settings) -> Path:
+    """Put the settings on a simulated card, which is a folder, and give their path."""
+    make_directory(card)
+    on_card = settings.model_copy(update={"data_dir": Path()})
+    write_atomically(path := card / DEFAULT_PATH.name, write_settings(on_card), mode=0o600)
+    return path
+
+
+def platform_of(
+    bench: Bench,
+    card: Path,
+    host: Host,
+    capture: Capture,
+    open_modem_port: Callable[[], Port],
+    power_off: Callable[[], None],
+) -> Platform:
+    """Every reading made on it is marked as simulated."""
+    return Platform(
+        bench.pins,
+        host,
+        capture,
+        power_off,
+        partial(bench.free_bytes, card),
+        FolderStick(lambda: bench.stick),
+        lambda: bench.is_under_voltage,
+        bench.serial_number,
+        frozenset([Mark.SIMULATED]),
+        DisplaySettings(i2c_bus=bench.lcd.bus),
+        open_modem_port,
+    )
+
+
+@contextmanager
+def simulated_box(
+    bench: Bench, settings: Settings, power_off: Callable[[], None], host: Host | None = None
+) -> Iterator[None]:
+    """Run the service on a thread, and start it again when it asks, as systemd would."""
+    host = host or Host(secrets.token_hex(), time.monotonic, time.time)
+    config = write_card(settings.data_dir, settings)
+    capture = CaptureChild(host.monotonic, lambda: bench.next_sound().capture_command())
+    loops: list[Loop] = []
+    has_started, is_ending = threading.Event(), threading.Event()
+
+    def serve(platform: Platform) -> None:
+        try:
+            while not is_ending.is_set():
+                with assembled(SettingsFile(config), platform) as parts:
+                    loops[:] = [Loop(parts, lambda _: has_started.set())]
+                    if is_ending.is_set() or not loops[0].run():
+                        return
+        finally:
+            has_started.set()
+
+    with on_socket(bench.modem) as port:
+        open_port = partial(open_serial, ModemSettings(port=port))
+        platform = platform_of(bench, settings.data_dir, host, capture, open_port, power_off)
+        thread = threading.Thread(target=serve, args=(platform,), daemon=True)
+        thread.start()
+        try:
+            has_started.wait()
+            yield
+        finally:
+            is_ending.set()
+            for loop in loops:
+                loop.stop()
+            thread.join()
