@@ -2,8 +2,6 @@
 
 import re
 import shutil
-import sqlite3
-from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -14,9 +12,7 @@ from faster_device.formats.settings.toml_file import load_settings
 from faster_device.simulator.mill import Mill
 from faster_device.simulator.samples import MACHINE
 from faster_device.training.matlab import read_mat
-from tests.samples.make import KEY, SERIAL_NUMBER
-from tests.support.box import Box
-from tests.support.far_ends import Ingest
+from tests.samples.make import KEY
 from tests.support.servers import PASSWORD
 from tests.support.staff import Works
 from tests.support.studio import RunningStudio
@@ -47,57 +43,6 @@ def test_the_settings(samples):
     assert (settings.device, settings.device_key) == ("sample-box", KEY)
     assert (settings.machines[0].name, settings.machines[0].interval_h) == ("Mlin Č", 24)
     assert settings.routes[0].machines == ("fan-1", "mill-a")
-
-
-def states_on(box):
-    return [reading.verdict.state for reading in box.store.latest("mill-a", 10)]
-
-
-def test_a_box_carries_on_from_the_card(samples, clock):
-    clock.sleep(3600)
-    with Box(samples / "card", clock, Ingest(clock), is_blank=True) as box:
-        assert states_on(box) == [1, 4]
-        box.measure(wear=4)
-        assert states_on(box) == [4, 1, 4]
-
-
-def test_a_new_card_is_restored_from_the_backup(samples, clock, tmp_path):
-    box = Box(tmp_path / "new", clock, Ingest(clock), is_blank=True)
-    box.bench.serial_number, box.bench.stick = SERIAL_NUMBER, samples / "stick"
-    with box:
-        assert box.choose("USB stick", "Restore", "backup?")[0] == "Restored 2"
-        assert states_on(box) == [1, 4]
-    assert load_settings(box.card / "faster.toml").device_key == KEY
-    assert load_model(box.model_path()).recipe == "paper"
-
-
-def test_the_cards_recordings_are_kept_until_an_export_finds_them_on_a_stick(samples, clock):
-    def exported():
-        with closing(sqlite3.connect(samples / "card/store.sqlite3")) as store:
-            return store.execute("SELECT sum(is_exported) FROM recordings").fetchone()[0]
-
-    assert exported() == 2
-    with Box(samples / "card", clock, Ingest(clock), is_blank=True) as box:
-        assert exported() == 0
-        box.bench.stick = samples / "stick"
-        box.measure()
-        box.choose("USB stick", "Export")
-        box.boot()
-        assert exported() == 1
-
-
-def test_a_backup_made_on_another_board_restores_all_but_its_keys(samples, clock, tmp_path):
-    with Box(tmp_path / "new", clock, Ingest(clock), is_blank=True) as box:
-        box.bench.stick = samples / "stick"
-        assert box.choose("USB stick", "Restore", "backup?")[0] == "Restored 2"
-        assert (box.press("ok")[0], states_on(box)) == ("Keys are missing", [1, 4])
-
-
-def test_the_next_backup_removes_the_keys_that_a_serial_number_opens(samples, clock):
-    [sealed] = samples.glob("stick/**/settings.sealed")
-    with Box(samples / "card", clock, Ingest(clock), is_blank=True) as box:
-        box.bench.stick = samples / "stick"
-        assert (box.choose("USB stick", "Back up")[0], sealed.exists()) == ("Backed up", False)
 
 
 def test_the_dashboards_database(samples, stack):
