@@ -1,0 +1,14 @@
+"""This part of revision 0002 adds the table of the login throttle."""
+
+import sqlalchemy as sa
+from alembic import op
+
+
+def upgrade() -> None:
+    op.create_table(
+        "password_attempts",
+        sa.Column("id", sa.Text(), primary_key=True),
+        sa.Column("address", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("at_s", sa.BigInteger(), nullable=False),
+    )
