@@ -162,7 +162,7 @@ def test_wrong_passwords_are_throttled_by_address_and_by_name(stranger, monkeypa
     assert [sign_in(stranger, name).status_code for name in ("Engineer", "other")] == [429, 401]
 
 
-def test_no_password_or_pass_is_stored_as_it_is_used(works, stranger):
+def test_no_password_or_token_is_stored_as_it_is_used(works, stranger):
     accounts = works.accounts
     secrets = [
         PASSWORD,

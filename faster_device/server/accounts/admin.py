@@ -1,4 +1,4 @@
-"""Users, notifications, API tokens and the audit log. Only admins reach these routes."""
+"""Admins manage users, notifications and API tokens here, and read the audit log."""
 
 from collections.abc import Callable, Iterable, Mapping
 from urllib.parse import urlsplit
@@ -37,7 +37,7 @@ class MachineListStorage:
         server().plant.edit(change, actor())
 
     def dashboard_settings(self, box_id: str) -> tuple[str, str | None]:
-        """Plain HTTP by default, because the modem has no usable TLS."""
+        """The address is plain HTTP by default, because the modem has no usable TLS."""
         public_url = server().public_url
         usual = f"http://{urlsplit(public_url).hostname}" if public_url else request.root_url
         return (server().box_url or usual).rstrip("/"), boxes.key_of(connection(), box_id)
@@ -120,7 +120,7 @@ def remove_channel() -> str:
 
 @routes.get("/tokens")
 def tokens(secret: str | None = None) -> str:
-    return render_template("tokens.html", tokens=server().accounts.tokens(), secret=secret)
+    return render_template("tokens.html", tokens=server().accounts.api_tokens(), secret=secret)
 
 
 @routes.post("/tokens")

@@ -1,6 +1,6 @@
-"""People and programs that may use the dashboard.
+"""Accounts are the people and programs that may use the dashboard.
 
-Sessions, password links and API tokens are all passes: random secrets, stored only as digests.
+Sessions, password links and the API all use tokens: random secrets, stored only as digests.
 """
 
 import hashlib
@@ -19,7 +19,7 @@ from faster_device.errors import FasterError
 from faster_device.server.store import audit
 from faster_device.server.store.audit import Actor
 from faster_device.server.store.database import Database
-from faster_device.server.store.tables import passes, users
+from faster_device.server.store.tables import tokens, users
 from faster_device.text import folded
 
 SHORTEST_PASSWORD = 10
@@ -29,7 +29,7 @@ LINK_LIFE = timedelta(days=2)
 
 
 class Role(StrEnum):
-    """Each may do all that the one before it may."""
+    """Each role may do all that the one before it may."""
 
     VIEWER = "viewer"
     TECHNICIAN = "technician"
@@ -69,7 +69,7 @@ class Accounts:
         return _user(row) if check_password_hash(stored, _normal(password)) and row else None
 
     def set_password(self, name: str, password: str, by: Actor, role: Role | None = None) -> User:
-        """Also adds the user, as an admin if there is none yet and otherwise as a viewer."""
+        """An unknown user is added, as an admin if there is none yet and otherwise as a viewer."""
         name, password_hash = _checked_name(name), _hashed(password)
         with self._database.writing() as connection:
             if _row(connection, name) is None:
@@ -81,7 +81,7 @@ class Accounts:
             return _require(connection, name)
 
     def invite(self, name: str, role: Role, by: Actor) -> str:
-        """Add a user, and give the secret of the link at which they choose their password."""
+        """The result is the secret of the link at which the new user chooses a password."""
         name = _checked_name(name)
         with self._database.writing() as connection:
             if _row(connection, name):
@@ -98,14 +98,14 @@ class Accounts:
             return self._issue(connection, _Purpose.PASSWORD_LINK, name, LINK_LIFE)
 
     def first_admin_link(self) -> str | None:
-        """None once there is a user."""
+        """The result is the link's secret, or None once there is a user."""
         with self._database.writing() as connection:
             if _has_users(connection):
                 return None
             return self._issue(connection, _Purpose.FIRST_ADMIN, "", LINK_LIFE)
 
     def name_of_link(self, secret: str) -> str | None:
-        """Empty for the first admin, who has yet to choose one; None for a dead link."""
+        """The name is None for a dead link, and empty for the first admin's."""
         with self._database.reading() as connection:
             return self._holder(connection, secret, _Purpose.PASSWORD_LINK, _Purpose.FIRST_ADMIN)
 
@@ -144,12 +144,12 @@ class Accounts:
 
     def end_session(self, secret: str) -> None:
         with self._database.writing() as connection:
-            connection.execute(delete(passes).where(passes.c.digest == _digest(secret)))
+            connection.execute(delete(tokens).where(tokens.c.digest == _digest(secret)))
 
-    def tokens(self) -> list[Row[Any]]:
-        query = select(passes.c.name, passes.c.issued_at_s).where(passes.c.purpose == _Purpose.API)
+    def api_tokens(self) -> list[Row[Any]]:
+        query = select(tokens.c.name, tokens.c.issued_at_s).where(tokens.c.purpose == _Purpose.API)
         with self._database.reading() as connection:
-            return list(connection.execute(query.order_by(passes.c.name)))
+            return list(connection.execute(query.order_by(tokens.c.name)))
 
     def add_token(self, name: str, by: Actor) -> str:
         name = _checked_name(name)
@@ -172,21 +172,21 @@ class Accounts:
         self, connection: Connection, purpose: _Purpose, name: str, life: timedelta | None
     ) -> str:
         secret, now_s = secrets.token_urlsafe(32), self._database.now_s()
-        connection.execute(delete(passes).where(passes.c.expires_at_s <= now_s))
+        connection.execute(delete(tokens).where(tokens.c.expires_at_s <= now_s))
         row = {"digest": _digest(secret), "purpose": purpose.value, "name": name}
         expires_at_s = now_s + int(life.total_seconds()) if life else None
         connection.execute(
-            insert(passes).values(**row, issued_at_s=now_s, expires_at_s=expires_at_s)
+            insert(tokens).values(**row, issued_at_s=now_s, expires_at_s=expires_at_s)
         )
         return secret
 
     def _holder(self, connection: Connection, secret: str, *purposes: _Purpose) -> str | None:
         name: str | None = connection.scalar(
-            select(passes.c.name).where(
-                passes.c.digest == _digest(secret),
-                passes.c.purpose.in_(purposes),
+            select(tokens.c.name).where(
+                tokens.c.digest == _digest(secret),
+                tokens.c.purpose.in_(purposes),
                 or_(
-                    passes.c.expires_at_s.is_(None), passes.c.expires_at_s > self._database.now_s()
+                    tokens.c.expires_at_s.is_(None), tokens.c.expires_at_s > self._database.now_s()
                 ),
             )
         )
@@ -241,12 +241,12 @@ def _store_password(connection: Connection, name: str, password_hash: str, by: A
 
 
 def _withdraw(connection: Connection, name: str, *purposes: _Purpose) -> int:
-    held = delete(passes).where(passes.c.name == name, passes.c.purpose.in_(purposes))
+    held = delete(tokens).where(tokens.c.name == name, tokens.c.purpose.in_(purposes))
     return connection.execute(held).rowcount
 
 
 def _checked_name(typed: str) -> str:
-    """Folded, because phones capitalise the first letter and add a space."""
+    """The name is folded, because phones capitalise the first letter and add a space."""
     name = folded(typed)
     if not (name[:1].isalnum() and name.isprintable() and len(name) <= LONGEST_NAME):
         raise FasterError(

@@ -54,7 +54,7 @@ def restore(path: Path, database: Database) -> None:
                     "This dashboard is in use, and restoring would erase it",
                     "Restore into a new folder or an empty database.",
                 )
-            for table in (tables.site, tables.passes, tables.changes):
+            for table in (tables.site, tables.tokens, tables.changes):
                 target.execute(delete(table))
             _copy(source, target)
             if not database.is_sqlite:

@@ -37,7 +37,7 @@ users = Table(
     Column("role", Text, nullable=False),
     Column("password_hash", Text),
 )
-passes = Table(
+tokens = Table(
     "passes",
     metadata,
     Column("digest", Text, primary_key=True),
