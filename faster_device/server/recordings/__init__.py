@@ -1,0 +1,1 @@
+"""A machine's recordings, their labels, and the ways in which they arrive."""
