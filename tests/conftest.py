@@ -9,7 +9,7 @@ from hypothesis import settings
 
 from faster_device import train
 from faster_device.cli import main
-from faster_device.simulator.samples import write_samples
+from faster_device.simulator.sound.samples import write_samples
 from tests.support.fakes import FakeClock
 from tests.support.servers import RunningDashboard
 

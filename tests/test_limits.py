@@ -15,7 +15,7 @@ from scipy.io import loadmat, savemat
 from faster_device import train
 from faster_device.formats.settings.toml_file import load_settings
 from faster_device.studio import listing
-from faster_device.training.matlab import to_mat
+from faster_device.training.matlab.config_file import to_mat
 from tests.support.studio import RunningStudio
 
 CAPPED = """

@@ -7,7 +7,7 @@ from pathlib import Path
 from faster_device.analysis.familiarity.examples import Example
 from faster_device.analysis.familiarity.limits import learn_familiarity
 from faster_device.analysis.features.auto_settings import read_header, suited_to
-from faster_device.analysis.features.file_profile import study
+from faster_device.analysis.features.file_profile import profile_for_training
 from faster_device.analysis.features.spectrum import SpectrumSettings
 from faster_device.analysis.judging.model import Model
 from faster_device.analysis.judging.verdicts import unusable
@@ -36,11 +36,11 @@ def learn_baseline(
     settings = SpectrumSettings.model_validate(suited_to(headers))
     examples, times, paths = {}, {}, {}
     for path, recorded_at in recordings:
-        [heard] = study(path, [settings])
-        if not unusable(heard.hearing, settings.window_s):
+        [heard] = profile_for_training(path, [settings])
+        if not unusable(heard.profile, settings.window_s):
             id_, day = heard.fingerprint, recorded_at and f"{recorded_at:%F}"
             examples[id_] = Example(
-                id_, State.HEALTHY, "", day or id_, None, settings, heard.hearing
+                id_, State.HEALTHY, "", day or id_, None, settings, heard.profile
             )
             times[id_], paths[id_] = recorded_at, path
     far_ids = [each.id for each in outliers_among([examples[id_] for id_ in sorted(examples)])]

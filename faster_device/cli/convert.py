@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from faster_device.analysis.judging.model import load_model
-from faster_device.training.matlab import read_mat, write_mat
+from faster_device.training.matlab.config_file import read_mat, write_mat
 
 
 @click.command("convert")

@@ -10,7 +10,7 @@ from faster_device.errors import FasterError
 from faster_device.hardware.display import COLUMNS, Frame
 from faster_device.simulator.demo.history import TODAYS_WEAR
 from faster_device.simulator.demo.plant import SOUND_SPEED, DemoPlant, running_plant
-from faster_device.simulator.samples import write_samples
+from faster_device.simulator.sound.samples import write_samples
 from faster_device.training.trainer import train
 
 _MEASUREMENT_TIMEOUT_S = 180

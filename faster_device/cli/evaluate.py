@@ -9,7 +9,7 @@ from faster_device.cli.classify import line
 from faster_device.cli.progress import progress_bars
 from faster_device.records.reading import Outcome, State
 from faster_device.training.evaluation import Evaluation, evaluate
-from faster_device.training.wording import figures
+from faster_device.training.reporting.wording import figures
 
 
 @click.command("evaluate")

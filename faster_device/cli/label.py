@@ -20,8 +20,8 @@ from faster_device.formats.tables.service_log import of_machines, read_service_l
 from faster_device.records.reading import State
 from faster_device.records.time_zones import read_time_zone
 from faster_device.text import plural
+from faster_device.training.data.recording_times import with_times
 from faster_device.training.proposals import UNCONFIRMED_WEAR, with_proposals
-from faster_device.training.recording_times import with_times
 
 
 @click.command("label")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from faster_device.simulator.samples import write_samples
+from faster_device.simulator.sound.samples import write_samples
 from faster_device.studio.app import open_studio
 from faster_device.web.serving import LOOPBACK, listen
 

@@ -5,7 +5,7 @@ import click
 
 from faster_device.analysis.judging.model import check_writable
 from faster_device.cli.progress import progress_bars
-from faster_device.training.report import check_report_path, write_report
+from faster_device.training.reporting.report import check_report_path, write_report
 from faster_device.training.results import Training
 from faster_device.training.trainer import train
 

@@ -4,6 +4,8 @@ from pathlib import Path
 
 from faster_device.errors import FasterError
 
+TABLE_SUFFIXES = frozenset({".csv", ".tsv", ".xlsx", ".xls", ".ods"})
+
 
 def read_bytes(path: Path, what: str, limit_mb: int, error_type: type[FasterError]) -> bytes:
     limit = limit_mb * 1_000_000

@@ -12,12 +12,12 @@ from faster_device.files import free_bytes
 from faster_device.formats.settings.schema import ButtonSettings
 from faster_device.hardware.buttons import HOLD_S
 from faster_device.hardware.display import Frame
-from faster_device.simulator.capture import Sound
-from faster_device.simulator.lcd import Lcd
-from faster_device.simulator.loopback import fetch_from_loopback
-from faster_device.simulator.modem import Modem
-from faster_device.simulator.modem_models import Surroundings
-from faster_device.simulator.pins import Pins
+from faster_device.simulator.modem.commands import Modem
+from faster_device.simulator.modem.loopback import fetch_from_loopback
+from faster_device.simulator.modem.models import Surroundings
+from faster_device.simulator.parts.capture import Sound
+from faster_device.simulator.parts.lcd import Lcd
+from faster_device.simulator.parts.pins import Pins
 
 Fetch = Callable[[str], tuple[int, bytes]]
 """What the modem reaches: from a URL, a status and a body."""

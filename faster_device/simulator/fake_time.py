@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime, timedelta
 
-from faster_device.simulator.modem import Modem
+from faster_device.simulator.modem.commands import Modem
 
 _IDLE_READ_S = 0.05
 

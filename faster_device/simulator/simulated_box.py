@@ -24,8 +24,8 @@ from faster_device.hardware.microphone import Capture, CaptureChild
 from faster_device.hardware.modem.channel import Port, open_serial
 from faster_device.records.reading import Mark
 from faster_device.simulator.bench import Bench
-from faster_device.simulator.modem_ports import on_socket
-from faster_device.simulator.usb_stick import FolderStick
+from faster_device.simulator.modem.ports import on_socket
+from faster_device.simulator.parts.usb_stick import FolderStick
 
 
 def write_card(card: Path, settings: Settings) -> Path:

@@ -24,7 +24,7 @@ from faster_device.studio.views import (
     training,
 )
 from faster_device.text import plural
-from faster_device.training import report
+from faster_device.training.reporting import report
 from faster_device.web.serving import LOOPBACK
 from faster_device.web.site import new_app, protect_forms
 

@@ -13,13 +13,13 @@ from faster_device.formats.tables.labels import LabelledRow
 from faster_device.records.reading import Outcome, State, Verdict
 from faster_device.records.validation import StrictModel
 from faster_device.studio.labelling import key_of
-from faster_device.training.dataset import as_labels
+from faster_device.training.data.dataset import as_labels
+from faster_device.training.data.grouping import group_labels
 from faster_device.training.evaluation import evaluate
-from faster_device.training.fitness import lacks_independence
-from faster_device.training.grouping import group_labels
 from faster_device.training.progress import Progress
+from faster_device.training.reporting.fitness import lacks_independence
+from faster_device.training.reporting.wording import HOW_TO_SHOW_INDEPENDENCE
 from faster_device.training.results import Training
-from faster_device.training.wording import HOW_TO_SHOW_INDEPENDENCE
 
 _SIGNIFICANCE = 0.05
 _BAD_SOUND = {Outcome.SILENT, Outcome.CLIPPED, Outcome.ERROR}

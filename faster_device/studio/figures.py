@@ -8,7 +8,7 @@ from html import escape
 from faster_device.records.cycles import cycles, outages
 from faster_device.records.types import ServiceEntry
 from faster_device.studio.service import Suggestion
-from faster_device.training import charts
+from faster_device.training.reporting import charts
 from faster_device.web.charts import (
     NO_STATE,
     STATE_AXIS,

@@ -11,11 +11,11 @@ from tempfile import TemporaryDirectory
 from faster_device.analysis.judging.model import load_model
 from faster_device.errors import FasterError
 from faster_device.files import make_directory
+from faster_device.formats.source import TABLE_SUFFIXES
 from faster_device.formats.stick import layout
 from faster_device.formats.stick.layout import RecordingName, Stick
 from faster_device.formats.tables.cells import read_state
 from faster_device.formats.tables.labels import LabelRow, is_label_table, read_label_rows
-from faster_device.formats.tables.table import TABLE_SUFFIXES
 from faster_device.records.machine_list import LONGEST_TEXT
 from faster_device.studio import intake, labelling, listing, runs, service
 from faster_device.studio.jobs import Job

@@ -9,6 +9,7 @@ from pathlib import Path
 from faster_device.errors import FasterError
 from faster_device.formats.recordings import sound_files
 from faster_device.formats.recordings.sound_files import FileKind, Found
+from faster_device.formats.source import TABLE_SUFFIXES
 from faster_device.formats.stick import layout
 from faster_device.formats.tables.labels import (
     LabelRow,
@@ -18,11 +19,10 @@ from faster_device.formats.tables.labels import (
     unreadable_by_state,
 )
 from faster_device.formats.tables.named_files import NamedFiles
-from faster_device.formats.tables.table import TABLE_SUFFIXES
 from faster_device.studio.jobs import Account
 from faster_device.studio.wording import safe_name
 from faster_device.text import plural
-from faster_device.training.recording_times import with_times
+from faster_device.training.data.recording_times import with_times
 
 MOST_FILES = 20_000
 

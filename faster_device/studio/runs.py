@@ -16,9 +16,9 @@ from faster_device.studio import comparison, labelling, service
 from faster_device.studio.jobs import Account, Cancelled, Job
 from faster_device.studio.store import Shelf
 from faster_device.studio.workspace import Run, Workspace
-from faster_device.training import wording
-from faster_device.training.fitness import Fitness, fitness_of
-from faster_device.training.options import Options
+from faster_device.training.recipes.options import Options
+from faster_device.training.reporting import wording
+from faster_device.training.reporting.fitness import Fitness, fitness_of
 from faster_device.training.results import Training
 from faster_device.training.trainer import train
 

@@ -10,15 +10,15 @@ import soundfile
 import soxr
 
 from faster_device.analysis.audio.reader import open_recording
-from faster_device.analysis.features.auto_settings import Header, read_header
+from faster_device.analysis.features.auto_settings import SoundHeader, read_header
 from faster_device.analysis.features.common import in_decibels
-from faster_device.analysis.features.file_profile import Study
+from faster_device.analysis.features.file_profile import FileProfile
 from faster_device.analysis.judging.analyser import CUT_OFF_NOTE
 from faster_device.analysis.judging.verdicts import unusable
 from faster_device.errors import OptionError, RecordingError
-from faster_device.training.cache import Cache
-from faster_device.training.dataset import as_listened
-from faster_device.training.options import Options
+from faster_device.training.data.cache import ProfileCache
+from faster_device.training.data.dataset import as_extracted
+from faster_device.training.recipes.options import Options
 
 _MOST_PLAYED_FRAMES = 15_000_000
 _LOWEST_PLAYED_RATE_HZ = 8000
@@ -27,7 +27,7 @@ _PLAYED_RMS = 0.05
 
 @dataclass(frozen=True)
 class Inspection:
-    header: Header
+    header: SoundHeader
     problem: str | None
     explanation: str | None
     frequencies_hz: list[float]
@@ -46,9 +46,9 @@ def inspect(path: Path, cache_dir: Path) -> Inspection:
         raise RecordingError(
             f"{path} is too short, or sampled too slowly, to analyse", "Record again."
         ) from None
-    heard, _ = Cache(cache_dir).studies(path, [settings, as_listened(paper.settings)])
+    heard, _ = ProfileCache(cache_dir).profiles(path, [settings, as_extracted(paper.settings)])
     levels_db = []
-    if len(powers := heard.hearing.powers):
+    if len(powers := heard.profile.powers):
         density = np.median(powers, axis=0) / np.diff(settings.band_edges_hz)
         levels_db = in_decibels(density).round(1).tolist()
     hertz = settings.corners_hz[1:-1].round(1).tolist()
@@ -77,13 +77,13 @@ def playable(path: Path) -> bytes:
     return content.getvalue()
 
 
-def _problem(heard: Study, window_s: float) -> tuple[str | None, str | None]:
-    hearing = heard.hearing
-    if refusal := unusable(hearing, window_s):
+def _problem(heard: FileProfile, window_s: float) -> tuple[str | None, str | None]:
+    profile = heard.profile
+    if refusal := unusable(profile, window_s):
         return refusal.outcome.words, f"{refusal.message} Training leaves it out."
     if heard.is_cut_off:
         return "Cut off", f"{CUT_OFF_NOTE} Training uses what is there."
-    if count := len(hearing.faults):
-        faults, total = " or ".join(sorted(set(hearing.faults))), count + len(hearing.starts_s)
+    if count := len(profile.faults):
+        faults, total = " or ".join(sorted(set(profile.faults))), count + len(profile.starts_s)
         return f"Partly {faults}", f"{count} of {total} windows are {faults}, and are left out."
     return None, None

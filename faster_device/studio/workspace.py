@@ -8,14 +8,14 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BaseModel, ConfigDict, PlainSerializer, ValidationInfo
 
 from faster_device.errors import LabelError
-from faster_device.formats.tables.dates import as_written
+from faster_device.formats.dates import as_written
 from faster_device.formats.tables.findings import Finding
 from faster_device.formats.tables.labels import LabelRow
 from faster_device.records.reading import LONGEST_CONDITION, State
 from faster_device.records.types import ServiceEntry
 from faster_device.records.validation import StrictModel
 from faster_device.text import folded
-from faster_device.training.options import Options
+from faster_device.training.recipes.options import Options
 
 FORMAT_VERSION = 1
 

@@ -17,10 +17,10 @@ from faster_device.analysis.judging.accuracy import Accuracy, score
 from faster_device.analysis.judging.model import Model, stored_layers
 from faster_device.analysis.judging.network import forward
 from faster_device.analysis.judging.verdicts import decide
-from faster_device.analysis.judging.voting import tally
-from faster_device.training.auto_recipe import Candidate
-from faster_device.training.choice import Choice
-from faster_device.training.dataset import Dataset
+from faster_device.analysis.judging.voting import count_votes
+from faster_device.training.data.dataset import Dataset
+from faster_device.training.recipes.auto_recipe import Candidate
+from faster_device.training.recipes.fitted import FittedNetwork
 from faster_device.training.results import Curve, HeldOut, untested_states
 
 FOLDS = 4
@@ -35,7 +35,7 @@ def outer_folds(examples: Sequence[Example], rng: np.random.Generator) -> list[S
     return folds(examples, FOLDS, rng) if len(testable) > 1 else []
 
 
-def model_of(dataset: Dataset, examples: Sequence[Example], choice: Choice) -> Model:
+def model_of(dataset: Dataset, examples: Sequence[Example], choice: FittedNetwork) -> Model:
     return Model(
         recipe="auto",
         kinds=kinds_of(examples),
@@ -52,7 +52,7 @@ def try_out(
         HeldOut(
             dataset.labels[example.id],
             fold,
-            decide(model, example.hearing),
+            decide(model, example.profile),
             forward(model.network, example.inputs)[:, 0].tolist(),
         )
         for example in dataset.view(examples, model.features)
@@ -91,7 +91,8 @@ def learning_curve(usual: Candidate, splits: Sequence[Split], rng: np.random.Gen
             network, kinds = usual.fit(part, rng).network, kinds_of(part)
             counts[index] += len(part) / len(splits)
             rights[index] += sum(
-                tally(forward(network, each.inputs), kinds).state is each.state for each in held_out
+                count_votes(forward(network, each.inputs), kinds).state is each.state
+                for each in held_out
             )
     percents = 100 * rights / sum(len(held_out) for _, held_out in splits)
     return Curve(

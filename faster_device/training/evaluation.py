@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from faster_device.analysis.features.file_profile import study
+from faster_device.analysis.features.file_profile import profile_for_training
 from faster_device.analysis.judging.accuracy import Scores, score
 from faster_device.analysis.judging.analyser import error_verdict
 from faster_device.analysis.judging.model import AnyPath, Model, as_model
@@ -13,11 +13,11 @@ from faster_device.errors import LabelError, RecordingError
 from faster_device.formats.recordings.sound_files import list_files
 from faster_device.formats.tables.labels import LabelledRow, machines_in
 from faster_device.records.reading import Verdict
-from faster_device.training.cache import Cache
-from faster_device.training.dataset import as_labels
-from faster_device.training.grouping import group_labels
+from faster_device.training.data.cache import ProfileCache
+from faster_device.training.data.dataset import as_labels
+from faster_device.training.data.grouping import group_labels
 from faster_device.training.progress import Progress, no_progress, work_through
-from faster_device.training.wording import HOW_TO_SHOW_INDEPENDENCE
+from faster_device.training.reporting.wording import HOW_TO_SHOW_INDEPENDENCE
 
 
 @dataclass(frozen=True)
@@ -46,14 +46,17 @@ def evaluate(
             f"The table is of the machine {named[0]}, and the model is for {loaded.machine}",
             "Use that machine's model, or pass --mix-machines.",
         )
-    hear, learnt = Cache(Path(cache_dir)).studies if cache_dir else study, set(loaded.heard)
+    hear, learnt = (
+        ProfileCache(Path(cache_dir)).profiles if cache_dir else profile_for_training,
+        set(loaded.heard),
+    )
 
     def judge(row: LabelledRow) -> tuple[Verdict, str | None]:
         try:
             [heard] = hear(row.path, [loaded.features])
         except RecordingError as error:
             return error_verdict(error), None
-        return decide(loaded, heard.hearing), heard.fingerprint
+        return decide(loaded, heard.profile), heard.fingerprint
 
     judged = list(zip(rows, work_through("Classifying", judge, rows, progress), strict=True))
     verdicts = [(row, verdict) for row, (verdict, _) in judged]

@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 from faster_device.analysis import baseline
 from faster_device.analysis.familiarity.examples import Example, Split, unit_of
 from faster_device.analysis.familiarity.mixed_recorders import with_usual_low_end
-from faster_device.analysis.features.auto_settings import HIGHEST_RATE_HZ, Header, read_header
+from faster_device.analysis.features.auto_settings import HIGHEST_RATE_HZ, SoundHeader, read_header
 from faster_device.analysis.features.common import in_decibels
 from faster_device.analysis.features.spectrum import SpectrumSettings
 from faster_device.analysis.judging.model import AnyPath, Model
@@ -23,14 +23,16 @@ from faster_device.formats.recordings.sound_files import list_files
 from faster_device.formats.stick.layout import RecordingName
 from faster_device.formats.tables.labels import LabelledRow, machines_in
 from faster_device.records.reading import SLUG_PATTERN, SLUG_RULE, State
-from faster_device.training import assessment, auto_recipe, fitness, genetic, wording
-from faster_device.training.cache import Cache
-from faster_device.training.choice import Choice, Recipe
-from faster_device.training.dataset import Dataset, as_labels, load_dataset, read_each
-from faster_device.training.grouping import sitting_days
-from faster_device.training.options import Options, checked_options
-from faster_device.training.paper_recipe import Paper
+from faster_device.training import assessment
+from faster_device.training.data.cache import ProfileCache
+from faster_device.training.data.dataset import Dataset, as_labels, load_dataset, read_each
+from faster_device.training.data.grouping import sitting_days
 from faster_device.training.progress import Progress, no_progress, work_through
+from faster_device.training.recipes import auto_recipe, genetic
+from faster_device.training.recipes.fitted import FittedNetwork, Recipe
+from faster_device.training.recipes.options import Options, checked_options
+from faster_device.training.recipes.paper_recipe import PaperRecipe
+from faster_device.training.reporting import fitness, wording
 from faster_device.training.results import HeldOut, Spectra, Training
 
 MOST_CONDITIONS = 40
@@ -76,7 +78,7 @@ def train(
     machine = _machine_of(rows, machine, mix_machines)
     _check_conditions(rows)
     is_auto = options.chosen_recipe == "auto"
-    cache = Cache(Path(cache_dir) if cache_dir else None)
+    cache = ProfileCache(Path(cache_dir) if cache_dir else None)
     spectrum, paper, candidates, dataset = _hear(rows, options, cache, progress)
     cache.forget_unused()
     notes += [f"Left out {label.path}: {verdict.message}" for label, verdict in dataset.left_out]
@@ -129,8 +131,8 @@ def train(
 
 
 def _hear(
-    rows: list[LabelledRow], options: Options, cache: Cache, progress: Progress
-) -> tuple[SpectrumSettings, Paper, list[auto_recipe.Candidate], Dataset]:
+    rows: list[LabelledRow], options: Options, cache: ProfileCache, progress: Progress
+) -> tuple[SpectrumSettings, PaperRecipe, list[auto_recipe.Candidate], Dataset]:
     """Settle the features, and hear the recordings with them."""
     headers = read_each("Opening recordings", read_header, rows, progress)
     spectrum, paper = options.settle(headers)
@@ -152,7 +154,7 @@ def _hear(
     return spectrum, paper, candidates, dataset
 
 
-def _on_a_slow_minority(headers: dict[LabelledRow, Header]) -> Iterator[str]:
+def _on_a_slow_minority(headers: dict[LabelledRow, SoundHeader]) -> Iterator[str]:
     slowest = min(headers, key=lambda row: headers[row].rate_hz)
     rate_hz = headers[slowest].rate_hz
     if rate_hz < min(HIGHEST_RATE_HZ, median(each.rate_hz for each in headers.values())):
@@ -164,10 +166,10 @@ def _on_a_slow_minority(headers: dict[LabelledRow, Header]) -> Iterator[str]:
 
 def _fit_and_measure(
     dataset: Dataset, recipe: Recipe, splits: list[Split], options: Options, progress: Progress
-) -> tuple[Choice, Model, list[HeldOut]]:
+) -> tuple[FittedNetwork, Model, list[HeldOut]]:
     """Run the recipe on all recordings for the model, and without each fold for its accuracy."""
 
-    def run(fold: int) -> tuple[Choice, Model, list[HeldOut]]:
+    def run(fold: int) -> tuple[FittedNetwork, Model, list[HeldOut]]:
         learning, held_out = splits[fold - 1] if fold else (dataset.examples, [])
         choice = recipe(learning, np.random.default_rng([options.seed, 2, fold]))
         model = assessment.model_of(dataset, learning, choice)
@@ -183,7 +185,7 @@ def _fit_and_measure(
 
 
 def _paper_recipe(
-    dataset: Dataset, paper: Paper, options: Options, runs: int, progress: Progress
+    dataset: Dataset, paper: PaperRecipe, options: Options, runs: int, progress: Progress
 ) -> Recipe:
     if not options.tune:
         return lambda examples, rng: paper.fit(dataset.view(examples, paper.settings), rng)
@@ -195,8 +197,8 @@ def _paper_recipe(
     return partial(genetic.tune, dataset, paper.settings, on_generation)
 
 
-def _no_network(spectrum: SpectrumSettings, *_: object) -> Choice:
-    return Choice(spectrum, [], f"{len(spectrum.band_edges_hz) - 1} spectrum bands", [])
+def _no_network(spectrum: SpectrumSettings, *_: object) -> FittedNetwork:
+    return FittedNetwork(spectrum, [], f"{len(spectrum.band_edges_hz) - 1} spectrum bands", [])
 
 
 def _machine_of(rows: list[LabelledRow], chosen: str | None, mix_machines: bool) -> str | None:

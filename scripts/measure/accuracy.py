@@ -26,7 +26,7 @@ from faster_device.analysis.judging.analyser import judge
 from faster_device.errors import TrainingError
 from faster_device.formats.tables.labels import read_labels
 from faster_device.records.reading import Mark, Outcome, State
-from faster_device.simulator.samples import write_samples
+from faster_device.simulator.sound.samples import write_samples
 
 # The rivals' and the paper recipe's window. `auto` chooses its own.
 WINDOWS_S = {"propellers": 10, "motors": 2, "bearing-faults": 1, "bearing-lives": 0.5}

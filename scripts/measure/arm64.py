@@ -10,8 +10,8 @@ from disturbances import DATA, ROOT, noise_paths
 
 from faster_device import train
 from faster_device.formats.tables.labels import read_labels
-from faster_device.simulator.mill import Mill
-from faster_device.simulator.samples import write_samples
+from faster_device.simulator.sound.mill import Mill
+from faster_device.simulator.sound.samples import write_samples
 
 NEEDED = ["click", "numpy", "pydantic", "PyWavelets", "soundfile", "threadpoolctl"]
 NUMBERS = ("wear", "confidence", "deviation")

@@ -39,8 +39,8 @@ def tune(labels):
     """
     from scipy.optimize import least_squares
 
-    from faster_device.training import genetic
-    from faster_device.training import levenberg_marquardt as lm
+    from faster_device.training.recipes import genetic
+    from faster_device.training.recipes import levenberg_marquardt as lm
 
     windows = [(label, each) for label in labels for each in _literal_windows(label.path)]
     targets = np.array([label.state - 2.5 for label, _ in windows])

@@ -11,7 +11,7 @@ import service
 import studio
 
 from faster_device import train
-from faster_device.simulator.samples import write_samples
+from faster_device.simulator.sound.samples import write_samples
 
 
 def row(job, ours, baseline="", ratio=""):

@@ -15,7 +15,7 @@ import faster_device
 from faster_device.analysis.batch import in_parallel
 from faster_device.formats.tables.labels import LabelledRow, write_labels
 from faster_device.records.reading import State
-from faster_device.simulator.mill import Mill
+from faster_device.simulator.sound.mill import Mill
 
 FASTER = [sys.executable, "-m", "faster_device"]
 # A child's peak memory starts at its parent's, so a small go-between measures it.

@@ -25,9 +25,9 @@ from faster_device.server.machines import summary
 from faster_device.server.machines.status import Advice, status
 from faster_device.server.parts import Server
 from faster_device.server.store.database import open_database
-from faster_device.simulator.lives import LONGEST_LIFE_DAYS, SHORTEST_LIFE_DAYS, uneven_wear
-from faster_device.simulator.mill import Mill
-from faster_device.simulator.samples import write_samples
+from faster_device.simulator.sound.lives import LONGEST_LIFE_DAYS, SHORTEST_LIFE_DAYS, uneven_wear
+from faster_device.simulator.sound.mill import Mill
+from faster_device.simulator.sound.samples import write_samples
 
 REPORTED_SEED = 100
 """The forecast's constants were chosen on seeds below this one."""

@@ -8,11 +8,12 @@ import numpy as np
 
 from faster_device import evaluate
 from faster_device.analysis.features.auto_settings import read_header
-from faster_device.training import assessment, genetic
-from faster_device.training.cache import Cache
-from faster_device.training.dataset import load_dataset
-from faster_device.training.options import Options
+from faster_device.training import assessment
+from faster_device.training.data.cache import ProfileCache
+from faster_device.training.data.dataset import load_dataset
 from faster_device.training.progress import no_progress
+from faster_device.training.recipes import genetic
+from faster_device.training.recipes.options import Options
 
 
 def compare(learning, unseen, seed, options):
@@ -20,7 +21,9 @@ def compare(learning, unseen, seed, options):
     cache_dir = Path(os.environ["FASTER_CACHE"])
     headers = [read_header(label.path) for label in learning]
     spectrum, paper = Options(recipe="paper", **options).settle(headers)
-    dataset = load_dataset(learning, [spectrum, paper.settings], Cache(cache_dir), no_progress)
+    dataset = load_dataset(
+        learning, [spectrum, paper.settings], ProfileCache(cache_dir), no_progress
+    )
     found = {}
 
     def run(name, search):

@@ -30,15 +30,15 @@ from faster_device.appliance.storage.store import Analysis
 from faster_device.formats.settings.schema import ButtonSettings, make_settings
 from faster_device.formats.wire import protocol
 from faster_device.records.reading import Outcome, State, Verdict
-from faster_device.simulator.capture import Sound
 from faster_device.simulator.driven_box import DrivenBox
 from faster_device.simulator.fake_time import FakeClock
-from faster_device.simulator.mill import Mill
-from faster_device.simulator.modem import Modem
-from faster_device.simulator.modem_models import Surroundings
-from faster_device.simulator.modem_ports import on_pseudo_terminal
-from faster_device.simulator.samples import MACHINE
+from faster_device.simulator.modem.commands import Modem
+from faster_device.simulator.modem.models import Surroundings
+from faster_device.simulator.modem.ports import on_pseudo_terminal
+from faster_device.simulator.parts.capture import Sound
 from faster_device.simulator.simulated_box import write_card
+from faster_device.simulator.sound.mill import Mill
+from faster_device.simulator.sound.samples import MACHINE
 
 NEXT, OK = ButtonSettings().next_pin, ButtonSettings().ok_pin
 SECOND_BYTES = 96_000

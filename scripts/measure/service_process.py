@@ -10,8 +10,8 @@ import time
 from pathlib import Path
 
 from faster_device.cli import main
-from faster_device.simulator.lcd import Lcd
-from faster_device.simulator.pins import Pins
+from faster_device.simulator.parts.lcd import Lcd
+from faster_device.simulator.parts.pins import Pins
 
 I2C_WRITE_S = 0.0002
 """An address and a byte, 20 bits in all, at the Pi's usual 100 kHz."""

@@ -34,12 +34,12 @@ from faster_device.formats.settings.toml_file import load_settings, write_settin
 from faster_device.formats.stick.layout import Stick
 from faster_device.formats.wire import protocol
 from faster_device.formats.wire.messages import Heartbeat
-from faster_device.simulator.capture import Sound
-from faster_device.simulator.modem import Modem
-from faster_device.simulator.modem_models import Surroundings
-from faster_device.simulator.modem_ports import on_socket
-from faster_device.simulator.samples import MACHINE, write_samples
+from faster_device.simulator.modem.commands import Modem
+from faster_device.simulator.modem.models import Surroundings
+from faster_device.simulator.modem.ports import on_socket
+from faster_device.simulator.parts.capture import Sound
 from faster_device.simulator.simulated_box import write_card
+from faster_device.simulator.sound.samples import MACHINE, write_samples
 
 KEY = "5a" * 32
 DURATION_S = 6

@@ -19,7 +19,7 @@ from faster_device.formats.stick.layout import RecordingName
 from faster_device.hardware.modem.channel import open_serial
 from faster_device.records.reading import new_id
 from faster_device.simulator.bench import Bench
-from faster_device.simulator.capture import Sound
+from faster_device.simulator.parts.capture import Sound
 from faster_device.simulator.simulated_box import platform_of
 
 TASKS = {

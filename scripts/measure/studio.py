@@ -20,8 +20,8 @@ from faster_device.analysis.batch import in_parallel
 from faster_device.analysis.features import file_profile
 from faster_device.formats.tables.labels import LabelledRow, write_labels
 from faster_device.records.reading import State
-from faster_device.simulator.mill import Mill
-from faster_device.simulator.samples import write_samples
+from faster_device.simulator.sound.mill import Mill
+from faster_device.simulator.sound.samples import write_samples
 from faster_device.studio.app import open_studio
 
 RATE_HZ = 4800

@@ -7,8 +7,8 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import soundfile
 
-from faster_device.simulator.capture import Sound
-from faster_device.simulator.mill import Mill
+from faster_device.simulator.parts.capture import Sound
+from faster_device.simulator.sound.mill import Mill
 
 ZONE = ZoneInfo("Europe/Podgorica")
 FIRST_DAY = date(2027, 1, 4)

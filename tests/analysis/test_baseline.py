@@ -10,7 +10,7 @@ from faster_device.analysis.baseline import is_provisional, learn_baseline
 from faster_device.errors import TrainingError
 from faster_device.formats.tables.labels import read_labels
 from faster_device.records.reading import Mark, Outcome, State
-from faster_device.simulator.mill import Mill
+from faster_device.simulator.sound.mill import Mill
 from tests.support.sound import tone, verdict_of
 
 NOON = datetime(2026, 3, 1, 12, tzinfo=UTC)

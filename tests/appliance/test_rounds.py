@@ -8,8 +8,8 @@ import pytest
 from faster_device.formats.wire.messages import Fault
 from faster_device.records.reading import Outcome, State
 from faster_device.records.types import Work
-from faster_device.simulator.capture import Sound
 from faster_device.simulator.driven_box import PowerCut
+from faster_device.simulator.parts.capture import Sound
 
 MINUTE = timedelta(minutes=1)
 

@@ -20,7 +20,7 @@ from faster_device.formats.tables.labels import read_label_rows
 from faster_device.formats.tables.service_log import read_service_log
 from faster_device.formats.wire import protocol
 from faster_device.records.reading import State
-from faster_device.simulator.usb_stick import FolderStick
+from faster_device.simulator.parts.usb_stick import FolderStick
 from tests.support.far_ends import Ingest
 
 SAFE = "Safe to remove"

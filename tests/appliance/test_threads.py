@@ -14,7 +14,7 @@ from faster_device.errors import HardwareError
 from faster_device.formats.settings.schema import MicrophoneSettings, make_settings
 from faster_device.records.reading import Mark
 from faster_device.simulator.bench import Bench
-from faster_device.simulator.capture import Sound
+from faster_device.simulator.parts.capture import Sound
 from faster_device.simulator.simulated_box import platform_of, simulated_box, write_card
 from tests.support.box import DURATION_S
 

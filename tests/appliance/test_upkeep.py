@@ -10,7 +10,7 @@ from faster_device.formats.settings.toml_file import load_settings
 from faster_device.formats.wire.messages import Fault
 from faster_device.hardware import board
 from faster_device.records.types import Work
-from faster_device.simulator.capture import Sound
+from faster_device.simulator.parts.capture import Sound
 
 MINUTES = timedelta(minutes=2)
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from faster_device.simulator.loopback import fetch_from_loopback
+from faster_device.simulator.modem.loopback import fetch_from_loopback
 from tests.support.servers import RunningDashboard
 
 

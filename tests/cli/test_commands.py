@@ -5,8 +5,8 @@ import soundfile
 
 from faster_device import train
 from faster_device.analysis.judging.model import load_model
-from faster_device.simulator.mill import Mill
-from faster_device.simulator.samples import write_samples
+from faster_device.simulator.sound.mill import Mill
+from faster_device.simulator.sound.samples import write_samples
 
 KEYS = ["file", "outcome", "state", "condition", "wear", "confidence", "deviation", "message"]
 

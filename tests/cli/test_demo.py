@@ -5,7 +5,7 @@ import sys
 from playwright.sync_api import expect
 
 from faster_device.simulator.demo.plant import running_plant
-from faster_device.simulator.mill import Mill
+from faster_device.simulator.sound.mill import Mill
 
 
 def test_without_a_terminal_the_demo_shows_one_state_in_both_places_and_exits():

@@ -9,8 +9,8 @@ from faster_device.formats.settings.schema import Settings, make_settings
 from faster_device.formats.settings.toml_file import write_settings
 from faster_device.formats.wire.messages import Fault
 from faster_device.simulator.bench import Bench
-from faster_device.simulator.capture import Sound
-from faster_device.simulator.modem_ports import on_socket
+from faster_device.simulator.modem.ports import on_socket
+from faster_device.simulator.parts.capture import Sound
 from tests.support.box import Box
 from tests.support.far_ends import Ingest
 

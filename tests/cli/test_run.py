@@ -15,10 +15,10 @@ import soxr
 
 from faster_device.formats.tables.labels import read_labels
 from faster_device.records.reading import Mark, State
-from faster_device.simulator.mill import Mill
-from faster_device.simulator.modem import Modem
-from faster_device.simulator.modem_models import Surroundings
-from faster_device.simulator.modem_ports import on_pseudo_terminal
+from faster_device.simulator.modem.commands import Modem
+from faster_device.simulator.modem.models import Surroundings
+from faster_device.simulator.modem.ports import on_pseudo_terminal
+from faster_device.simulator.sound.mill import Mill
 from tests.support.alsa import play_as_microphone
 from tests.support.sound import fold_of, rows_of, write_table
 

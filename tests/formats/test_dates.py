@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from faster_device.formats.tables.dates import TimeColumn
+from faster_device.formats.dates import TimeColumn
 
 DAY = datetime(2026, 3, 25, tzinfo=UTC)
 

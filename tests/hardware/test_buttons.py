@@ -2,7 +2,7 @@ import pytest
 
 from faster_device.formats.settings.schema import ButtonSettings
 from faster_device.hardware.buttons import POLL_INTERVAL_S, Buttons, Press
-from faster_device.simulator.pins import Pins
+from faster_device.simulator.parts.pins import Pins
 
 NEXT, OK = 17, 27
 

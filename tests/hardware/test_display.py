@@ -3,7 +3,7 @@ import pytest
 from faster_device.errors import HardwareError
 from faster_device.formats.settings.schema import DisplaySettings
 from faster_device.hardware.display import Display
-from faster_device.simulator.lcd import Lcd
+from faster_device.simulator.parts.lcd import Lcd
 
 FRAME = ("Measuring   4:59", "#####...........")
 

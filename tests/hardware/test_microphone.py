@@ -8,7 +8,7 @@ from faster_device.errors import HardwareError
 from faster_device.formats.settings.schema import MicrophoneSettings
 from faster_device.hardware.microphone import CaptureChild, Flaw, Microphone
 from faster_device.hardware.mixer import fix_gain, run_amixer
-from faster_device.simulator.capture import Sound
+from faster_device.simulator.parts.capture import Sound
 from tests.support.alsa import play_as_microphone
 
 

@@ -10,9 +10,9 @@ from faster_device.formats.settings.schema import ModemSettings, make_settings
 from faster_device.hardware.modem.driver import LONGEST_URL
 from faster_device.hardware.modem.power_key import PowerKey
 from faster_device.hardware.network import MOST_BODY_BYTES, NetworkError, Response
-from faster_device.simulator.modem import Modem
-from faster_device.simulator.modem_models import Surroundings
-from faster_device.simulator.modem_ports import on_pseudo_terminal, on_socket
+from faster_device.simulator.modem.commands import Modem
+from faster_device.simulator.modem.models import Surroundings
+from faster_device.simulator.modem.ports import on_pseudo_terminal, on_socket
 from tests.support.fakes import NOON
 from tests.support.uplink import MODELS, Hat
 

@@ -21,8 +21,8 @@ from faster_device.formats.tables.labels import read_labels
 from faster_device.formats.wire import protocol
 from faster_device.records.types import Work
 from faster_device.server.store import tables
-from faster_device.simulator.samples import MACHINE, write_samples
-from faster_device.training.matlab import write_mat
+from faster_device.simulator.sound.samples import MACHINE, write_samples
+from faster_device.training.matlab.config_file import write_mat
 from tests.support.box import Box
 from tests.support.fakes import FakeClock
 from tests.support.far_ends import Ingest

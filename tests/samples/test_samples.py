@@ -9,9 +9,9 @@ import pytest
 from faster_device import classify
 from faster_device.analysis.judging.model import load_model
 from faster_device.formats.settings.toml_file import load_settings
-from faster_device.simulator.mill import Mill
-from faster_device.simulator.samples import MACHINE
-from faster_device.training.matlab import read_mat
+from faster_device.simulator.sound.mill import Mill
+from faster_device.simulator.sound.samples import MACHINE
+from faster_device.training.matlab.config_file import read_mat
 from tests.samples.make import KEY
 from tests.support.servers import PASSWORD
 from tests.support.staff import Works

@@ -9,7 +9,7 @@ from faster_device.records.reading import Mark
 from faster_device.records.types import Work
 from faster_device.server.machines.forecast import Range, Trend, Withheld, forecast, life_days
 from faster_device.server.machines.summary import summary_of
-from faster_device.simulator.lives import uneven_wear
+from faster_device.simulator.sound.lives import uneven_wear
 from tests.support.staff import CUT_SHORT
 
 EVERY = timedelta(days=3)

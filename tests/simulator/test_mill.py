@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy.signal import welch
 
-from faster_device.simulator.loopback import fetch_from_loopback
-from faster_device.simulator.mill import Mill
+from faster_device.simulator.modem.loopback import fetch_from_loopback
+from faster_device.simulator.sound.mill import Mill
 
 
 def level_db(wear, frequency_hz, day=0):
@@ -27,6 +27,6 @@ def test_a_day_repeats_exactly_and_days_differ():
 
 
 def test_the_simulated_modem_reaches_loopback_only(monkeypatch):
-    monkeypatch.setattr("faster_device.simulator.loopback.HTTPConnection", None)
+    monkeypatch.setattr("faster_device.simulator.modem.loopback.HTTPConnection", None)
     for host in ("example.invalid", "127.0.0.1.example.invalid", "127.0.0.1@example.invalid"):
         assert fetch_from_loopback(f"http://{host}/") == (603, b"")

@@ -1,7 +1,7 @@
 import pytest
 
 from faster_device.formats.tables.labels import read_labels
-from faster_device.simulator.samples import MACHINE
+from faster_device.simulator.sound.samples import MACHINE
 from tests.support.box import Box
 from tests.support.far_ends import Ingest
 from tests.support.studio import RunningStudio

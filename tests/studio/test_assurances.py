@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 from playwright.sync_api import expect
 
-from faster_device.simulator.samples import MACHINE
+from faster_device.simulator.sound.samples import MACHINE
 from faster_device.studio import labelling
 
 VIDEO = b"\0\0\0\x18ftypmp42" + bytes(100)

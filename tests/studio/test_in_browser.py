@@ -9,10 +9,10 @@ from faster_device import train
 from faster_device.analysis.judging.model import load_model
 from faster_device.formats.stick.layout import Stick
 from faster_device.formats.tables.labels import read_labels
-from faster_device.simulator.capture import Sound
-from faster_device.simulator.samples import MACHINE
+from faster_device.simulator.parts.capture import Sound
+from faster_device.simulator.sound.samples import MACHINE
 from faster_device.studio import runs
-from faster_device.training.matlab import read_mat
+from faster_device.training.matlab.config_file import read_mat
 
 WORK_MS = 120_000
 

@@ -11,10 +11,10 @@ from faster_device.analysis.judging.model import load_model
 from faster_device.formats.tables.labels import read_labels
 from faster_device.records.machine_list import ListedBox
 from faster_device.records.reading import State
-from faster_device.simulator.samples import MACHINE
+from faster_device.simulator.sound.samples import MACHINE
 from faster_device.studio import runs
 from faster_device.studio.comparison import winner_of
-from faster_device.training.matlab import to_mat
+from faster_device.training.matlab.config_file import to_mat
 
 
 def comparison(studio, number):

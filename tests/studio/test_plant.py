@@ -11,7 +11,7 @@ from faster_device.formats.tables.service_log import service_log_to_csv
 from faster_device.records.machine_list import Machine
 from faster_device.records.reading import State, new_id
 from faster_device.records.types import ServiceEntry, Work
-from faster_device.simulator.capture import Sound
+from faster_device.simulator.parts.capture import Sound
 
 START = datetime(2026, 3, 1, 12, tzinfo=UTC)
 

@@ -7,7 +7,7 @@ import pytest
 import soundfile
 
 from faster_device.errors import FasterError, StorageError
-from faster_device.simulator.samples import MACHINE
+from faster_device.simulator.sound.samples import MACHINE
 from faster_device.studio import intake
 from faster_device.studio.store import open_store
 

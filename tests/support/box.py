@@ -3,8 +3,8 @@
 from faster_device.formats.settings.schema import make_settings
 from faster_device.records.reading import Reading
 from faster_device.records.types import Correction, ServiceEntry
-from faster_device.simulator.capture import Sound
 from faster_device.simulator.driven_box import DrivenBox
+from faster_device.simulator.parts.capture import Sound
 
 DURATION_S = 6
 

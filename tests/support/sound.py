@@ -2,7 +2,7 @@ import csv
 
 import numpy as np
 
-from faster_device.analysis.features.listener import Listener
+from faster_device.analysis.features.extractor import FeatureExtractor
 from faster_device.analysis.judging.analyser import judge
 
 
@@ -12,9 +12,9 @@ def tone(frequency_hz, duration_s, rate_hz, amplitude=0.1):
 
 
 def hear(sound, rate_hz, settings):
-    listener = Listener(settings, rate_hz, sound.shape[1], for_training=True)
-    listener.feed(sound.astype(np.float32))
-    return listener.finish()
+    extractor = FeatureExtractor(settings, rate_hz, sound.shape[1], for_training=True)
+    extractor.feed(sound.astype(np.float32))
+    return extractor.finish()
 
 
 def verdict_of(model, sound, rate_hz, block_frames=None):

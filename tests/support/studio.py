@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from functools import partial
 
 from faster_device.records.reading import new_id
-from faster_device.simulator.samples import write_samples
+from faster_device.simulator.sound.samples import write_samples
 from faster_device.studio.app import open_studio
 from faster_device.web.serving import serving_in_background
 

@@ -8,10 +8,10 @@ from faster_device.appliance.storage.database import Database
 from faster_device.formats.settings.schema import make_settings
 from faster_device.hardware.modem.channel import ModemError
 from faster_device.records.reading import new_id
-from faster_device.simulator.loopback import fetch_from_loopback
-from faster_device.simulator.modem import Modem
-from faster_device.simulator.modem_models import Surroundings
-from faster_device.simulator.pins import Pins
+from faster_device.simulator.modem.commands import Modem
+from faster_device.simulator.modem.loopback import fetch_from_loopback
+from faster_device.simulator.modem.models import Surroundings
+from faster_device.simulator.parts.pins import Pins
 from tests.support.fakes import WORN, InstantPort, a_reading
 
 MODELS = ["SIM868", "SIM7600", "A7670"]

@@ -11,7 +11,7 @@ from faster_device.analysis.baseline import learn_baseline
 from faster_device.analysis.judging.accuracy import Accuracy
 from faster_device.formats.tables.labels import LabelledRow, read_labels
 from faster_device.records.reading import Outcome, State
-from faster_device.training.wording import summary
+from faster_device.training.reporting.wording import summary
 
 
 @pytest.fixture

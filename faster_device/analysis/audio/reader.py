@@ -45,7 +45,7 @@ class _ForwardOnlyFile(soundfile.SoundFile):  # type: ignore[misc]
         return False
 
 
-class Recording:
+class SoundReader:
     def __init__(self, path: Path, file: soundfile.SoundFile, *, is_short: bool) -> None:
         self._path, self._file = path, file
         self.rate_hz: int = file.samplerate
@@ -132,7 +132,7 @@ def from_pcm16(frames: NDArray[np.int16]) -> Samples:
 
 
 @contextmanager
-def open_recording(path: Path) -> Iterator[Recording]:
+def open_recording(path: Path) -> Iterator[SoundReader]:
     """Open a sound file. Any fault, then or while reading, becomes a RecordingError."""
     try:
         with ExitStack() as stack:
@@ -148,7 +148,7 @@ def open_recording(path: Path) -> Iterator[Recording]:
                     f"{path} holds data, but its header was never finished",
                     "Open it in the program that recorded it, and save it as WAV.",
                 )
-            yield Recording(path, file, is_short=is_short)
+            yield SoundReader(path, file, is_short=is_short)
     except soundfile.LibsndfileError as error:
         raise RecordingError(
             f"{path} is damaged or not a sound file: {error.error_string}",

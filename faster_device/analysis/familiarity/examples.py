@@ -12,7 +12,7 @@ import numpy as np
 
 from faster_device.analysis.features.activity import Mask, activity_of
 from faster_device.analysis.features.common import Floats, median
-from faster_device.analysis.features.profile import FeatureSettings, Hearing
+from faster_device.analysis.features.profile import FeatureSettings, Profile
 from faster_device.analysis.features.spectrum import OTHER_SPEEDS
 from faster_device.records.reading import State
 
@@ -30,7 +30,7 @@ class Example:
     group: str
     cycle: str | None
     settings: FeatureSettings
-    hearing: Hearing
+    profile: Profile
 
     @property
     def kind(self) -> Kind:
@@ -38,24 +38,24 @@ class Example:
 
     @cached_property
     def usable(self) -> Mask:
-        return activity_of(self.hearing, self.settings).usable
+        return activity_of(self.profile, self.settings).usable
 
     @cached_property
     def inputs(self) -> Floats:
         """A row for each window in which the machine ran and could be heard."""
-        return self.hearing.inputs(self.settings)[self.usable]
+        return self.profile.inputs(self.settings)[self.usable]
 
     @cached_property
     def typical_powers(self) -> Floats:
-        return median(self.hearing.powers[self.usable])
+        return median(self.profile.powers[self.usable])
 
     @cached_property
     def at_all_speeds(self) -> list[Example]:
         """Itself, and copies as the machine would sound a little slower and faster."""
         if self.settings.kind == "wavelet":
             return [self]  # Its bands are too wide for that to show.
-        copies = np.hsplit(self.hearing.extras, len(OTHER_SPEEDS))
-        return [self, *(replace(self, hearing=replace(self.hearing, powers=p)) for p in copies)]
+        copies = np.hsplit(self.profile.extras, len(OTHER_SPEEDS))
+        return [self, *(replace(self, profile=replace(self.profile, powers=p)) for p in copies)]
 
 
 Split = tuple[list[Example], list[Example]]

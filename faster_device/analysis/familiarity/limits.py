@@ -19,7 +19,7 @@ from faster_device.analysis.familiarity.region import Distance, Region
 from faster_device.analysis.familiarity.stored_arrays import Matrix, Vector
 from faster_device.analysis.familiarity.variation import variation_of
 from faster_device.analysis.features.common import Floats
-from faster_device.analysis.features.profile import Hearing, input_count
+from faster_device.analysis.features.profile import Profile, input_count
 from faster_device.records.reading import State
 from faster_device.records.validation import StrictModel
 
@@ -66,7 +66,7 @@ _HEALTHY_ONLY = replace(_HEALTHY, margins=(1.3, 1.3, 1.3, 1.3, 1.1))
 _ANY_STATE = _Tolerance((1.6, 1.6, 3.0, 3.0, 1.1), (15, 15, 3, _NEVER_DB))
 
 
-class Cloud(StrictModel):
+class BoundedRegion(StrictModel):
     """A `Region`, and the usual value of each sign with its margin to the limit."""
 
     centres: Matrix = Field(min_length=1)
@@ -76,9 +76,9 @@ class Cloud(StrictModel):
     usual: Vector = Field(min_length=len(SIGNS), max_length=len(SIGNS))
     margins: tuple[PositiveFloat, ...] = Field(min_length=len(SIGNS), max_length=len(SIGNS))
 
-    def deviations(self, hearing: Hearing, inputs: Floats) -> Floats:
+    def deviations(self, profile: Profile, inputs: Floats) -> Floats:
         """A row for each window and a column for each of `SIGNS`. 1 is the limit of familiar."""
-        measures = np.hstack([self._region.distances(inputs, hearing.powers), _traits(hearing)])
+        measures = np.hstack([self._region.distances(inputs, profile.powers), _traits(profile)])
         deviations: Floats = (measures - self.usual) / self.margins
         return deviations
 
@@ -103,8 +103,8 @@ class NarrowBands(StrictModel):
 
 
 class Familiarity(StrictModel):
-    known: Cloud
-    healthy: Cloud | None
+    known: BoundedRegion
+    healthy: BoundedRegion | None
     """Where faults were heard too, a sound is called healthy only inside this as well."""
     quietest_dbfs: float
     # It is left out when absent, so that the models stored without it keep their ids.
@@ -128,7 +128,7 @@ def learn_familiarity(examples: Sequence[Example]) -> Familiarity:
         next_state = centres[[len(kinds_of(healthy))]]
         reach = _HEALTHY_REACH * (next_state - centres[0])
         healthy_cloud = _learn(healthy, _HEALTHY, reach, _drowned(faulty))
-    quietest_dbfs = min(np.median(each.hearing.levels_db[each.usable]) for each in examples)
+    quietest_dbfs = min(np.median(each.profile.levels_db[each.usable]) for each in examples)
     return Familiarity(
         known=known,
         healthy=healthy_cloud,
@@ -151,7 +151,7 @@ def _learn(
     tolerance: _Tolerance,
     reach: Floats,
     decoys: Floats,
-) -> Cloud:
+) -> BoundedRegion:
     # The largest of a few says less than the largest of many.
     margins = np.add(tolerance.margins, 1 / len(examples))
     unit = unit_of(examples)
@@ -161,18 +161,18 @@ def _learn(
     for learning, held_out in folds(examples, _FOLDS, np.random.default_rng(0), unit):
         region = Region.round(learning or held_out, reach, decoys)
         distances += [
-            np.median(region.distances(each.inputs, each.hearing.powers[each.usable]), axis=0)
+            np.median(region.distances(each.inputs, each.profile.powers[each.usable]), axis=0)
             for example in held_out
             for each in example.at_all_speeds
         ]
 
-    traits = np.array([np.median(_traits(each.hearing)[each.usable], axis=0) for each in examples])
+    traits = np.array([np.median(_traits(each.profile)[each.usable], axis=0) for each in examples])
     usual = np.median(traits, axis=0)
     spread = traits.max(axis=0) - usual
     trait_margins = np.maximum(margins[0] * spread, spread + tolerance.trait_room_db)
-    if not all(example.hearing.has_treble for example in examples):
+    if not all(example.profile.has_treble for example in examples):
         trait_margins[_TREBLE] = _NEVER_DB
-    return Cloud(
+    return BoundedRegion(
         **vars(Region.round(examples, reach, decoys)),
         usual=np.append(np.zeros(len(Distance)), usual),
         margins=np.append(_limits(np.array(distances), margins), trait_margins).round(6).tolist(),
@@ -197,11 +197,11 @@ def _drowned(faulty: Sequence[Example]) -> Floats:
     for kind in kinds_of(faulty):
         of_kind = [example for example in faulty if example.kind == kind]
         powers = np.array([each.typical_powers / each.typical_powers.sum() for each in of_kind])
-        knocking_db = np.array([np.median(each.hearing.knocking_db, axis=0) for each in of_kind])
+        knocking_db = np.array([np.median(each.profile.knocking_db, axis=0) for each in of_kind])
         for slope in _NOISE_SLOPES:
             noise = np.diff(edges_hz) / (edges_hz[1:] + edges_hz[:-1]) ** slope
             drowned = replace(
-                of_kind[0].hearing,
+                of_kind[0].profile,
                 powers=(powers + noise / noise.sum()) / 2,
                 knocking_db=knocking_db / 2,
             )
@@ -209,6 +209,6 @@ def _drowned(faulty: Sequence[Example]) -> Floats:
     return np.array(decoys)
 
 
-def _traits(hearing: Hearing) -> Floats:
+def _traits(profile: Profile) -> Floats:
     """What a fault can only raise."""
-    return np.column_stack([hearing.knocking_db, hearing.treble_db, hearing.levels_db])
+    return np.column_stack([profile.knocking_db, profile.treble_db, profile.levels_db])

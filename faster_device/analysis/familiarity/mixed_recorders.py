@@ -57,7 +57,7 @@ def in_narrow_bands(examples: Sequence[Example], settings: SpectrumSettings) -> 
     return [
         example
         if example.settings.kind == "spectrum"
-        else replace(example, settings=settings, hearing=example.hearing.as_spectrum(settings))
+        else replace(example, settings=settings, profile=example.profile.as_spectrum(settings))
         for example in examples
     ]
 

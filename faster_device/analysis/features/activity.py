@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from faster_device.analysis.features.common import Windowing, quantile
 from faster_device.analysis.features.envelope import STOPPED_DROP_DB, Envelope
-from faster_device.analysis.features.profile import Hearing
+from faster_device.analysis.features.profile import Profile
 
 Mask = NDArray[np.bool_]
 
@@ -28,24 +28,24 @@ class Activity:
     disturbed_share: float
 
 
-def activity_of(hearing: Hearing, windowing: Windowing, familiar: Mask | None = None) -> Activity:
+def activity_of(profile: Profile, windowing: Windowing, familiar: Mask | None = None) -> Activity:
     """The machine runs at the level of the loudest third, or of the loudest familiar window.
 
     Taking the louder side matters: a standstill must never pass for a quiet, healthy machine.
     """
-    levels_db = hearing.levels_db
+    levels_db = profile.levels_db
     running_db = float(np.sort(levels_db)[len(levels_db) * 2 // 3])
     if familiar is not None:
         running_db = float(levels_db[familiar].max(initial=running_db))
     running = levels_db > running_db - STOPPED_DROP_DB
 
-    ticks_db = hearing.ticks_db
+    ticks_db = profile.ticks_db
     is_stopped = ticks_db <= running_db - STOPPED_DROP_DB
     envelope = Envelope(windowing)
     # The level that the machine reaches again and again, its own knocking included.
     own_peak_db = quantile(envelope.in_stretches(ticks_db[~is_stopped]).max(axis=0), 0.4)
     is_disturbed = (ticks_db > own_peak_db + _DISTURBED_RISE_DB).astype(float)
-    shares = envelope.in_windows(is_disturbed, hearing.starts_s).mean(axis=0)
+    shares = envelope.in_windows(is_disturbed, profile.starts_s).mean(axis=0)
     # However noisy the recording, its calmest third is used.
     most_share = max(_MOST_DISTURBED_SHARE_OF_WINDOW, float(quantile(shares[running], 1 / 3)))
     return Activity(

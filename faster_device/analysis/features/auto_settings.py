@@ -18,19 +18,19 @@ _MISHAP_SHARE = 0.1
 
 
 @dataclass(frozen=True)
-class Header:
+class SoundHeader:
     duration_s: float
     rate_hz: int
 
 
-def read_header(path: Path) -> Header:
+def read_header(path: Path) -> SoundHeader:
     with open_recording(path) as sound:
         duration_s = sound.duration_s or sum(map(len, sound.blocks())) / sound.rate_hz
-        return Header(duration_s, sound.rate_hz)
+        return SoundHeader(duration_s, sound.rate_hz)
 
 
 def suited_to(
-    headers: Sequence[Header],
+    headers: Sequence[SoundHeader],
     window_s: float | None = None,
     shift_s: float | None = None,
     rate_hz: int | None = None,

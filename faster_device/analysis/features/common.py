@@ -17,7 +17,7 @@ FEATURE_VERSION = 1
 
 FLOOR_POWER = 1e-16
 
-Extractor = Callable[[Samples, int], Floats]
+BandMeter = Callable[[Samples, int], Floats]
 """From a window (channels by frames) and its position in the stream to each band's power.
 
 For training it appends extras, which each kind of settings describes.

@@ -6,34 +6,34 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from faster_device.analysis.audio.reader import open_recording
-from faster_device.analysis.features.listener import Listener
-from faster_device.analysis.features.profile import FeatureSettings, Hearing
+from faster_device.analysis.features.extractor import FeatureExtractor
+from faster_device.analysis.features.profile import FeatureSettings, Profile
 
 # A prime, so that the fingerprint does not follow a tone.
 _FINGERPRINT_STEP = 97
 
 
 @dataclass(frozen=True, eq=False)
-class Study:
+class FileProfile:
     fingerprint: str
     """The same for the same samples, whatever the file's name or lossless format."""
     is_cut_off: bool
-    hearing: Hearing
+    profile: Profile
 
 
-def study(path: Path, all_settings: Sequence[FeatureSettings]) -> list[Study]:
+def profile_for_training(path: Path, all_settings: Sequence[FeatureSettings]) -> list[FileProfile]:
     """One for each of the settings, from one decoding of the file."""
     digest = hashlib.sha256()
     with open_recording(path) as sound:
-        listeners = [
-            Listener(
+        extractors = [
+            FeatureExtractor(
                 settings, sound.rate_hz, sound.channels, for_training=True, is_lossy=sound.is_lossy
             )
             for settings in all_settings
         ]
         for block in sound.blocks():
             digest.update(block[::_FINGERPRINT_STEP].tobytes())
-            for listener in listeners:
-                listener.feed(block)
+            for extractor in extractors:
+                extractor.feed(block)
         fingerprint = digest.hexdigest()[:12]
-        return [Study(fingerprint, sound.is_cut_off, each.finish()) for each in listeners]
+        return [FileProfile(fingerprint, sound.is_cut_off, each.finish()) for each in extractors]

@@ -19,7 +19,7 @@ def _no_rows() -> Floats:
 
 
 @dataclass(frozen=True, eq=False)
-class Hearing:
+class Profile:
     duration_s: float
     has_treble: bool
     """Whether the recording's rate left room for sound well above the analysed rate."""
@@ -47,7 +47,7 @@ class Hearing:
         shape_db = settings.shape_db(self.powers)
         return shape_db if settings.kind == "wavelet" else np.hstack([shape_db, self.knocking_db])
 
-    def as_spectrum(self, settings: SpectrumSettings) -> "Hearing":
+    def as_spectrum(self, settings: SpectrumSettings) -> "Profile":
         """Return this with the narrow bands of `spectra` in place of wavelet features."""
         powers, extras = np.hsplit(self.spectra, [len(settings.band_edges_hz) - 1])
         return replace(self, powers=powers, extras=extras)

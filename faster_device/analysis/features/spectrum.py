@@ -11,7 +11,7 @@ from faster_device.analysis.audio.decimator import USABLE_SHARE
 from faster_device.analysis.audio.reader import Samples
 from faster_device.analysis.features.common import (
     FLOOR_POWER,
-    Extractor,
+    BandMeter,
     Floats,
     Windowing,
     in_decibels,
@@ -46,7 +46,7 @@ class SpectrumSettings(Windowing):
         """Each band is a triangle that peaks at one corner and reaches the two beside it."""
         return _corners_hz(self.frame_s, self.rate_hz, self.bands_per_octave)
 
-    def extractor(self, *, for_training: bool, is_sparse: bool = False) -> Extractor:
+    def band_meter(self, *, for_training: bool, is_sparse: bool = False) -> BandMeter:
         """The extras are the bands as they would be at each of `OTHER_SPEEDS`.
 
         A sparse extractor saves time by skipping most frames of a long window.

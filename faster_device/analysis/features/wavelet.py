@@ -9,7 +9,7 @@ from pydantic import Field, ValidationError, field_validator, model_validator
 from faster_device.analysis.audio.reader import Samples
 from faster_device.analysis.features.common import (
     FLOOR_POWER,
-    Extractor,
+    BandMeter,
     Floats,
     Windowing,
     in_decibels,
@@ -50,7 +50,7 @@ class WaveletSettings(Windowing):
         except ValidationError:
             return None
 
-    def extractor(self, *, for_training: bool) -> Extractor:
+    def band_meter(self, *, for_training: bool) -> BandMeter:
         """The extras are the approximation's power after 1, 2, 3... levels, for the search."""
         return lambda window, start: _band_powers(window, self.wavelet, self.levels, for_training)
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from faster_device.analysis.audio.reader import Samples, open_recording
-from faster_device.analysis.features.listener import Listener, hear_file
+from faster_device.analysis.features.extractor import FeatureExtractor, profile_file
 from faster_device.analysis.judging.model import AnyPath, Model, as_model
 from faster_device.analysis.judging.verdicts import decide, decide_by_window, with_notes
 from faster_device.errors import FasterError, RecordingError
@@ -20,20 +20,20 @@ class Analyser:
         self, model: Model, rate_hz: int, channels: int, *, is_lossy: bool = False
     ) -> None:
         self._model = model
-        self._listener = Listener(model.features, rate_hz, channels, is_lossy=is_lossy)
+        self._extractor = FeatureExtractor(model.features, rate_hz, channels, is_lossy=is_lossy)
         self._latest: tuple[int, Verdict | None] = 0, None
 
     def feed(self, block: Samples) -> None:
-        self._listener.feed(block)
+        self._extractor.feed(block)
 
     def so_far(self) -> Verdict | None:
         """The verdict if the sound ended here, or None until one window is in."""
-        if (windows := self._listener.window_count) != self._latest[0]:
-            self._latest = windows, decide(self._model, self._listener.so_far())
+        if (windows := self._extractor.window_count) != self._latest[0]:
+            self._latest = windows, decide(self._model, self._extractor.so_far())
         return self._latest[1]
 
     def finish(self) -> Verdict:
-        verdict = decide(self._model, self._listener.finish())
+        verdict = decide(self._model, self._extractor.finish())
         return with_notes(verdict, *self._model.caveats) if verdict.is_judgement else verdict
 
 
@@ -65,7 +65,7 @@ def classify(model: Model | AnyPath, recording: AnyPath) -> Verdict:
 
 def classify_by_window(model: Model, recording: Path) -> list[tuple[float, Verdict]]:
     """The start in seconds and the verdict of each window that is neither silent nor clipped."""
-    return decide_by_window(model, hear_file(recording, model.features))
+    return decide_by_window(model, profile_file(recording, model.features))
 
 
 def error_verdict(error: FasterError) -> Verdict:

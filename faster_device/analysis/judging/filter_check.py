@@ -11,9 +11,9 @@ import numpy as np
 from faster_device.analysis.familiarity.low_cut import FILTERS
 from faster_device.analysis.familiarity.low_end import LowEnd, Mismatch
 from faster_device.analysis.features.common import FLOOR_POWER, Floats, in_decibels, median
-from faster_device.analysis.features.profile import Hearing
+from faster_device.analysis.features.profile import Profile
 from faster_device.analysis.judging.model import Model
-from faster_device.analysis.judging.windows import Windows
+from faster_device.analysis.judging.windows import JudgedWindows
 from faster_device.records.reading import State
 
 _IGNORED = "The state comes from the rest of the sound."
@@ -24,24 +24,26 @@ _IN_DOUBT = f"That leaves the state in doubt. {_REMEDY}"
 _MOST_DEVIATION_WITHOUT_LOW_END = 0.8
 
 
-def judge_windows(model: Model, hearing: Hearing) -> Windows:
+def judge_windows(model: Model, profile: Profile) -> JudgedWindows:
     """Apply the model to each window, allowing for any low-cut filter."""
-    as_heard = Windows(model, hearing)
+    as_heard = JudgedWindows(model, profile)
     if not model.low_end:
         return as_heard
-    return _FilterCheck(model, model.low_end, hearing, as_heard).windows()
+    return _FilterCheck(model, model.low_end, profile, as_heard).windows()
 
 
 class _FilterCheck:
-    def __init__(self, model: Model, low_end: LowEnd, hearing: Hearing, as_heard: Windows) -> None:
+    def __init__(
+        self, model: Model, low_end: LowEnd, profile: Profile, as_heard: JudgedWindows
+    ) -> None:
         self._model, self._low_end = model, low_end
-        self._hearing, self._as_heard = hearing, as_heard
+        self._profile, self._as_heard = profile, as_heard
         self._is_wavelet = model.features.kind == "wavelet"
-        narrow = hearing.as_spectrum(low_end.settings) if self._is_wavelet else hearing
+        narrow = profile.as_spectrum(low_end.settings) if self._is_wavelet else profile
         self._powers = narrow.powers
         self._typical_powers = median(narrow.powers[as_heard.activity.usable])
 
-    def windows(self) -> Windows:
+    def windows(self) -> JudgedWindows:
         low_end = self._low_end
         mismatch = low_end.mismatch(self._typical_powers)
         if low_end.filtered_states:
@@ -56,7 +58,7 @@ class _FilterCheck:
             return self._needing_low_end(mismatch)
         return self._sparing_low_end(mismatch)
 
-    def _after_uneven_training(self, mismatch: Mismatch | None) -> Windows:
+    def _after_uneven_training(self, mismatch: Mismatch | None) -> JudgedWindows:
         """The network may have learnt the filter as a state, so no low end can be trusted."""
         if self._low_end.is_dispensable and not self._is_wavelet:
             if mismatch and self._low_end.is_surely_a_filter(mismatch, self._typical_powers):
@@ -70,15 +72,15 @@ class _FilterCheck:
         )
         return self._as_heard
 
-    def _with_cause_named(self, mismatch: Mismatch) -> Windows:
+    def _with_cause_named(self, mismatch: Mismatch) -> JudgedWindows:
         """The verdict stands, and the filter is named if it may be why the sound is unfamiliar."""
         if (mismatch.is_clear or mismatch.is_large) and not self._as_heard.overall.state:
             self._as_heard.notes.append(_cause(mismatch))
         return self._as_heard
 
-    def _needing_low_end(self, mismatch: Mismatch) -> Windows:
+    def _needing_low_end(self, mismatch: Mismatch) -> JudgedWindows:
         """The state is withheld if the filter is plain, or if undoing it changes the state."""
-        matched = Windows(self._model, self._matched_hearing(mismatch))
+        matched = JudgedWindows(self._model, self._matched_profile(mismatch))
         state = self._as_heard.overall.state
         # The paper's network changes its answer at a touch, so that alone shows little.
         is_credible = mismatch.is_slight_but_distinct or not self._is_wavelet
@@ -88,7 +90,7 @@ class _FilterCheck:
         matched.refusal = f"{_cause(mismatch)} {_NEEDED}"
         return matched
 
-    def _sparing_low_end(self, mismatch: Mismatch) -> Windows:
+    def _sparing_low_end(self, mismatch: Mismatch) -> JudgedWindows:
         """The rest of the sound gives the state if the filter is beyond doubt."""
         windows = self._without_low_end(mismatch)
         heard, verdict = self._as_heard.overall, windows.overall
@@ -105,27 +107,27 @@ class _FilterCheck:
             return self._as_heard
         return self._with_cause_named(mismatch)
 
-    def _without_low_end(self, mismatch: Mismatch | None) -> Windows:
+    def _without_low_end(self, mismatch: Mismatch | None) -> JudgedWindows:
         """Familiarity still hears all that the filter let through, such as a new low tone."""
-        inputs = self._hearing.inputs(self._model.features)
+        inputs = self._profile.inputs(self._model.features)
         filter_index = mismatch.filter_index if mismatch else 0
-        return Windows(
+        return JudgedWindows(
             self._model,
-            self._matched_hearing(mismatch) if mismatch else self._hearing,
+            self._matched_profile(mismatch) if mismatch else self._profile,
             self._low_end.without_filter(inputs, self._typical_powers, filter_index),
         )
 
-    def _matched_hearing(self, mismatch: Mismatch) -> Hearing:
+    def _matched_profile(self, mismatch: Mismatch) -> Profile:
         """Return the recording as the training recordings' recorder would have heard it."""
         matched = self._low_end.matched_powers(self._powers, mismatch)
         gains_db = in_decibels(matched.sum(axis=1)) - in_decibels(self._powers.sum(axis=1))
         # A filter must not pass for a stop, and nor must a sound that is nearly all low end.
         gain_db = max(0.0, float(median(gains_db[self._as_heard.activity.usable])))
         return replace(
-            self._hearing,
+            self._profile,
             powers=self._wavelet_powers(matched) if self._is_wavelet else matched,
-            levels_db=self._hearing.levels_db + gain_db,
-            ticks_db=self._hearing.ticks_db + gain_db,
+            levels_db=self._profile.levels_db + gain_db,
+            ticks_db=self._profile.ticks_db + gain_db,
         )
 
     def _wavelet_powers(self, matched: Floats) -> Floats:
@@ -134,7 +136,7 @@ class _FilterCheck:
         octaves = np.digitize(self._low_end.settings.corners_hz[1:-1], edges_hz[1:])
         in_octave = octaves[:, None] == np.arange(len(edges_hz) - 1)
         gains = (matched @ in_octave + FLOOR_POWER) / (self._powers @ in_octave + FLOOR_POWER)
-        powers = self._hearing.powers * gains
+        powers = self._profile.powers * gains
         shares: Floats = powers / powers.sum(axis=1, keepdims=True)
         return shares
 

@@ -12,7 +12,7 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import Field, ValidationError, computed_field, model_validator
 
-from faster_device.analysis.familiarity.limits import Cloud, Familiarity, NarrowBands
+from faster_device.analysis.familiarity.limits import BoundedRegion, Familiarity, NarrowBands
 from faster_device.analysis.familiarity.low_end import LowEnd
 from faster_device.analysis.familiarity.region import covariance_within
 from faster_device.analysis.familiarity.stored_arrays import Matrix, Vector
@@ -122,7 +122,7 @@ class Model(StrictModel):
         check_writable(Path(path))
         write_atomically(Path(path), self.to_bytes())
 
-    def _narrow_bands(self) -> tuple[SpectrumSettings, Cloud | NarrowBands] | None:
+    def _narrow_bands(self) -> tuple[SpectrumSettings, BoundedRegion | NarrowBands] | None:
         if not self.familiarity:
             return None
         if self.features.kind == "spectrum":

@@ -9,7 +9,7 @@ from faster_device.analysis.audio.quality import SILENT_DBFS
 from faster_device.analysis.familiarity.limits import GAIN_TOLERANCE_DB
 from faster_device.analysis.features.activity import Activity, Mask
 from faster_device.analysis.features.common import Floats, in_decibels, median
-from faster_device.analysis.features.profile import FeatureSettings, Hearing
+from faster_device.analysis.features.profile import FeatureSettings, Profile
 from faster_device.analysis.judging.filter_check import judge_windows
 from faster_device.analysis.judging.model import Model
 from faster_device.records.reading import BAND_EDGES_HZ, LOWEST_BAND_LEVEL_DB, Outcome, Verdict
@@ -28,12 +28,12 @@ _FAULT_MESSAGES = {
 }
 
 
-def decide(model: Model, hearing: Hearing) -> Verdict:
-    if refusal := unusable(hearing, model.features.window_s):
+def decide(model: Model, profile: Profile) -> Verdict:
+    if refusal := unusable(profile, model.features.window_s):
         return refusal
-    windows = judge_windows(model, hearing)
+    windows = judge_windows(model, profile)
     activity = windows.activity
-    verdict, deviations = windows.verdict(activity.usable, unjudged=len(hearing.faults))
+    verdict, deviations = windows.verdict(activity.usable, unjudged=len(profile.faults))
     if stopped := _stopped(model, activity, verdict):
         return stopped
     if (verdict.deviation or 0) > 1:
@@ -44,17 +44,17 @@ def decide(model: Model, hearing: Hearing) -> Verdict:
         verdict,
         disturbed_share=round(max(activity.disturbed_share, float(strange_share)), 2),
         stopped_share=round(activity.stopped_share, 2),
-        band_levels_db=_band_levels_db(model.features, hearing, activity.usable),
+        band_levels_db=_band_levels_db(model.features, profile, activity.usable),
     )
-    return with_notes(verdict, *windows.notes, *_notes(verdict, hearing))
+    return with_notes(verdict, *windows.notes, *_notes(verdict, profile))
 
 
-def decide_by_window(model: Model, hearing: Hearing) -> list[tuple[float, Verdict]]:
-    if not len(hearing.starts_s):
+def decide_by_window(model: Model, profile: Profile) -> list[tuple[float, Verdict]]:
+    if not len(profile.starts_s):
         return []
-    windows, verdicts = judge_windows(model, hearing), []
-    for index, start_s in enumerate(hearing.starts_s.tolist()):
-        verdict, _ = windows.verdict(hearing.starts_s == start_s)
+    windows, verdicts = judge_windows(model, profile), []
+    for index, start_s in enumerate(profile.starts_s.tolist()):
+        verdict, _ = windows.verdict(profile.starts_s == start_s)
         if not windows.activity.running[index]:
             verdict = Verdict(Outcome.STOPPED)
         elif not windows.activity.usable[index]:
@@ -63,18 +63,18 @@ def decide_by_window(model: Model, hearing: Hearing) -> list[tuple[float, Verdic
     return verdicts
 
 
-def unusable(hearing: Hearing, window_s: float) -> Verdict | None:
+def unusable(profile: Profile, window_s: float) -> Verdict | None:
     """The verdict for a recording without a majority of sound windows, else None."""
-    if len(hearing.starts_s) > len(hearing.faults):
+    if len(profile.starts_s) > len(profile.faults):
         return None
-    if not hearing.faults:
+    if not profile.faults:
         return Verdict(
             Outcome.TOO_SHORT,
-            message=f"The recording lasts {int(hearing.duration_s * 10) / 10:g} s and one window "
+            message=f"The recording lasts {int(profile.duration_s * 10) / 10:g} s and one window "
             f"needs {window_s:g} s. Record for longer, or train with a shorter window.",
         )
-    fault = Outcome(Counter(hearing.faults).most_common(1)[0][0])
-    if fault is Outcome.SILENT and _comes_and_goes(hearing.ticks_db):
+    fault = Outcome(Counter(profile.faults).most_common(1)[0][0])
+    if fault is Outcome.SILENT and _comes_and_goes(profile.ticks_db):
         fault = Outcome.UNFAMILIAR
     return fault_verdict(fault)
 
@@ -109,11 +109,11 @@ def _comes_and_goes(ticks_db: Floats) -> bool:
     return int(np.count_nonzero(np.diff(is_heard))) > 2
 
 
-def _notes(verdict: Verdict, hearing: Hearing) -> list[str]:
-    total = len(hearing.starts_s) + len(hearing.faults)
+def _notes(verdict: Verdict, profile: Profile) -> list[str]:
+    total = len(profile.starts_s) + len(profile.faults)
     notes = [
         f"{count} of {total} windows were {fault} and left out."
-        for fault, count in Counter(hearing.faults).items()
+        for fault, count in Counter(profile.faults).items()
     ]
     if (share := verdict.stopped_share or 0) >= _LEAST_REPORTED_SHARE:
         notes.append(f"The machine was not heard for {share:.0%} of the time, which was left out.")
@@ -122,11 +122,11 @@ def _notes(verdict: Verdict, hearing: Hearing) -> list[str]:
     return notes
 
 
-def _band_levels_db(settings: FeatureSettings, hearing: Hearing, used: Mask) -> tuple[int, ...]:
+def _band_levels_db(settings: FeatureSettings, profile: Profile, used: Mask) -> tuple[int, ...]:
     """The steady level, shared out over the fixed coarse bands as the features show it."""
-    powers = median(hearing.powers[used])
+    powers = median(profile.powers[used])
     below = np.append(0, np.cumsum(powers)) / max(powers.sum(), np.finfo(float).tiny)
     shares = np.diff(np.interp([*BAND_EDGES_HZ, np.inf], settings.band_edges_hz, below))
-    shares[-1] += 10 ** (median(hearing.treble_db[used]) / 10) - 1
-    levels_db = in_decibels(shares) + median(hearing.levels_db[used])
+    shares[-1] += 10 ** (median(profile.treble_db[used]) / 10) - 1
+    levels_db = in_decibels(shares) + median(profile.levels_db[used])
     return tuple(np.rint(levels_db).clip(LOWEST_BAND_LEVEL_DB, 0).astype(int).tolist())

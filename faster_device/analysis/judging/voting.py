@@ -13,14 +13,14 @@ _MOST_DISSENT_FROM_HEALTHY = 0.4
 
 
 @dataclass(frozen=True)
-class Answer:
+class Vote:
     state: State
     condition: str | None
     wear: float
     confidence: float
 
 
-def tally(outputs: Floats, kinds: Sequence[Kind]) -> Answer:
+def count_votes(outputs: Floats, kinds: Sequence[Kind]) -> Vote:
     return _by_wear(outputs[:, 0]) if outputs.shape[1] == 1 else _by_kind(outputs, kinds)
 
 
@@ -30,14 +30,14 @@ def probabilities(scores: Floats) -> Floats:
     return shares
 
 
-def _by_wear(wears: Floats) -> Answer:
+def _by_wear(wears: Floats) -> Vote:
     """Of two middle values the more worn one, since a false "healthy" costs most."""
     wear = round(float(np.sort(wears)[len(wears) // 2].clip(1, 4)), 2)
     state = State(int(wear + 0.5))
-    return Answer(state, None, wear, float((1 - abs(wears - state)).clip(0).mean()))
+    return Vote(state, None, wear, float((1 - abs(wears - state)).clip(0).mean()))
 
 
-def _by_kind(outputs: Floats, kinds: Sequence[Kind]) -> Answer:
+def _by_kind(outputs: Floats, kinds: Sequence[Kind]) -> Vote:
     states = np.array([state for state, _ in kinds])
     # Healthy's conditions share one vote, or their number alone could outweigh a fault.
     is_healthy = states == State.HEALTHY
@@ -52,4 +52,4 @@ def _by_kind(outputs: Floats, kinds: Sequence[Kind]) -> Answer:
     # The scores decide the state, and wear is held to agree with it.
     wear = median(outputs[:, 0]).clip(max(1, state - 0.49), min(4, state + 0.49))
     confidence = float(of_state[:, state - 1].mean())
-    return Answer(state, condition or None, round(float(wear), 2), confidence)
+    return Vote(state, condition or None, round(float(wear), 2), confidence)

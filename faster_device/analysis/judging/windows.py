@@ -9,39 +9,39 @@ import numpy as np
 from faster_device.analysis.familiarity.limits import SIGNS, reason
 from faster_device.analysis.features.activity import Mask, activity_of
 from faster_device.analysis.features.common import Floats, median
-from faster_device.analysis.features.profile import Hearing
+from faster_device.analysis.features.profile import Profile
 from faster_device.analysis.judging.model import Model
 from faster_device.analysis.judging.network import forward
-from faster_device.analysis.judging.voting import tally
+from faster_device.analysis.judging.voting import count_votes
 from faster_device.records.reading import Outcome, State, Verdict
 
 _HIGHEST_CONFIDENCE = 0.99  # Never certain, and two digits on the LCD.
 _BELOW_ALL_HEARD = "The sound seems less worn than any that the model has heard."
 
 
-class Windows:
+class JudgedWindows:
     """This holds what the model makes of each window of one recording.
 
     The network gets the recording's own inputs, unless `network_inputs` are given.
     """
 
     def __init__(
-        self, model: Model, hearing: Hearing, network_inputs: Floats | None = None
+        self, model: Model, profile: Profile, network_inputs: Floats | None = None
     ) -> None:
         self._model = model
         self.notes: list[str] = []
         self.refusal: str | None = None
         """If this is set, it is the reason why no window gets a state."""
-        inputs = hearing.inputs(model.features)
+        inputs = profile.inputs(model.features)
         self._outputs = forward(model.network, inputs if network_inputs is None else network_inputs)
         self._known = self._healthy = np.zeros((len(inputs), len(SIGNS)))
         if familiarity := model.familiarity:
-            self._known = self._healthy = familiarity.known.deviations(hearing, inputs)
+            self._known = self._healthy = familiarity.known.deviations(profile, inputs)
             if familiarity.healthy:
-                healthy = familiarity.healthy.deviations(hearing, inputs)
+                healthy = familiarity.healthy.deviations(profile, inputs)
                 self._healthy = np.maximum(self._known, healthy)
         self._familiar = self._known.max(axis=1) <= 1
-        self.activity = activity_of(hearing, model.features, self._familiar)
+        self.activity = activity_of(profile, model.features, self._familiar)
 
     @cached_property
     def overall(self) -> Verdict:
@@ -57,7 +57,7 @@ class Windows:
             chosen & self._familiar,
         )
         if self._model.layers and used.any():
-            answer = tally(self._outputs[used], self._model.kinds)
+            answer = count_votes(self._outputs[used], self._model.kinds)
             share = answer.confidence * int(used.sum()) / (int(chosen.sum()) + unjudged)
             confidence = min(round(share, 2), _HIGHEST_CONFIDENCE)
             verdict = Verdict(Outcome.OK, answer.state, answer.condition, answer.wear, confidence)

@@ -10,8 +10,8 @@ from faster_device.appliance.storage.clock import BoxClock
 from faster_device.formats.settings.schema import Settings
 from faster_device.hardware.gpio import Gpio
 from faster_device.hardware.modem.channel import Port, open_serial
+from faster_device.hardware.modem.connection import ModemConnection
 from faster_device.hardware.modem.driver import CellularModem
-from faster_device.hardware.modem.line import Line
 from faster_device.hardware.modem.power_key import PowerKey
 from faster_device.hardware.modem.sim_card import SimCard
 from faster_device.hardware.system_network import SystemNetwork
@@ -40,5 +40,5 @@ def make_modem(
 ) -> CellularModem:
     wiring, pin = settings.modem, settings.modem.power_pin
     power_key = PowerKey(gpio, pin, wiring) if gpio and pin else None
-    line = Line(open_port or partial(open_serial, wiring), monotonic, sleep, power_key)
+    line = ModemConnection(open_port or partial(open_serial, wiring), monotonic, sleep, power_key)
     return CellularModem(wiring, line, SimCard(wiring.sim_pin, settings.data_dir))

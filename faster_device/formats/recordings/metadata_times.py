@@ -9,7 +9,7 @@ from pathlib import Path
 from tinytag import TinyTag
 from wavinfo import WavInfoReader
 
-from faster_device.formats.tables.dates import TimeColumn
+from faster_device.formats.dates import TimeColumn
 
 # AudioMoth's firmware always puts the day first.
 _AUDIOMOTH_COMMENT = re.compile(

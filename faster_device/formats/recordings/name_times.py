@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, datetime, time, timedelta, timezone, tzinfo
 
-from faster_device.formats.tables.dates import TimeColumn
+from faster_device.formats.dates import TimeColumn
 
 # 20260301 or 2026-03-01: AudioMoth, Song Meter, Voice Memos, Android, WhatsApp and OBS.
 _YEAR_FIRST = (

@@ -8,8 +8,8 @@ from enum import Enum
 from pathlib import Path
 
 from faster_device.errors import MOST_FAULTS_LISTED, printable
+from faster_device.formats.source import TABLE_SUFFIXES
 from faster_device.formats.stick import layout
-from faster_device.formats.tables.table import TABLE_SUFFIXES
 
 _NO_SOUND_SUFFIXES = TABLE_SUFFIXES | {
     # Documents, settings and programs.

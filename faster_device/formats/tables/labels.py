@@ -10,20 +10,13 @@ from faster_device.errors import LabelError, TableError
 from faster_device.files import write_atomically
 from faster_device.formats.recordings import sound_files
 from faster_device.formats.recordings.sound_files import FileKind, Found, list_files_below
+from faster_device.formats.source import TABLE_SUFFIXES
 from faster_device.formats.stick import layout
 from faster_device.formats.tables.cells import is_unknown, read_id, read_slug, read_state
 from faster_device.formats.tables.headings import Columns
 from faster_device.formats.tables.machine_column import refuse_differing_equipment
 from faster_device.formats.tables.named_files import NamedFiles
-from faster_device.formats.tables.table import (
-    TABLE_SUFFIXES,
-    OnNote,
-    Row,
-    Source,
-    Table,
-    read_table,
-    to_csv,
-)
+from faster_device.formats.tables.table import OnNote, Row, Source, Table, read_table, to_csv
 from faster_device.records.reading import LONGEST_CONDITION, State
 from faster_device.text import folded, quoted
 

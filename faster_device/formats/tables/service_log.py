@@ -9,8 +9,8 @@ from pathlib import Path
 
 from faster_device.errors import TableError
 from faster_device.files import has_content, write_atomically
+from faster_device.formats.dates import as_written
 from faster_device.formats.tables.cells import WORN_ANSWERS, is_unknown, read_id, read_worn
-from faster_device.formats.tables.dates import as_written
 from faster_device.formats.tables.machine_column import MachineNames, settle_machines
 from faster_device.formats.tables.table import (
     NoHeaderError,

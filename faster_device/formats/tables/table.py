@@ -12,14 +12,13 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from faster_device.errors import MOST_FAULTS_LISTED, TableError
+from faster_device.formats.dates import TimeColumn
 from faster_device.formats.source import read_bytes, read_text
-from faster_device.formats.tables.dates import TimeColumn
 from faster_device.formats.tables.headings import Columns, Headings
 from faster_device.formats.tables.workbook import is_workbook, read_sheets
 from faster_device.records.validation import list_faults
 from faster_device.text import quoted
 
-TABLE_SUFFIXES = frozenset({".csv", ".tsv", ".xlsx", ".xls", ".ods"})
 LIMIT_MB = 20
 LIMIT_ROWS = 100_000
 

@@ -9,8 +9,8 @@ from datetime import UTC, datetime, timedelta
 from faster_device.formats.settings.schema import ModemSettings
 from faster_device.hardware.modem import dialects
 from faster_device.hardware.modem.channel import AtChannel, ModemError
+from faster_device.hardware.modem.connection import ModemConnection
 from faster_device.hardware.modem.dialects import CHECK_APN, HTTP_S, RADIO_S, Dialect
-from faster_device.hardware.modem.line import Line
 from faster_device.hardware.modem.replies import PROMPT
 from faster_device.hardware.modem.sim_card import SimCard
 from faster_device.hardware.network import MOST_BODY_BYTES, NetworkError, RequestError, Response
@@ -34,7 +34,7 @@ log = logging.getLogger(__name__)
 class CellularModem:
     """A `Network`. Failures in a row bring stronger remedies: data link, restart, power key."""
 
-    def __init__(self, settings: ModemSettings, line: Line, sim: SimCard) -> None:
+    def __init__(self, settings: ModemSettings, line: ModemConnection, sim: SimCard) -> None:
         self._settings = settings
         self._line = line
         self._sim = sim

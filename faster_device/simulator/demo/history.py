@@ -22,8 +22,8 @@ from faster_device.server.parts import Server
 from faster_device.server.store import service_log
 from faster_device.server.store.audit import Actor
 from faster_device.server.store.database import Database, utc_now
-from faster_device.simulator.lives import uneven_wear
-from faster_device.simulator.mill import Mill
+from faster_device.simulator.sound.lives import uneven_wear
+from faster_device.simulator.sound.mill import Mill
 
 DEVICE = "simulated-box"
 TODAYS_WEAR = 3.0

@@ -22,7 +22,6 @@ from faster_device.server.store import history
 from faster_device.server.store.audit import COMMAND_LINE, Actor
 from faster_device.server.store.database import open_database
 from faster_device.simulator.bench import Bench
-from faster_device.simulator.capture import Sound
 from faster_device.simulator.demo.history import (
     DEVICE,
     FIRST_UNHEARD_DAY,
@@ -30,8 +29,9 @@ from faster_device.simulator.demo.history import (
     play_history,
 )
 from faster_device.simulator.panel.app import create_panel
-from faster_device.simulator.samples import MACHINE
+from faster_device.simulator.parts.capture import Sound
 from faster_device.simulator.simulated_box import simulated_box
+from faster_device.simulator.sound.samples import MACHINE
 from faster_device.web.serving import serving_in_background
 
 SOUND_SPEED = 60

@@ -8,7 +8,7 @@ from flask import Flask, abort, render_template, request
 from flask.typing import ResponseReturnValue
 
 from faster_device.analysis.audio.headers import convert_it
-from faster_device.analysis.features.listener import hear_file
+from faster_device.analysis.features.extractor import profile_file
 from faster_device.analysis.judging.model import Model
 from faster_device.errors import RecordingError
 from faster_device.simulator.bench import Bench
@@ -74,5 +74,5 @@ def create_panel(bench: Bench, uploads: Path, dashboard_link: str, model: Model)
 
 def _check_playable(path: Path, model: Model) -> None:
     """Playing it at 48 kHz and 16 bits would hide what `classify` refuses."""
-    if hear_file(path, model.features).duration_s < 1:
+    if profile_file(path, model.features).duration_s < 1:
         raise RecordingError(f"{path} is under a second long", "Choose a longer recording.")

@@ -22,7 +22,7 @@ from flask.typing import ResponseReturnValue
 from werkzeug.datastructures import FileStorage
 
 from faster_device.errors import FasterError
-from faster_device.formats.tables.dates import TimeColumn
+from faster_device.formats.dates import TimeColumn
 from faster_device.formats.tables.table import Upload
 from faster_device.records.time_zones import time_zones
 from faster_device.server.layout.transfers import uploaded_table

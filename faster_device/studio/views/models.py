@@ -22,8 +22,9 @@ from faster_device.studio.views import common
 from faster_device.studio.views.common import shelf, studio
 from faster_device.studio.wording import safe_name
 from faster_device.studio.workspace import Run
-from faster_device.training import matlab, wording
-from faster_device.training.report import report_page
+from faster_device.training.matlab import config_file
+from faster_device.training.reporting import wording
+from faster_device.training.reporting.report import report_page
 
 routes = common.machine_pages("models")
 
@@ -43,7 +44,7 @@ def index() -> str:
 @routes.post("/models")
 def add() -> ResponseReturnValue:
     with _uploaded("model") as path:
-        found = matlab.read_mat(path) if path.suffix.lower() == ".mat" else load_model(path)
+        found = config_file.read_mat(path) if path.suffix.lower() == ".mat" else load_model(path)
     run = runs.adopt_from_file(shelf(), found, path.name)
     return redirect(url_for(".model", number=run.number))
 
@@ -64,7 +65,7 @@ def model(number: int) -> str:
         summary=training.summary if training else wording.summary(model),
         comparison=comparison,
         is_stale=run.labels_hash not in (None, labels_hash),
-        no_mat=matlab.why_not_exportable(model),
+        no_mat=config_file.why_not_exportable(model),
         key_of=labelling.key_of,
     )
 
@@ -91,8 +92,8 @@ def take(number: int, kind: str) -> ResponseReturnValue:
     if kind == "json":
         return download(shelf().model(number).to_bytes(), f"{machine}.json", "application/json")
     if kind == "mat":
-        content = matlab.to_mat(shelf().model(number))
-        return download(content, matlab.FILE_NAME, "application/x-matlab-data")
+        content = config_file.to_mat(shelf().model(number))
+        return download(content, config_file.FILE_NAME, "application/x-matlab-data")
     page = report_page(runs.training_of(shelf(), run) or abort(404))
     return download(page, f"{machine}-model-{number}.html", "text/html")
 

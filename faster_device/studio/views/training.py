@@ -9,7 +9,7 @@ from flask import flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from faster_device.analysis.baseline import FEWEST_RECORDINGS
-from faster_device.analysis.features.auto_settings import Header
+from faster_device.analysis.features.auto_settings import SoundHeader
 from faster_device.errors import OptionError
 from faster_device.records.reading import State
 from faster_device.studio import runs, service
@@ -17,7 +17,7 @@ from faster_device.studio.jobs import Job
 from faster_device.studio.views import common
 from faster_device.studio.views.common import shelf, studio
 from faster_device.studio.workspace import Workspace
-from faster_device.training.options import Options, checked_options
+from faster_device.training.recipes.options import Options, checked_options
 
 routes = common.machine_pages("training")
 
@@ -91,7 +91,7 @@ def _options(workspace: Workspace) -> Options:
         given["layers"] = re.findall(r"[^][\s,;]+", given["layers"])
     options = checked_options(**given)
     labelled = [each for each in workspace.usable if each.tags.state]
-    spectrum, _ = options.settle([Header(each.duration_s, each.rate_hz) for each in labelled])
+    spectrum, _ = options.settle([SoundHeader(each.duration_s, each.rate_hz) for each in labelled])
     if spectrum.window_s > (longest_s := max(each.duration_s for each in labelled)):
         raise OptionError(
             f"The window is {spectrum.window_s:g} s, and the longest recording {longest_s:.3g} s",

@@ -1,0 +1,1 @@
+"""These modules fake a SIMCom modem behind a serial port."""

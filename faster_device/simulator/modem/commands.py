@@ -1,0 +1,287 @@
+"""A SIM868, SIM7600 or A7670 as its manual and its owners' logs describe it, quirks included.
+
+Bytes go in and come out; modem_ports.py puts it behind a real serial port.
+"""
+
+import heapq
+import itertools
+import re
+import threading
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from faster_device.simulator.modem.data_link import (
+    DataStack,
+    GprsStack,
+    Lines,
+    LteStack,
+    RefusedError,
+)
+from faster_device.simulator.modem.loopback import fetch_from_loopback
+from faster_device.simulator.modem.models import MODELS, Surroundings
+
+_POWER_ON_JUNK = bytes.fromhex("0049494949ffffffff")
+_ERROR_WORDS = {
+    3: "operation not allowed",
+    10: "SIM not inserted",
+    16: "incorrect password",
+    100: "unknown",
+}
+_ZONE_QUARTERS = 8
+
+
+@dataclass
+class _Session:
+    """Everything that a restart forgets."""
+
+    data: DataStack
+    listens_from_s: float
+    has_baud_rate: bool
+    echoes: bool = True
+    error_style: int = 0
+    registered_at_s: float = 0.0
+    gets_network_time: bool = False
+    ntp_clock: Callable[[], datetime] | None = None
+    is_unlocked: bool = False
+    is_detached: bool = False
+    is_text_mode: bool = False
+    texting: str | None = None
+    """The number whose text is being typed."""
+
+
+class Modem:
+    def __init__(
+        self,
+        clock: Callable[[], float],
+        surroundings: Surroundings | None = None,
+        *,
+        is_on: bool = True,
+        fetch: Callable[[str], tuple[int, bytes]] = fetch_from_loopback,
+        model: str = "SIM868",
+    ) -> None:
+        self.surroundings = surroundings or Surroundings()
+        self.commands: deque[str] = deque(maxlen=1000)
+        self.model = model
+        self.fetch = fetch
+        self.profile = ["", "", ""]
+        """An LTE modem's APN, user and password, which it keeps."""
+        self._facts = MODELS[model]
+        self._clock = clock
+        self._lock = threading.RLock()
+        self._input = self._output = b""
+        self._timers: list[tuple[float, int, Callable[[], None]]] = []
+        self._timer_order = itertools.count()
+        self._key_down_at_s: float | None = None
+        self._saved_takes_time = self._facts.takes_network_time
+        self._radio = "1"
+        self._start(start_up_s=0)
+        if not is_on:
+            self.is_on, self._timers, self._output = False, [], b""
+
+    @property
+    def has_port(self) -> bool:
+        """An LTE modem is on USB only while it runs. The SIM868's bridge is always there."""
+        return not self._facts.is_lte or self._is_listening
+
+    @property
+    def is_registered(self) -> bool:
+        world = self.surroundings
+        is_possible = self._sim_state == "READY" and world.has_coverage and not world.is_denied
+        return is_possible and self._radio == "1" and self._clock() >= self._session.registered_at_s
+
+    @property
+    def is_attached(self) -> bool:
+        return self.is_registered and not self._session.is_detached
+
+    def receive(self, data: bytes) -> None:
+        with self._lock:
+            self._input = self._input + data if self._is_listening else b""
+            while end := re.search(b"[\x1a\x1b]" if self._session.texting else b"\r", self._input):
+                text = self._input[: end.start()].decode("latin-1")
+                self._input = self._input[end.end() :]
+                if self._session.texting:
+                    self._take_text(text, is_cancelled=end[0] == b"\x1b")
+                elif command := re.search("(?i)AT.*", text):
+                    self._take_line(command[0])
+
+    def take_output(self) -> bytes:
+        with self._lock:
+            while self._timers and self._timers[0][0] <= self._clock():
+                heapq.heappop(self._timers)[2]()
+            output, self._output = self._output, b""
+            return output
+
+    def drive_power_key(self, level: int) -> None:
+        """A low pulse toggles the power."""
+        with self._lock:
+            if not level:
+                self._key_down_at_s = self._clock()
+            elif self._key_down_at_s is not None:
+                held_s, self._key_down_at_s = self._clock() - self._key_down_at_s, None
+                if not self.is_on and held_s > 1:
+                    self._start(self._facts.start_up_s)
+                elif self.is_on and held_s >= 1.5:
+                    self.power_down("NORMAL POWER DOWN")
+
+    def power_down(self, notice: str) -> None:
+        self.say(notice)
+        self.is_on, self._timers = False, []
+
+    def say(self, *lines: str, raw: bytes = b"") -> None:
+        self._output += b"".join(b"\r\n" + line.encode() + b"\r\n" for line in lines) + raw
+
+    def later(self, delay_s: float, action: Callable[[], None]) -> None:
+        heapq.heappush(self._timers, (self._clock() + delay_s, next(self._timer_order), action))
+
+    @property
+    def _is_listening(self) -> bool:
+        return self.is_on and self._clock() >= self._session.listens_from_s
+
+    @property
+    def _sim_state(self) -> str | None:
+        world = self.surroundings
+        if world.sim == "READY" and world.sim_pin and not self._session.is_unlocked:
+            return "SIM PIN" if world.pin_tries else "SIM PUK"
+        return world.sim
+
+    def _start(self, start_up_s: float) -> None:
+        is_lte = self._facts.is_lte
+        self.is_on, self._timers, self._takes_time = True, [], self._saved_takes_time
+        data = LteStack(self) if is_lte else GprsStack(self)
+        self._session = _Session(data, self._clock() + start_up_s, has_baud_rate=is_lte)
+        self._search()
+        junk = b"" if is_lte else _POWER_ON_JUNK
+        self.later(start_up_s, lambda: self.say(*self._facts.start_up_lines, raw=junk))
+
+    def _search(self) -> None:
+        """The profile and the time setting count as they stand when registration begins."""
+        session = self._session
+        from_s = max(self._clock(), session.listens_from_s)
+        session.registered_at_s = from_s + self.surroundings.registration_s
+        session.gets_network_time, session.is_detached = self._takes_time, False
+        self.registered_profile = tuple(self.profile)
+
+    def _take_line(self, line: str) -> None:
+        self.commands.append(line)
+        if not self._session.has_baud_rate:
+            self._session.has_baud_rate = True
+            return
+        if self._session.echoes:
+            self._output += line.encode("latin-1") + b"\r"
+        self.say(*self.surroundings.chatter)
+        try:
+            if len(line) - 2 > self._facts.longest_command:
+                raise RefusedError(100)
+            if (lines := self._execute(line[2:])) is not None:
+                self.say(*lines, "OK")
+        except RefusedError as refusal:
+            styles = ["ERROR", f"+CME ERROR: {refusal.code}"]
+            styles.append(f"+CME ERROR: {_ERROR_WORDS[refusal.code]}")
+            self.say(styles[self._session.error_style])
+
+    def _execute(self, command: str) -> Lines:
+        session = self._session
+        name, _, rest = command.partition("=")
+        arguments = [quoted or bare for quoted, bare in re.findall(r'"([^"]*)"|([^,]+)', rest)]
+        match [name, *arguments]:
+            case [""] | ["+CNTP", _, "0"]:
+                pass
+            case ["E0" | "E1"]:
+                session.echoes = name == "E1"
+            case ["&W"]:
+                self._saved_takes_time = self._takes_time
+            case ["+CMEE", "0" | "1" | "2" as style]:
+                session.error_style = int(style)
+            case [_, "0" | "1" as setting] if name == self._time_setting:
+                self._takes_time = setting == "1"
+            case ["+CFUN", "1", "1"]:
+                self._radio = "1"
+                self._start(self._facts.start_up_s)
+                return None
+            case ["+CFUN", "0" | "1" | "4" as level]:
+                self._radio = level
+                session.is_unlocked &= level != "0"
+                self._search()
+            case ["+CGATT", "0" | "1" as setting] if self.is_registered:
+                session.is_detached = setting == "0"
+            case ["+CPIN", pin] if self._sim_state == "SIM PIN":
+                self._take_pin(pin)
+            case ["+CMGF", "0" | "1" as mode]:
+                session.is_text_mode = mode == "1"
+            case ["+CMGS", number] if session.is_text_mode:
+                session.texting = number
+                self.say(raw=b"\r\n> ")
+                return None
+            case ["+CNTP"]:
+                self.later(1.0, self._ask_time_server)
+            case [_] if answer := self._query(name):
+                return [answer]
+            case _:
+                return session.data.execute(name, arguments)
+        return []
+
+    @property
+    def _time_setting(self) -> str:
+        return "+CTZU" if self._facts.is_lte else "+CLTS"
+
+    def _query(self, command: str) -> str | None:
+        world, is_lte = self.surroundings, self._facts.is_lte
+        if command == "+CPIN?" and world.sim is None:
+            raise RefusedError(10)
+        status = 1 if self.is_registered else 3 if world.is_denied else 2
+        answers = {
+            "+CGMM": self._facts.identity,
+            "+CGMR": self._facts.firmware,
+            "+CFUN?": f"+CFUN: {self._radio}",
+            "+CPIN?": f"+CPIN: {self._sim_state}",
+            "+SPIC": f"+SPIC: {world.pin_tries},{'10,3' if is_lte else '3,10'},10",
+            "+CSQ": f"+CSQ: {18 if self.is_registered else 0},0",
+            "+CREG?": f"+CREG: 0,{0 if world.is_data_only else status}",
+            "+CGREG?": f"+CGREG: 0,{status}",
+            "+CGATT?": f"+CGATT: {int(self.is_attached)}",
+            f"{self._time_setting}?": f"{self._time_setting}: {int(self._takes_time)}",
+            "+CCLK?": f'+CCLK: "{self._local_time()}"',
+        }
+        if is_lte:
+            answers |= {"+CEREG?": f"+CEREG: 0,{status}", "+CICCID": f"+ICCID: {world.sim_number}"}
+        else:
+            answers["+CCID"] = world.sim_number
+        return answers.get(command)
+
+    def _local_time(self) -> str:
+        session, source = self._session, self.surroundings.network_time
+        if source and session.gets_network_time and self.is_registered:
+            local = source() + timedelta(minutes=15 * _ZONE_QUARTERS)
+            return f"{local:%y/%m/%d,%H:%M:%S}+{_ZONE_QUARTERS:02}"
+        if session.ntp_clock:
+            return f"{session.ntp_clock():%y/%m/%d,%H:%M:%S}+00"
+        return f"{self._facts.unset_clock},00:05:55+{_ZONE_QUARTERS:02}"
+
+    def _ask_time_server(self) -> None:
+        session = self._session
+        session.ntp_clock = self.surroundings.server_time if session.data.is_up else None
+        success, failure = (0, 4) if self._facts.is_lte else (1, 61)
+        self.say(f"+CNTP: {success if session.ntp_clock else failure}")
+
+    def _take_pin(self, pin: str) -> None:
+        if pin != self.surroundings.sim_pin:
+            self.surroundings.pin_tries -= 1
+            raise RefusedError(16)
+        self._session.is_unlocked, self.surroundings.pin_tries = True, 3
+        self._search()
+
+    def _take_text(self, text: str, *, is_cancelled: bool) -> None:
+        world, number = self.surroundings, self._session.texting or ""
+        self._session.texting = None
+        if is_cancelled:
+            self.say("OK")
+        elif not (self.is_registered and world.has_sms_credit and len(text) <= 160):
+            self.say("+CMS ERROR: 500")
+        else:
+            world.texts.append((number, text))
+            if world.lost_replies:
+                world.lost_replies -= 1
+            else:
+                self.later(world.request_s, lambda: self.say(f"+CMGS: {len(world.texts)}", "OK"))

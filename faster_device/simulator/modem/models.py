@@ -1,0 +1,69 @@
+"""What sets the simulated modems apart, and the world around one."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import datetime
+
+
+@dataclass(frozen=True)
+class ModemModel:
+    identity: str
+    firmware: str
+    is_lte: bool
+    longest_command: int
+    unset_clock: str
+    takes_network_time: bool
+    """As it leaves the factory."""
+    start_up_s: float = 0.0
+    start_up_lines: tuple[str, ...] = ()
+
+
+MODELS = {
+    "SIM868": ModemModel(
+        "SIMCOM_SIM868", "Revision:1418B05SIM868M32_BT", False, 556, "04/01/01", False
+    ),
+    "SIM7600": ModemModel(
+        *("SIMCOM_SIM7600G-H", "+CGMR: LE20B05SIM7600G22", True, 559, "80/01/06", True),
+        start_up_s=16,
+        start_up_lines=("RDY", "SMS DONE", "PB DONE"),
+    ),
+    "A7670": ModemModel(
+        *("A7670E-FASE", "+CGMR: A011B09A7670M7_F", True, 3071, "70/01/01", False),
+        start_up_s=9,
+        start_up_lines=("*ATREADY: 1", "SMS DONE", "PB DONE"),
+    ),
+}
+
+
+@dataclass
+class Surroundings:
+    """What a test may change while the modem runs."""
+
+    apn: str = "internet"
+    login: tuple[str, str] | None = None
+    """The user and password that the operator asks for."""
+    sim: str | None = "READY"
+    sim_number: str = "8938201000000000017"
+    sim_pin: str | None = None
+    pin_tries: int = 3
+    is_data_only: bool = False
+    has_coverage: bool = True
+    is_denied: bool = False
+    network_time: Callable[[], datetime] | None = None
+    server_time: Callable[[], datetime] | None = None
+    """What an NTP server would say."""
+    registration_s: float = 8.0
+    bearer_s: float = 1.3
+    request_s: float = 5.0
+    lost_replies: int = 0
+    """So many requests or texts arrive, and the modem never hears that they did."""
+    brown_outs: int = 0
+    """So many requests make the supply sag, which switches the modem off."""
+    has_sms_credit: bool = True
+    texts: list[tuple[str, str]] = field(default_factory=list)
+    """The number and text of each SMS that arrived."""
+    chatter: list[str] = field(default_factory=list)
+    """Unsolicited lines, slipped in before each command's result."""
+
+    def admits(self, apn: str, user: str, password: str) -> bool:
+        return apn == self.apn and self.login in (None, (user, password))

@@ -1,0 +1,173 @@
+"""A capture child that plays samples: the real one, over a stand-in for PyAudio."""
+
+import argparse
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import soxr
+
+from faster_device.analysis.audio.reader import Samples, open_recording
+from faster_device.hardware import capture
+from faster_device.simulator.sound.mill import Mill
+
+FAULTS = ("absent", "dead", "unplugged", "hung", "overflow", "no_mixer", "wrong_rate")
+
+_UNITY_GAIN_PERCENT = 70
+_DB_PER_PERCENT = 0.3
+_AUTOMATIC_LEVEL = 0.2
+
+
+@dataclass(frozen=True)
+class Sound:
+    """What the simulated microphone hears: a mill, or else a recording played in a loop."""
+
+    wear: float = 1.0
+    day: int = 0
+    recording: Path | None = None
+    speed: float = 0.0
+    """Seconds of sound per real second; 0 for as fast as possible."""
+    fault: str | None = None
+    fault_at_s: float = 0.0
+    microphone: str = "AK5371: USB Audio"
+
+    def capture_command(self) -> list[str]:
+        options = [f"--{name}={value}" for name, value in vars(self).items() if value is not None]
+        return [sys.executable, "-m", "faster_device.simulator.parts.capture", *options, "--"]
+
+    def captured(self, arguments: Sequence[str]) -> capture.Messages:
+        """What the child would send, without the cost of a process."""
+        return capture.messages(arguments, *_stand_ins(self))
+
+
+class _Mixer:
+    """amixer on a cheap USB microphone, which comes up at full gain with automatic gain on."""
+
+    def __init__(self, sound: Sound) -> None:
+        self._is_broken = sound.fault == "no_mixer"
+        self._values = {"numid=8": "100%", "numid=9": "on"}
+
+    def __call__(self, arguments: Sequence[str]) -> str:
+        match arguments:
+            case ["-c", "1", "controls"] if not self._is_broken:
+                return (
+                    "numid=4,iface=MIXER,name='Mic Playback Volume'\n"
+                    "numid=7,iface=MIXER,name='Mic Capture Switch'\n"
+                    "numid=8,iface=MIXER,name='Mic Capture Volume'\n"
+                    "numid=9,iface=MIXER,name='Auto Gain Control'\n"
+                    "numid=1,iface=PCM,name='Capture Channel Map'\n"
+                )
+            case ["-c", "1", "cset", control, value]:
+                self._values[control] = value
+                return ""
+        raise OSError("Invalid card number")
+
+    def gain_for(self, block: Samples) -> float:
+        if self._values["numid=9"] == "on":
+            return _AUTOMATIC_LEVEL / max(float(block.std()), 1e-4)
+        percent = int(self._values["numid=8"].removesuffix("%"))
+        return float(10 ** ((percent - _UNITY_GAIN_PERCENT) * _DB_PER_PERCENT / 20))
+
+
+class _Stream:
+    def __init__(self, sound: Sound, mixer: _Mixer) -> None:
+        self._sound = sound
+        self._mixer = mixer
+        self._blocks = _looped(sound.recording) if sound.recording else _mill(sound)
+        self._pending: Samples = np.empty((0, 1), np.float32)
+        self._fault = sound.fault
+        self._played_s = 0.0
+        self._started_s = time.monotonic()
+        self.channels = 1
+
+    def read(self, frames: int) -> bytes:
+        fault = self._fault if self._played_s >= self._sound.fault_at_s else None
+        if fault == "overflow":
+            self._fault = None
+            raise OSError(-9981, "Input overflowed")
+        if fault == "unplugged":
+            raise OSError(-9999, "Unanticipated host error")
+        while fault == "hung":
+            time.sleep(60)
+        while len(self._pending) < frames:
+            self._pending = np.concatenate([self._pending, next(self._blocks)])
+        block, self._pending = self._pending[:frames], self._pending[frames:]
+        self._played_s += frames / capture.RATE_HZ
+        if self._sound.speed:
+            due_s = self._started_s + self._played_s / self._sound.speed
+            time.sleep(max(0, due_s - time.monotonic()))
+        gain = 0 if fault == "dead" else self._mixer.gain_for(block)
+        pcm = np.clip(np.rint(block * (gain * 32768)), -32768, 32767)
+        return np.repeat(pcm.astype(np.int16), self.channels, axis=1).tobytes()
+
+
+class _PyAudio:
+    def __init__(self, sound: Sound, mixer: _Mixer) -> None:
+        self._stream = _Stream(sound, mixer)
+        self._refuses_rate = sound.fault == "wrong_rate"
+        self._devices = [("bcm2835 Headphones: - (hw:0,0)", 0)]
+        if sound.fault != "absent":
+            self._devices += [(f"{sound.microphone} (hw:1,0)", 2), ("sysdefault", 128)]
+
+    def get_device_count(self) -> int:
+        return len(self._devices)
+
+    def get_device_info_by_index(self, index: int) -> dict[str, object]:
+        name, channels = self._devices[index]
+        return {
+            "index": index,
+            "name": name,
+            "maxInputChannels": channels,
+            "defaultSampleRate": 44100.0,
+        }
+
+    def open(self, channels: int, **_: object) -> _Stream:
+        if self._refuses_rate:
+            raise OSError(-9997, "Invalid sample rate")
+        self._stream.channels = channels
+        return self._stream
+
+
+def _stand_ins(sound: Sound) -> tuple[SimpleNamespace, _Mixer]:
+    mixer = _Mixer(sound)
+    return SimpleNamespace(PyAudio=lambda: _PyAudio(sound, mixer), paInt16=8), mixer
+
+
+def _mill(sound: Sound) -> Iterator[Samples]:
+    return Mill(sound.wear, sound.day).blocks(capture.RATE_HZ)
+
+
+def _looped(path: Path) -> Iterator[Samples]:
+    """The loudest channel, as one microphone would hear it."""
+    while True:
+        with open_recording(path) as recording:
+            resampler = soxr.ResampleStream(recording.rate_hz, capture.RATE_HZ, 1)
+            channel = None
+            for block in recording.blocks():
+                channel = int(block.var(axis=0).argmax()) if channel is None else channel
+                yield resampler.resample_chunk(np.ascontiguousarray(block[:, [channel]]))
+            if channel is None:
+                raise OSError(-9999, "The recording is empty")
+            yield resampler.resample_chunk(np.empty((0, 1), np.float32), last=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser()
+    parser.add_argument("--day", type=int)
+    parser.add_argument("--recording", type=Path)
+    parser.add_argument("--microphone")
+    parser.add_argument("--fault", choices=FAULTS)
+    for number in ("--wear", "--speed", "--fault_at_s"):
+        parser.add_argument(number, type=float)
+    parser.add_argument("arguments", nargs="*")
+    options = vars(parser.parse_args())
+    arguments = options.pop("arguments")
+    capture.main(arguments, *_stand_ins(Sound(**options)))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""These modules write and read the paper's FASTER_config.mat."""

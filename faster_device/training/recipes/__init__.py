@@ -1,0 +1,1 @@
+"""These modules fit a network to examples, by the auto recipe or by the paper's."""

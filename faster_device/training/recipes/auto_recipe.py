@@ -1,0 +1,134 @@
+"""The auto recipe: one strong fixed choice, left only for a gain beyond its uncertainty.
+
+With few recordings the best-looking of many candidates is mostly the luckiest.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from statistics import NormalDist
+
+import numpy as np
+
+from faster_device.analysis.familiarity.examples import (
+    Example,
+    Kind,
+    Split,
+    by_group,
+    folds,
+    kinds_of,
+)
+from faster_device.analysis.familiarity.mixed_recorders import left_out_clause, with_usual_low_end
+from faster_device.analysis.features.common import Floats
+from faster_device.analysis.features.spectrum import SpectrumSettings
+from faster_device.analysis.features.wavelet import WaveletSettings
+from faster_device.analysis.judging.network import Layer, forward
+from faster_device.analysis.judging.voting import count_votes, probabilities
+from faster_device.training.data.dataset import Dataset, deepest_searched_level
+from faster_device.training.recipes.fitted import FittedNetwork
+from faster_device.training.recipes.linear_recipe import LinearRecipe
+from faster_device.training.recipes.paper_recipe import PaperRecipe
+
+Candidate = LinearRecipe | PaperRecipe
+Outputs = list[tuple[Example, Floats, list[Kind]]]
+"""Each held-out recording, the network's outputs for it, and the kinds that they score."""
+
+_FOLDS = 4
+_CHANCE_OF_A_FALSE_GAIN = 0.05
+_SHARPNESSES = 2.0 ** np.arange(-8, 1.5, 0.5)
+
+
+def candidates(
+    spectrum: SpectrumSettings, paper: PaperRecipe, *, tune: bool, has_conditions: bool
+) -> list[Candidate]:
+    """The fixed choice first. Named conditions are separate faults, less like steps of wear."""
+    spectra, papers, shrinkages_db2 = [spectrum], [paper], [2.0, 10.0]
+    if tune:
+        changes = [{"bands_per_octave": 8}, {"bands_per_octave": 32}]
+        spectra += [spectrum.model_copy(update=change) for change in changes]
+        papers += [PaperRecipe(deeper, (8, 8)) for deeper in _deeper(paper.settings)]
+        shrinkages_db2.append(0.4)
+    first = {"kind_weight": 1.0} if has_conditions else {}
+    weights = [first, {"wear_weight": 0.0}, {"kind_weight": 0.03}]
+    linears = [
+        LinearRecipe(settings, shrinkage_db2, **weight)
+        for settings in spectra
+        for shrinkage_db2 in shrinkages_db2
+        for weight in weights
+    ]
+    return [*linears, *papers]
+
+
+def choose(
+    dataset: Dataset,
+    options: Sequence[Candidate],
+    examples: Sequence[Example],
+    rng: np.random.Generator,
+) -> FittedNetwork:
+    all_count, examples = len(examples), with_usual_low_end(examples)
+    splits = [each for each in folds(examples, _FOLDS, rng) if each[0]]
+    fixed = best = options[0]
+    best_outputs = _held_out_outputs(dataset, fixed, splits, rng)
+    errors, best_gain = _errors_by_group(best_outputs), 0
+    # One-sided, and shared among the challengers.
+    needed = NormalDist().inv_cdf(1 - _CHANCE_OF_A_FALSE_GAIN / (len(options) - 1))
+    # Mending every error could not prove a gain if they lie in too few groups.
+    for candidate in options[1:] if math.sqrt(len(+errors)) > needed else []:
+        outputs = _held_out_outputs(dataset, candidate, splits, rng)
+        remaining = _errors_by_group(outputs)
+        gains = [errors[group] - remaining[group] for group in errors]
+        if sum(gains) > max(best_gain, needed * math.hypot(*gains)):
+            best, best_outputs, best_gain = candidate, outputs, sum(gains)
+
+    choice = best.fit(dataset.view(examples, best.settings), rng)
+    if isinstance(best, LinearRecipe) and _can_calibrate(best_outputs, kinds_of(examples)):
+        choice = replace(choice, network=[_calibrated(choice.network[0], best_outputs)])
+    if best is not fixed:
+        reason = f"which beat the usual choice by {best_gain} held-out recordings"
+        choice = replace(choice, method=f"{choice.method}, {reason}")
+    return replace(choice, method=choice.method + left_out_clause(all_count, len(examples)))
+
+
+def _deeper(settings: WaveletSettings) -> list[WaveletSettings]:
+    deepest = deepest_searched_level(settings)
+    depths = range(settings.levels + 2, deepest + 1, 2)
+    return [settings.model_copy(update={"levels": levels}) for levels in depths]
+
+
+def _held_out_outputs(
+    dataset: Dataset, candidate: Candidate, splits: Sequence[Split], rng: np.random.Generator
+) -> Outputs:
+    outputs: Outputs = []
+    for split in splits:
+        learning, held_out = (dataset.view(side, candidate.settings) for side in split)
+        network, kinds = candidate.fit(learning, rng).network, kinds_of(learning)
+        outputs += [(example, forward(network, example.inputs), kinds) for example in held_out]
+    return outputs
+
+
+def _errors_by_group(outputs: Outputs) -> Counter[str]:
+    errors = Counter[str]()
+    for example, rows, kinds in outputs:
+        errors[by_group(example)] += count_votes(rows, kinds).state is not example.state
+    return errors
+
+
+def _can_calibrate(outputs: Outputs, kinds: Sequence[Kind]) -> bool:
+    """Without evidence the scores are flattened, and the state with most conditions would win."""
+    has_evidence = any(example.kind in learnt for example, _, learnt in outputs)
+    return has_evidence or len(kinds) == len({state for state, _ in kinds})
+
+
+def _calibrated(layer: Layer, outputs: Outputs) -> Layer:
+    """Scale the scores so that confidence matches how often held-out recordings were right."""
+    losses = np.zeros(len(_SHARPNESSES))
+    for example, rows, kinds in outputs:
+        if example.kind in kinds:
+            shares = probabilities(_SHARPNESSES[:, None, None] * rows[:, 1:]).mean(axis=1)
+            # No error among a few recordings is no proof that there will be none.
+            truth = np.full(len(kinds), 1 / len(outputs) / len(kinds))
+            truth[kinds.index(example.kind)] += 1
+            losses -= np.log(shares + 1e-12) @ truth
+    scales = np.append(1, np.full(len(layer.biases) - 1, _SHARPNESSES[losses.argmin()]))
+    return Layer(layer.weights * scales, layer.biases * scales)

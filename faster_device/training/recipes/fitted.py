@@ -1,0 +1,23 @@
+"""What a recipe settles on for one set of recordings."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from faster_device.analysis.familiarity.examples import Example
+from faster_device.analysis.features.profile import FeatureSettings
+from faster_device.analysis.judging.network import Layer
+from faster_device.training.results import Curve
+
+
+@dataclass(frozen=True)
+class FittedNetwork:
+    settings: FeatureSettings
+    network: list[Layer]
+    method: str
+    curves: list[Curve]
+
+
+Recipe = Callable[[Sequence[Example], np.random.Generator], FittedNetwork]
+"""Does all of its searching and fitting on the given recordings, and on no others."""

@@ -1,0 +1,1 @@
+"""These modules say how good a model is, in words, in charts and as a report."""
