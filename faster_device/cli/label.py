@@ -1,4 +1,5 @@
 from collections import Counter
+from dataclasses import replace
 from datetime import UTC, datetime, tzinfo
 from functools import partial
 from pathlib import Path
@@ -19,6 +20,7 @@ from faster_device.formats.tables.labels import (
 from faster_device.formats.tables.service_log import of_machines, read_service_log
 from faster_device.records.reading import State
 from faster_device.records.time_zones import read_time_zone
+from faster_device.records.times import Precision
 from faster_device.text import plural
 from faster_device.training.data.recording_times import with_times
 from faster_device.training.proposals import UNCONFIRMED_WEAR, with_proposals
@@ -76,6 +78,8 @@ def command(
     named = {read_slug(machine)} if machine else {row.machine or "" for row in rows}
     log = service_log or _log_in(folder)
     entries = read_service_log(log, "", zone, on_note, datetime.now(UTC), sought=named)
+    # No timeline places a day's work here, so it stays at midnight and its whole day is in doubt.
+    entries = [replace(entry, precision=Precision.MOMENT) for entry in entries]
     logged = {entry.machine for entry in entries}
     if "" not in logged and (unlogged := sorted(named - logged - {""})):
         on_note(f"The service log has no entry for {', '.join(unlogged)}. Check the spelling.")

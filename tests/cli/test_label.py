@@ -27,6 +27,14 @@ def test_a_boxs_export_becomes_a_table_that_training_reads(faster, export):
     assert {label.cycle for label in labels} == {"from 2026-01-01"}
 
 
+def test_a_service_with_no_time_puts_its_own_day_in_doubt_and_not_the_day_before(faster, export):
+    (export / "service-log.csv").write_text("2026-01-04\n2026-02-28 worn\n")
+    faster("label", export, "--time-zone", "UTC")
+    rows = (export / "proposed-labels.csv").read_text().splitlines()
+    assert "before or after that day's replacement" in rows[1]
+    assert "Proposed: Day 54 of a 55-day cycle" in rows[-1]
+
+
 def test_a_reviewed_table_is_never_replaced(faster, export):
     (export / "proposed-labels.csv").write_text("mine")
     result = faster("label", export)

@@ -4,7 +4,7 @@ import hashlib
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
-from datetime import UTC, datetime, timedelta, tzinfo
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from pathlib import Path
 
 from faster_device.errors import TableError
@@ -22,6 +22,7 @@ from faster_device.formats.tables.table import (
     read_table,
     to_csv,
 )
+from faster_device.records.times import Precision
 from faster_device.records.types import ServiceEntry, Work
 from faster_device.records.validation import list_faults
 from faster_device.text import folded, plural, quoted
@@ -62,6 +63,7 @@ def read_service_log(
 
     `machine` is for rows that name none, and `zone` for times that name no offset. Without a
     `work` column each row is a replacement of parts, and a bare list of dates needs no header.
+    A date without a time is read as its midnight, with the precision of a day.
     Given `now`, work that a person has dated in the future is refused.
 
     The column that names machines is found by its cells: they hold `machine`, an id in `sought`,
@@ -132,6 +134,7 @@ def _entries(
             found_worn=found_worn,
             device=row.cells["device"] or None,
             note=row.cells["note"] or None,
+            precision=_precision(row, times[row.number], zone),
         )
         when = entry.happened_at
         if now and when and not entry.id and when > now + _ANY_ZONES_LEAD:
@@ -145,7 +148,16 @@ def _entries(
     return entries
 
 
+def _precision(row: Row, when: datetime | None, zone: tzinfo) -> Precision:
+    if not when or when.time() != time():
+        return Precision.MOMENT
+    # Spreadsheets and release 0.1.0 add 00:00 to a typed date.
+    is_typed_date = not read_id(row.cells["id"]) and when.tzinfo is zone
+    return Precision.DAY if is_typed_date or ":" not in row.cells["date"] else Precision.MOMENT
+
+
 def service_log_to_csv(entries: Iterable[ServiceEntry]) -> bytes:
+    """Give the entries in their machines' time zones, since a day is written with no offset."""
     return to_csv(list(_COLUMNS), map(_cells, entries))
 
 
@@ -189,7 +201,13 @@ def _as_typed(entry: ServiceEntry) -> ServiceEntry:
 
 def _cells(entry: ServiceEntry) -> list[object]:
     what = [entry.work.replace("_", " "), entry.found_worn, entry.note]
-    return [entry.machine, entry.happened_at, *what, entry.device, entry.id]
+    return [entry.machine, _date_cell(entry), *what, entry.device, entry.id]
+
+
+def _date_cell(entry: ServiceEntry) -> date | None:
+    if not entry.happened_at or entry.precision is Precision.ORDER:
+        return None
+    return entry.happened_at.date() if entry.precision is Precision.DAY else entry.happened_at
 
 
 def _bare_list(source: Source) -> Table:

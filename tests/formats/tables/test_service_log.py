@@ -1,4 +1,5 @@
 from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import openpyxl
@@ -16,6 +17,7 @@ from faster_device.formats.tables.service_log import (
 from faster_device.formats.tables.table import Upload
 from faster_device.records.cycles import Cycle, Period, cycles, outages, time_in_service
 from faster_device.records.reading import State
+from faster_device.records.times import Precision
 from faster_device.records.types import ServiceEntry, Work
 
 IDS = st.text("0123456789abcdef", min_size=24, max_size=24)
@@ -68,6 +70,27 @@ def test_a_workbook_gives_its_dates_and_ticks(tmp_path):
 
 def test_a_typed_row_keeps_its_id_however_it_is_spelt():
     assert typed("2026-03-25 worn") == typed("worn,date\nyes,25.3.2026\nyes,25.3.2026")
+
+
+@pytest.mark.parametrize("text", ["2026-03-25", "25 March 2026", "2026-03-25T00:00:00"])
+def test_a_typed_date_is_known_only_by_its_day_and_keeps_the_id_of_its_midnight(text):
+    [read] = typed(text)
+    assert (read.precision, read.id) == (Precision.DAY, "e97722d3417dbae1013b5e75")
+
+
+@pytest.mark.parametrize(
+    ("precision", "cell"),
+    [(Precision.DAY, "2026-03-25"), (Precision.MOMENT, "2026-03-25T00:00:00+00:00")],
+)
+def test_a_day_is_written_as_a_date_alone_and_a_moment_at_midnight_is_not(precision, cell):
+    written = replace(entry(25), precision=precision)
+    content = service_log_to_csv([written])
+    assert f"mill-a,{cell},".encode() in content
+    assert read_service_log(Upload("log", content)) == [written]
+
+
+def test_a_place_in_the_order_is_not_written_as_a_time():
+    assert b"mill-a,," in service_log_to_csv([replace(entry(25), precision=Precision.ORDER)])
 
 
 def test_all_faults_are_listed_at_once():
