@@ -110,13 +110,14 @@ def command(
         return
     logging.basicConfig(format="%(levelname)s: %(message)s")
     with open_database(_place()) as database:
-        dashboard = Server(database, public_url, box_url)
+        folder = place if isinstance(place := _place(), Path) else Path.home() / "faster-dashboard"
+        dashboard = Server(database, folder, public_url, box_url)
         server = listen(create_app(dashboard), host, port, has_proxy=dashboard.is_https)
         local_url = f"http://{host}:{getattr(server, 'effective_port', port)}"
         click.echo(f"The dashboard is at {local_url}, with its data in {_where()}")
         if secret := dashboard.accounts.first_admin_link():
             click.echo(f"Set up the first admin at {public_url or local_url}/password/{secret}")
-        with dashboard.watch.running():
+        with dashboard.running():
             server.run()
 
 

@@ -1,4 +1,8 @@
-"""The dashboard's parts, put together on one database."""
+"""The server's parts are put together here, on one database and one data folder."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 
 from faster_device.server.accounts.users import Accounts
 from faster_device.server.links.inbox import Inbox
@@ -8,14 +12,30 @@ from faster_device.server.watch import Watch
 
 
 class Server:
-    """`public_url` is where browsers reach it through a proxy, and `box_url` where boxes do."""
+    """`folder` holds the recordings' sound, also if the database is PostgreSQL.
+
+    `public_url` is where browsers reach the server through a proxy, and `box_url` where boxes do.
+    """
 
     def __init__(
-        self, database: Database, public_url: str | None = None, box_url: str | None = None
+        self,
+        database: Database,
+        folder: Path,
+        public_url: str | None = None,
+        box_url: str | None = None,
+        *,
+        is_studio: bool = False,
     ) -> None:
-        self.database, self.public_url, self.box_url = database, public_url, box_url
+        self.database, self.folder = database, folder.expanduser().resolve()
+        self.public_url, self.box_url, self.is_studio = public_url, box_url, is_studio
         self.is_https = (public_url or "").startswith("https://")
         self.accounts = Accounts(database)
         self.inbox = Inbox(database)
         self.plant = MachineListStore(database)
         self.watch = Watch(database, self.plant, public_url)
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """All work that no request waits for goes on within this block."""
+        with self.watch.running():
+            yield

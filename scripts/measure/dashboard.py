@@ -50,7 +50,7 @@ def fill(folder, count):
     machines = [Machine(id=name, site=f"Site {name[-1]}", interval_h=72) for name in names]
     routes = [Route(name=f"Route {n}", machines=names[n::20]) for n in range(20)]
     with open_database(folder) as database:
-        dashboard = Server(database)
+        dashboard = Server(database, folder)
         dashboard.plant.edit(lambda plant: plant.changed(machines=machines, routes=routes), by)
         with database.writing() as connection:
             for step in range(1, each + 1):
@@ -72,7 +72,7 @@ def page_times_s(folders, paths, repeats=30):
     with ExitStack() as stack:
         clients = []
         for folder in folders:
-            dashboard = Server(stack.enter_context(open_database(folder)))
+            dashboard = Server(stack.enter_context(open_database(folder)), folder)
             dashboard.accounts.set_password("timer", new_id(), Actor("timer", utc_now()))
             clients.append(create_app(dashboard).test_client())
             with clients[-1].session_transaction() as session:
@@ -89,9 +89,9 @@ def page_times_s(folders, paths, repeats=30):
 
 
 def serve_ours(folder, ports):
-    dashboard = Server(open_database(folder))
+    dashboard = Server(open_database(folder), folder)
     server = listen(create_app(dashboard), LOOPBACK, 0)
-    with dashboard.watch.running():
+    with dashboard.running():
         ports.put(server.effective_port)
         server.run()
 

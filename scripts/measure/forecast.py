@@ -102,7 +102,7 @@ def cases(machines, every=1):
     for lives in machines:
         now = START
         with TemporaryDirectory() as folder, open_database(Path(folder), lambda: now) as database:  # noqa: B023
-            dashboard, new_at = Server(database), START
+            dashboard, new_at = Server(database, Path(folder)), START
             for life in lives:
                 now = new_at
                 dashboard.inbox.receive(

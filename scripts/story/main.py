@@ -65,7 +65,9 @@ CHAPTERS = (
 def build_plant(truth, chromium, folder, stack):
     """The dashboard runs in this process, because it must share the boxes' simulated clock."""
     clock = FakeClock(moment(-1, 9).astimezone(UTC))
-    dashboard = Server(stack.enter_context(open_database(folder / "dashboard", clock.utc)))
+    dashboard = Server(
+        stack.enter_context(open_database(folder / "dashboard", clock.utc)), folder / "dashboard"
+    )
     url = stack.enter_context(serving_in_background(create_app(dashboard)))
     command = [sys.executable, "-m", "faster_device", "studio", "--port=0", "--no-browser"]
     studio = subprocess.Popen([*command, "--data", folder / "studio"], stdout=subprocess.PIPE)

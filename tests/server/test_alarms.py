@@ -171,7 +171,7 @@ def test_only_a_scheduled_box_is_missed_and_a_replay_is_no_sign_of_life(works):
 def test_the_servers_own_downtime_does_not_make_boxes_silent(works):
     works.beat(schedule_s=3600)
     works.wait(days=1)
-    works.watch = Server(works.database).watch
+    works.watch = Server(works.database, works.folder).watch
     assert stages(works) == []
     works.wait(minutes=31)
     assert len(stages(works)) == 1

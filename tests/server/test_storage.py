@@ -59,7 +59,9 @@ def test_the_audit_log_can_only_grow(works):
 
 
 def test_two_servers_on_one_database_lose_no_edit_and_raise_one_alarm(works, stack):
-    other = Server(stack.enter_context(open_database(works.place, works.database.now)))
+    other = Server(
+        stack.enter_context(open_database(works.place, works.database.now)), works.folder
+    )
 
     def work(number):
         server = (works, other)[number % 2]
@@ -94,12 +96,14 @@ def test_a_backup_restores_into_either_database_and_work_goes_on(
 
     place = tmp_path / "new" if target == "sqlite" else request.getfixturevalue("new_postgres")()
     database = stack.enter_context(open_database(place, works.database.now))
-    Server(database).accounts.first_admin_link()  # As when the new server has been started.
+    Server(
+        database, works.folder
+    ).accounts.first_admin_link()  # As when the new server has been started.
     restore(saved, database)
     before, after = contents(works.database), contents(database)
     assert after["audit"].pop().what == "Restored from a backup"
     assert after == before
-    restored = Server(database)
+    restored = Server(database, works.folder)
     assert (
         restored.inbox.receive("box-1", a_reading(machine="fan", verdict=verdict_of(4))) == "stored"
     )

@@ -1,5 +1,8 @@
 """A real dashboard for boxes and browsers to reach."""
 
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
 from faster_device.server.app import create_app
 from faster_device.server.links import boxes
 from faster_device.server.parts import Server
@@ -15,7 +18,8 @@ class RunningDashboard(Server):
     """`place` is a folder or a PostgreSQL URL. Pages catch up by themselves, so no watch runs."""
 
     def __init__(self, place, stack, now=utc_now, **urls):
-        super().__init__(stack.enter_context(open_database(place, now)), **urls)
+        folder = place if isinstance(place, Path) else stack.enter_context(TemporaryDirectory())
+        super().__init__(stack.enter_context(open_database(place, now)), Path(folder), **urls)
         self.key = self.add_device("box-1")
         self.app = create_app(self)
         self.url = stack.enter_context(serving_in_background(self.app))

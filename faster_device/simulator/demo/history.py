@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
@@ -72,13 +73,13 @@ _OTHERS = (
 )
 
 
-def play_history(database: Database, machine: str, model: Model) -> None:
+def play_history(database: Database, folder: Path, machine: str, model: Model) -> None:
     """`machine` is the demo box's. It has a past only if the model is of the simulated mill."""
     heard = replace(_HEARD_MILL, id=machine)
     if not model.simulated:
         heard = replace(heard, name="", asset_tag="", site="")
     stories = [heard, *(story for story in _OTHERS if story.id != machine)]
-    past = _Past(database)
+    past = _Past(database, folder)
     past.list_plant(stories)
     events = [event for story in stories[1:] for event in past.events(story, None)]
     events += past.events(heard, model) if model.simulated else []
@@ -88,10 +89,10 @@ def play_history(database: Database, machine: str, model: Model) -> None:
 
 
 class _Past:
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, folder: Path) -> None:
         self._today = utc_now()
         self.now = self._today - timedelta(_DAYS + 1)
-        self._dashboard = Server(Database(database.engine, lambda: self.now))
+        self._dashboard = Server(Database(database.engine, lambda: self.now), folder)
 
     def list_plant(self, stories: list[_Story]) -> None:
         machines = tuple(

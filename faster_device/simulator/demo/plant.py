@@ -56,9 +56,9 @@ def running_plant(folder: Path, model: Model) -> Iterator[DemoPlant]:
     with ExitStack() as stack:
         database = stack.enter_context(open_database(folder / "dashboard"))
         machine = model.machine or MACHINE
-        play_history(database, machine, model)
-        dashboard = Server(database)
-        stack.enter_context(dashboard.watch.running())
+        play_history(database, folder / "dashboard", machine, model)
+        dashboard = Server(database, folder / "dashboard")
+        stack.enter_context(dashboard.running())
         app = create_app(dashboard)
         way_in = _add_way_in(app, dashboard)
         dashboard_url = stack.enter_context(serving_in_background(app))
