@@ -73,11 +73,10 @@ def episodes(timeline: Timeline, *, is_log_complete: bool = True) -> list[Episod
             for episode in _episodes_in_cycle(kind, readings, resolutions, calm_needed):
                 if cycle.end and not episode.ending:
                     episode.ending, episode.ended_at = Ending.PARTS_REPLACED, cycle.end
-                episode.resolutions = [
-                    each
-                    for each in resolutions
-                    if _is_about(each, episode) and (episode.ending or _holds(each, timeline))
-                ]
+                for resolution in [each for each in resolutions if _is_about(each, episode)]:
+                    resolutions.remove(resolution)  # It keeps to a split episode's first part.
+                    if episode.ending or _holds(resolution, timeline):
+                        episode.resolutions.append(resolution)
                 found.append(episode)
     return found
 

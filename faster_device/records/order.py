@@ -28,8 +28,8 @@ class Place:
 
     at: datetime | None
     """It is None for an entry that has neither a time nor an event before it."""
-    is_dated: bool
-    """It is true if the event's own time is believed."""
+    time: datetime | None
+    """It is the event's own time, if that is believed."""
 
 
 def link_to(id_: str) -> str:
@@ -59,7 +59,7 @@ def places(events: Iterable[Event], now: datetime | None, latest: datetime) -> d
     found = {}
     for sequence in _sequences(events):
         times = _believed_times(sequence, now)
-        limits, limit = [], latest
+        limits, limit = [], latest + _SECOND
         for event, when in zip(reversed(sequence), reversed(times), strict=True):
             limit = when or min(limit - _SECOND, event.received_at or _NEVER)
             limits.append(limit)
@@ -68,7 +68,7 @@ def places(events: Iterable[Event], now: datetime | None, latest: datetime) -> d
             at = limit if when or isinstance(event, Reading) else None
             if previous and (at is None or at <= previous):
                 at = previous + _SECOND
-            found[event.id], previous = Place(at, is_dated=when is not None), at
+            found[event.id], previous = Place(at, when), at
     return found
 
 

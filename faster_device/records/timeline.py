@@ -67,7 +67,8 @@ class Timeline:
 
         # Void events take part, because they link their neighbours.
         events: list[Event] = [*readings, *entries]
-        latest = now or max(filter(None, map(time_of, events)), default=_LONG_AGO) + _DAY
+        last_time = max(filter(None, map(time_of, events)), default=_LONG_AGO)
+        latest = now.replace(microsecond=0) if now else last_time + _DAY
         self.places = places(events, now, latest)
         """It has the place of each entry, and of each recording's current reading, by id."""
         placed = (
@@ -75,11 +76,11 @@ class Timeline:
             for recording, reading in zip(recordings, readings, strict=True)
             if not recording.is_void and (place := self.places[reading.id])
         )
-        self.readings = sorted(placed, key=lambda each: (each.at, each.reading.id))
+        self.readings = sorted(placed, key=_worst_last)
         """They are the readings that stand, oldest first."""
         for entry in entries:
-            if entry.precision is Precision.DAY and self.places[entry.id].is_dated:
-                self.places[entry.id] = Place(self._moment_in_day(entry, zone), is_dated=True)
+            if entry.precision is Precision.DAY and self.places[entry.id].time:
+                self.places[entry.id] = Place(self._moment_in_day(entry, zone), entry.happened_at)
 
         log = [at_place(entry, self.places[entry.id]) for entry in entries]
         log.sort(key=lambda entry: (entry.happened_at or _LONG_AGO, entry.id))
@@ -115,7 +116,7 @@ class Timeline:
 
 def at_place(entry: ServiceEntry, place: Place) -> ServiceEntry:
     """The rules for cycles, outages and proposed labels take entries in this form."""
-    precision = entry.precision if place.is_dated else Precision.ORDER
+    precision = entry.precision if place.time else Precision.ORDER
     return replace(entry, happened_at=place.at, precision=precision)
 
 
@@ -150,5 +151,10 @@ def _reading_of(recording: SettledRecording) -> Reading:
     return as_moved(reading, recording.machine)
 
 
+def _worst_last(placed: PlacedReading) -> tuple[datetime, int, str]:
+    """Of two boxes' readings at one moment, the worse counts as the later."""
+    return placed.at, placed.reading.verdict.state or State.WORN, placed.reading.id
+
+
 def _dated(reading: Reading, place: Place) -> Reading:
-    return reading if place.is_dated else replace(reading, recorded_at=None)
+    return reading if place.time else replace(reading, recorded_at=None)

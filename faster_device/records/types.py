@@ -57,7 +57,7 @@ class Correction:
     """Of one author's corrections to one target, the highest stands."""
     moved_to: str | None = None
     """It names the right machine, and None voids the target."""
-    reason: str | None = None
+    reason: str = ""
     who: str | None = None
     received_at: datetime | None = None
 
@@ -137,7 +137,10 @@ class Resolution:
     note: str | None = None
     who: str | None = None
     received_at: datetime | None = None
-    device: None = None
+
+    @property
+    def device(self) -> None:
+        """Only staff resolve alarms."""
 
 
 Event = Reading | ServiceEntry

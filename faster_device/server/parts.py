@@ -30,8 +30,8 @@ class Server:
         self.public_url, self.box_url, self.is_studio = public_url, box_url, is_studio
         self.is_https = (public_url or "").startswith("https://")
         self.accounts = Accounts(database)
-        self.inbox = Inbox(database)
         self.plant = MachineListStore(database)
+        self.inbox = Inbox(database, self.plant.session_key)
         self.watch = Watch(database, self.plant, public_url)
 
     @contextmanager

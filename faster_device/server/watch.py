@@ -1,6 +1,6 @@
-"""Everything that follows from a change or from time passing: summaries, alarms, notifications.
+"""The watch derives summaries, alarms and notifications from changes and from time passing.
 
-Ingest only leaves word of a change. The work is done here, off the boxes' path.
+Ingest only marks a machine as changed. The work is done here, off the boxes' path.
 """
 
 import logging
@@ -12,20 +12,18 @@ from datetime import datetime, timedelta
 from math import inf
 from zoneinfo import ZoneInfo
 
-from sqlalchemy import Connection, delete, func, select
+from sqlalchemy import Connection
 from sqlalchemy.exc import OperationalError
 
-from faster_device.records.cycles import cycles, outages
 from faster_device.records.machine_list import MOST_MACHINES, Machine, MachineList, usual_zone
 from faster_device.records.types import AlarmKind
 from faster_device.server.alarms import notifications, plant_alarms, sound_alarms
 from faster_device.server.alarms.alarms import Alarm
 from faster_device.server.machines import summary
 from faster_device.server.machines.list_store import MachineListStore
-from faster_device.server.store import service_log
+from faster_device.server.store import changes
 from faster_device.server.store.audit import AUTOMATIC, Actor
 from faster_device.server.store.database import Database
-from faster_device.server.store.tables import changes
 
 _CLOCK_CHECK = timedelta(minutes=1)
 _TIME_TO_RECONNECT = timedelta(minutes=30)
@@ -43,7 +41,7 @@ class Watch:
         self._checked_at: datetime | None = None
 
     def catch_up(self, budget_s: float = inf, first: str | None = None) -> int:
-        """Review what has changed, and give the number of machines that had to wait."""
+        """The result is the number of changed machines that the budget left unreviewed."""
         deadline_s = time.monotonic() + budget_s
         pending, unlisted = self._pending()
         if unlisted:
@@ -53,8 +51,7 @@ class Watch:
         for machine in machines:
             try:
                 with self._database.writing() as connection:
-                    if _take(connection, machine):
-                        self._review(connection, machine)
+                    self.review(connection, machine)
                 waiting -= 1
             except OperationalError:
                 raise
@@ -65,14 +62,22 @@ class Watch:
         now = self._database.now()
         if pending or not self._checked_at or abs(now - self._checked_at) >= _CLOCK_CHECK:
             with self._database.writing() as connection:
-                _take(connection, None)
+                changes.take(connection, None)
                 self._review_boxes_and_routes(connection, are_summaries_fresh=not waiting)
             self._checked_at = now
         return waiting
 
+    def review(self, connection: Connection, machine_id: str) -> None:
+        """A machine's alarms and summary follow its changes, inside the caller's transaction."""
+        since_s = changes.take(connection, machine_id)
+        machine, by = self._plant.listing(connection).machines.get(machine_id), self._actor()
+        if machine and since_s is not None:
+            timeline = sound_alarms.review(connection, machine, since_s, by, self._announce)
+            summary.refresh(connection, machine_id, timeline.cycles, timeline.outages, by.at)
+
     @contextmanager
     def running(self) -> Iterator[None]:
-        """Two threads, so that a hanging mail server cannot hold up an alarm."""
+        """It runs two threads, so that a hanging mail server cannot hold up an alarm."""
         stop = threading.Event()
 
         def review() -> float:
@@ -98,24 +103,14 @@ class Watch:
                 thread.join(_SHORTEST_REST_S)
 
     def _pending(self) -> tuple[list[str | None], list[str]]:
-        """What has changed, longest waiting first, and the machines among that not yet listed."""
-        query = (
-            select(changes.c.machine).group_by(changes.c.machine).order_by(func.min(changes.c.id))
-        )
+        """The result has what has changed, and the machines among that which are not listed."""
         with self._database.reading() as connection:
-            pending = list(connection.scalars(query))
+            pending = changes.pending(connection, self._database.now_s())
             listed = self._plant.listing(connection).machines
         return pending, [machine for machine in pending if machine and machine not in listed]
 
     def _actor(self) -> Actor:
         return Actor(AUTOMATIC, self._database.now())
-
-    def _review(self, connection: Connection, machine: str) -> None:
-        if machine in self._plant.listing(connection).machines:
-            by, log = self._actor(), service_log.standing(service_log.log_of(connection, machine))
-            periods = cycles(log), outages(log)
-            summary.refresh(connection, machine, *periods, by.at)
-            sound_alarms.review(connection, machine, *periods, by, self._announce)
 
     def _review_boxes_and_routes(
         self, connection: Connection, *, are_summaries_fresh: bool
@@ -142,6 +137,7 @@ class Watch:
             [alarm.advice, *(f"{name}: {fact}" for name, fact in facts.items() if fact)]
         )
         title = f"{alarm.words}: {machine.title if machine else alarm.subject}"
+        notifications.cancel(connection, alarm.id)  # An alarm that opens again is told of anew.
         notifications.queue(connection, title, body, int(due_at.timestamp()), alarm.id)
 
 
@@ -152,11 +148,6 @@ def _repeat(job: Callable[[], float], stop: threading.Event) -> None:
             rest_s = job()
         except Exception:  # A database that is briefly away must not end alarms for good.
             log.exception("The watch failed, and will try again.")
-
-
-def _take(connection: Connection, machine: str | None) -> bool:
-    """False if another thread or process has already dealt with it."""
-    return connection.execute(delete(changes).where(changes.c.machine == machine)).rowcount > 0
 
 
 def _with_machines(plant: MachineList, ids: list[str]) -> MachineList:

@@ -19,11 +19,12 @@ from faster_device.records.reading import Outcome, Reading, State, Verdict, new_
 from faster_device.records.types import ServiceEntry, Work
 from faster_device.server.app import create_app
 from faster_device.server.links import boxes
-from faster_device.server.links.inbox import reading_row
 from faster_device.server.parts import Server
-from faster_device.server.store import audit, service_log, tables
+from faster_device.server.store import service_log, tables
 from faster_device.server.store.audit import Actor
+from faster_device.server.store.changes import mark_changed
 from faster_device.server.store.database import open_database, utc_now
+from faster_device.server.store.rows import reading_row
 from faster_device.web.serving import LOOPBACK, listen
 
 MACHINES = 1000
@@ -61,7 +62,7 @@ def fill(folder, count):
                 for cycle in range(HISTORY // LIFE + 1):
                     entry = ServiceEntry(new_id(), name, start + cycle * LIFE, Work.PARTS_REPLACED)
                     service_log.add(connection, entry, by)
-            audit.note_change(connection, *names)
+            mark_changed(connection, names)
             key = boxes.issue_key(connection, "box", by)
         dashboard.watch.catch_up()
     return key

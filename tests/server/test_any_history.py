@@ -7,7 +7,7 @@ from datetime import timedelta
 import pytest
 
 from faster_device.records.types import Work
-from faster_device.server.store import audit
+from faster_device.server.store.changes import mark_changed
 from tests.support.staff import CUT_SHORT
 
 MACHINES = ("mill-a", "mill-b")
@@ -46,7 +46,7 @@ def test_alarms_settle_and_pages_open_whatever_happens(works, seed):
         live = Counter((alarm.subject, alarm.kind) for alarm in alarms if not alarm.ending)
         assert set(live.values()) <= {1}
         with works.database.writing() as connection:
-            audit.note_change(connection, *MACHINES)
+            mark_changed(connection, MACHINES)
         assert works.alarms() == alarms, "looking again must change nothing"
 
     assert alarms

@@ -6,8 +6,8 @@ from datetime import timedelta
 import pytest
 
 from faster_device.records.cycles import Period
+from faster_device.records.episodes import Ending, Heard, ending, opening
 from faster_device.records.types import AlarmKind
-from faster_device.server.alarms.episodes import Ending, Heard, ending, opening
 from faster_device.server.machines.rounds import count_rounds
 from tests.support.fakes import NOON
 

@@ -223,7 +223,7 @@ class _Correction(Payload):
     target_id: _Id = Field(alias="r")
     counter: _Count = Field(alias="q")
     moved_to: Slug | None = Field(None, alias="m")
-    reason: _Lines | None = Field(None, alias="g")
+    reason: _Lines = Field("", alias="g")
 
     @staticmethod
     def write(correction: Correction, age_s: float | None) -> _Fields:
@@ -232,7 +232,7 @@ class _Correction(Payload):
             "r": correction.target_id,
             "q": correction.counter,
             "m": correction.moved_to,
-            "g": correction.reason,
+            "g": correction.reason or None,
         }
 
     def read(self, device: str, received_at: datetime | None) -> Correction:

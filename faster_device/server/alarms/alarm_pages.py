@@ -1,12 +1,13 @@
-"""The list of alarms, and acknowledging and resolving one."""
+"""These pages list the alarms, and let staff acknowledge and resolve one."""
 
 from flask import Blueprint, abort, render_template, request
 from sqlalchemy import Connection
 
+from faster_device.errors import FasterError
 from faster_device.records.types import ActionTaken, AlarmKind, InspectionResult
 from faster_device.server.accounts.guard import needs
 from faster_device.server.accounts.users import Role
-from faster_device.server.alarms import alarms
+from faster_device.server.alarms import alarms, resolving
 from faster_device.server.alarms.alarms import Alarm
 from faster_device.server.layout.common import (
     LARGEST_NUMBER,
@@ -66,7 +67,7 @@ def page(id_: int) -> str:
 @form_on(page)
 def acknowledge(id_: int) -> str:
     with server().database.writing() as writing:
-        alarms.acknowledge(writing, _alarm(writing, id_), typed("comment"), actor())
+        resolving.acknowledge(writing, _alarm(writing, id_), typed("comment"), actor())
     return "Acknowledged. Resolve it when you know what was wrong."
 
 
@@ -80,7 +81,15 @@ def resolve(id_: int) -> str:
         alarm = _alarm(writing, id_)
         machine = machines.get(alarm.machine or "")
         when = typed_time("when", machine) if machine else None
-        alarms.resolve(writing, alarm, finding, action, typed("details"), when, actor())
+        resolving.resolve(writing, alarm, finding, action, typed("details"), when, actor())
+        if machine:
+            server().watch.review(writing, machine.id)
+        if not _alarm(writing, id_).resolved_at:  # The error takes it all back.
+            raise FasterError(
+                "The machine sounded like this after that replacement of parts",
+                "Give the time when the work ended. If the log has a replacement less than a day "
+                "before it, the two count as one job, so correct that entry's time first.",
+            )
     if machine and action is ActionTaken.PARTS_REPLACED:
         return "Resolved. The machine starts a new cycle."
     if machine and not alarm.ending:

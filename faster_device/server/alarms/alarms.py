@@ -1,23 +1,26 @@
-"""Alarms: the watch raises and ends them, and staff acknowledge and resolve them."""
+"""An alarm asks staff to look at a machine, a box or a route, and keeps their answer."""
 
 from collections import defaultdict
-from collections.abc import Collection
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Row, func, insert, select, update
 
-from faster_device.errors import FasterError
 from faster_device.formats.rows import read_time, write_time
 from faster_device.formats.wire.messages import Fault
 from faster_device.records.cycles import Period
-from faster_device.records.reading import new_id
-from faster_device.records.types import ActionTaken, AlarmKind, InspectionResult, ServiceEntry, Work
+from faster_device.records.episodes import MACHINE_KINDS, Ending
+from faster_device.records.types import (
+    ActionTaken,
+    AlarmKind,
+    InspectionResult,
+    Resolution,
+)
 from faster_device.server.alarms import notifications
-from faster_device.server.alarms.episodes import MACHINE_KINDS, Ending
 from faster_device.server.links.boxes import FAULT_WORDS
-from faster_device.server.store import audit, service_log
+from faster_device.server.store import audit
 from faster_device.server.store.audit import Actor
 from faster_device.server.store.tables import alarms
 
@@ -67,9 +70,9 @@ class Alarm:
     id: int
     kind: AlarmKind
     subject: str
-    """A machine's or a box's id, or a route's name."""
+    """It is a machine's or a box's id, or a route's name."""
     detail: str
-    """The fault, for a box fault."""
+    """It names the fault of a box."""
     recording_id: str | None
     since: datetime
     raised_at: datetime
@@ -83,6 +86,9 @@ class Alarm:
     finding: InspectionResult | None
     action: ActionTaken | None
     note: str | None
+    heard_from: datetime
+    heard_until: datetime
+    """These span every alarming reading that it has had, so it knows its episode after an undo."""
 
     @property
     def machine(self) -> str | None:
@@ -101,10 +107,14 @@ class Alarm:
         return "resolved" if self.resolved_at else "acknowledged" if self.acknowledged_at else "new"
 
 
+Announce = Callable[[Connection, Alarm, datetime], None]
+"""It queues the notification of an alarm, which is due at the given time."""
+
+
 def fetch(
     connection: Connection, *conditions: ColumnElement[bool], count: int | None = None
 ) -> list[Alarm]:
-    """Newest first."""
+    """The newest comes first."""
     query = select(alarms).where(*conditions).order_by(alarms.c.id.desc()).limit(count)
     return [_alarm(row) for row in connection.execute(query)]
 
@@ -117,17 +127,10 @@ def about(machine: str, *kinds: AlarmKind) -> ColumnElement[bool]:
     return (alarms.c.subject == machine) & alarms.c.kind.in_(kinds or MACHINE_KINDS)
 
 
-def last_end(
-    connection: Connection, machine: str, kind: AlarmKind, endings: Collection[Ending]
-) -> datetime | None:
-    query = select(func.max(alarms.c.ended_at_s)).where(about(machine, kind))
-    return read_time(connection.scalar(query.where(alarms.c.ending.in_(endings))))
-
-
 def found_wrong(
     connection: Connection, *conditions: ColumnElement[bool]
 ) -> list[tuple[Alarm, Period]]:
-    """Each alarm that proved false or had another cause, and the time that the finding covers."""
+    """The result has each alarm that proved wrong, with the time that the finding covers."""
     was_wrong = alarms.c.finding.in_([InspectionResult.DIFFERENT, InspectionResult.FALSE_ALARM])
     return [
         (each, Period(each.since, min(filter(None, [each.ended_at, each.resolved_at])) + _SECOND))
@@ -142,7 +145,7 @@ def count_open(connection: Connection) -> int:
 def pressing(
     connection: Connection, *conditions: ColumnElement[bool]
 ) -> dict[str, list[AlarmKind]]:
-    """By machine, the kinds that are unresolved and still going on."""
+    """Each machine gets the kinds of its alarms that are unresolved and still going on."""
     query = select(alarms.c.subject, alarms.c.kind).where(IS_OPEN, IS_LIVE, *conditions)
     found = defaultdict(list)
     for machine, kind in connection.execute(query.where(alarms.c.kind.in_(MACHINE_KINDS))):
@@ -150,30 +153,64 @@ def pressing(
     return found
 
 
-def raise_alarm(connection: Connection, by: Actor, since: datetime, **columns: str) -> Alarm:
-    row = {"detail": "", "since_s": write_time(since), "raised_at_s": by.at_s, **columns}
-    alarm = _alarm(connection.execute(insert(alarms).values(row).returning(alarms)).one())
-    _record(connection, alarm, by, "Raised")
+def raise_alarm(
+    connection: Connection, by: Actor, kind: AlarmKind, subject: str, since: datetime, **more: str
+) -> Alarm:
+    times_s = dict.fromkeys(("since_s", "heard_from_s", "heard_until_s"), write_time(since))
+    row = {"kind": kind.value, "subject": subject, "detail": "", "raised_at_s": by.at_s}
+    added = insert(alarms).values({**row, **times_s, **more}).returning(alarms)
+    alarm = _alarm(connection.execute(added).one())
+    audit_line(connection, alarm, by, "Raised")
     return alarm
 
 
-def end(connection: Connection, alarm: Alarm, ending: Ending, at: datetime, by: Actor) -> None:
+def end(connection: Connection, alarm: Alarm, ending: Ending, at: datetime, by: Actor) -> Alarm:
     """An alarm about a machine's real sound still waits for staff to say what they found."""
-    change(connection, alarm, ended_at_s=write_time(at), ending=ending.value)
-    _record(connection, alarm, by, "Ended", ENDING_WORDS[ending])
+    alarm = change(connection, alarm, ended_at_s=write_time(at), ending=ending.value)
+    audit_line(connection, alarm, by, "Ended", ENDING_WORDS[ending])
     was_mistaken = ending in (Ending.NOT_REPEATED, Ending.WITHDRAWN)
     if was_mistaken:
         notifications.cancel(connection, alarm.id)
     needs_no_finding = not alarm.machine or (was_mistaken and not alarm.acknowledged_at)
     if needs_no_finding and not alarm.resolved_at:
+        return change(connection, alarm, resolved_at_s=by.at_s, resolved_by=by.name)
+    return alarm
+
+
+def close_as_duplicate(connection: Connection, alarm: Alarm, kept: Alarm, by: Actor) -> None:
+    if not alarm.ending:
+        alarm = end(connection, alarm, Ending.WITHDRAWN, by.at, by)
+    if not alarm.resolved_at:
         change(connection, alarm, resolved_at_s=by.at_s, resolved_by=by.name)
+        audit_line(connection, alarm, by, "Closed", f"Alarm {kept.id} is about the same episode")
 
 
 def resume(connection: Connection, alarm: Alarm, by: Actor) -> Alarm:
     """What staff found stays found, but an alarm that resolved itself is open again."""
     reopened = {} if alarm.finding else {"resolved_at_s": None, "resolved_by": None}
-    _record(connection, alarm, by, "Resumed", "What ended it was undone")
+    audit_line(connection, alarm, by, "Resumed", "What ended it was undone")
     return change(connection, alarm, ended_at_s=None, ending=None, **reopened)
+
+
+def reopen(connection: Connection, alarm: Alarm, by: Actor) -> Alarm:
+    audit_line(connection, alarm, by, "Reopened", "No replacement of parts has ended its episode")
+    cleared = ("resolved_at_s", "resolved_by", "finding", "action", "note")
+    return change(connection, alarm, **dict.fromkeys(cleared))
+
+
+def show_resolution(connection: Connection, alarm: Alarm, resolution: Resolution) -> Alarm:
+    """An alarm lacks its episode's resolution if that came back by stick, or holds again."""
+    if alarm.finding:
+        return alarm
+    return change(
+        connection,
+        alarm,
+        resolved_at_s=write_time(resolution.received_at),
+        resolved_by=resolution.who,
+        finding=resolution.finding.value,
+        action=resolution.action.value,
+        note=resolution.note or "",
+    )
 
 
 def change(connection: Connection, alarm: Alarm, **columns: object) -> Alarm:
@@ -181,50 +218,12 @@ def change(connection: Connection, alarm: Alarm, **columns: object) -> Alarm:
     return _alarm(connection.execute(changed.returning(alarms)).one())
 
 
-def acknowledge(connection: Connection, alarm: Alarm, comment: str, by: Actor) -> None:
-    if alarm.stage != "new":
-        raise FasterError(f"This alarm is already {alarm.stage}", "Its history is below.")
-    change(connection, alarm, acknowledged_at_s=by.at_s, acknowledged_by=by.name, comment=comment)
-    _record(connection, alarm, by, "Acknowledged", comment)
+def rename_route(connection: Connection, old_name: str, new_name: str) -> None:
+    is_its_own = (alarms.c.kind == AlarmKind.OVERDUE_ROUTE) & (alarms.c.subject == old_name)
+    connection.execute(update(alarms).where(is_its_own, IS_LIVE).values(subject=new_name))
 
 
-def resolve(
-    connection: Connection,
-    alarm: Alarm,
-    finding: InspectionResult,
-    action: ActionTaken,
-    note: str,
-    done_at: datetime | None,
-    by: Actor,
-) -> None:
-    """Work on a machine also goes into the service log."""
-    if alarm.stage != "acknowledged":
-        raise FasterError(f"This alarm is {alarm.stage}", "Only an acknowledged one is resolved.")
-    if finding is InspectionResult.DIFFERENT and not note:
-        raise FasterError("The details are empty", "Say what the fault was.")
-    resolution = {"finding": finding.value, "action": action.value, "note": note}
-    change(connection, alarm, resolved_at_s=by.at_s, resolved_by=by.name, **resolution)
-    why = f"{FINDING_WORDS[finding]}. Done: {ACTION_WORDS[action].lower()}. {note}".strip()
-    _record(connection, alarm, by, "Resolved", why)
-    if not alarm.machine:
-        return
-    audit.note_change(connection, alarm.machine)
-    when = done_at or service_log.just_now(connection, alarm.machine, by)
-    entry = ServiceEntry(new_id(), alarm.machine, when, Work.OTHER, note=note or None)
-    if action is ActionTaken.OTHER_WORK:
-        service_log.add(connection, entry, by)
-    elif action is ActionTaken.PARTS_REPLACED and (
-        done_at or alarm.ending is not Ending.PARTS_REPLACED
-    ):
-        worn = {
-            InspectionResult.FALSE_ALARM: False,
-            InspectionResult.AS_REPORTED: alarm.kind is AlarmKind.SERVICE_NOW or None,
-        }
-        entry = replace(entry, work=Work.PARTS_REPLACED, found_worn=worn.get(finding))
-        service_log.add(connection, entry, by)
-
-
-def _record(connection: Connection, alarm: Alarm, by: Actor, verb: str, why: str = "") -> None:
+def audit_line(connection: Connection, alarm: Alarm, by: Actor, verb: str, why: str = "") -> None:
     what = f"{verb} alarm {alarm.id} ({alarm.words}: {alarm.subject})"
     audit.record(connection, by, what, why, alarm.machine)
 
@@ -248,4 +247,6 @@ def _alarm(row: Row[Any]) -> Alarm:
         row.finding and InspectionResult(row.finding),
         row.action and ActionTaken(row.action),
         row.note,
+        datetime.fromtimestamp(row.heard_from_s, UTC),
+        datetime.fromtimestamp(row.heard_until_s, UTC),
     )

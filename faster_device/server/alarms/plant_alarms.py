@@ -1,14 +1,15 @@
-"""Brings the alarms about boxes and routes into line with the plant as it is now."""
+"""The alarms about boxes and routes follow the plant as it is now."""
 
 from collections.abc import Iterator, Mapping
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from sqlalchemy import Connection
 
+from faster_device.formats.wire.protocol import HEARTBEAT_INTERVAL_S
+from faster_device.records.episodes import Ending
 from faster_device.records.types import AlarmKind
 from faster_device.server.alarms import alarms
-from faster_device.server.alarms.episodes import Ending, longest_silence
-from faster_device.server.alarms.sound_alarms import Announce
+from faster_device.server.alarms.alarms import Announce
 from faster_device.server.links import boxes
 from faster_device.server.machines import summary
 from faster_device.server.machines.list_store import Listing
@@ -25,15 +26,15 @@ def review(
     by: Actor,
     announce: Announce,
 ) -> None:
-    """Also withdraws each alarm whose machine, route or box is no longer watched."""
+    """The review also withdraws each alarm whose machine, route or box is no longer watched."""
     live = {(a.kind, a.subject, a.detail): a for a in alarms.fetch(connection, alarms.IS_LIVE)}
     reporting = _reporting_boxes(connection, listing)
     present = dict(_box_episodes(connection, listing, reporting, by.at))
     present |= _route_episodes(connection, listing, by.at)
     for (kind, subject, detail), since in present.items():
         if (kind, subject, detail) not in live and not must_wait.get(kind):
-            columns = {"kind": kind.value, "subject": subject, "detail": detail}
-            announce(connection, alarms.raise_alarm(connection, by, since, **columns), by.at)
+            alarm = alarms.raise_alarm(connection, by, kind, subject, since, detail=detail)
+            announce(connection, alarm, by.at)
     for episode, alarm in live.items():
         if alarm.machine:
             is_watched = alarm.machine in listing.machines
@@ -70,6 +71,11 @@ def _box_episodes(
     for id_, fault in sorted(boxes.lasting_faults(connection)):
         if id_ in reporting:
             yield (AlarmKind.BOX_FAULT, id_, fault.value), now
+
+
+def longest_silence(schedule_s: int) -> timedelta:
+    """An unattended box sends a reading or a heartbeat, whichever falls due first."""
+    return timedelta(seconds=3 * max(min(schedule_s, HEARTBEAT_INTERVAL_S), 1200))
 
 
 def _route_episodes(

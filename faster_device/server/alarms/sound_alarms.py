@@ -1,103 +1,111 @@
-"""Brings one machine's alarms into line with its readings, by the rules in episodes.py."""
+"""A machine's alarms follow its episodes: each episode that goes on has exactly one."""
 
-from collections.abc import Callable, Sequence
-from datetime import UTC, datetime
-from typing import Any
+from collections.abc import Sequence
+from datetime import datetime
 
-from sqlalchemy import ColumnElement, Connection, Select
+from sqlalchemy import Connection
 
 from faster_device.formats.rows import write_time
-from faster_device.records.cycles import Cycle, Period
+from faster_device.records.episodes import REPEAT_WITHIN, Ending, Episode, episodes
+from faster_device.records.machine_list import Machine
+from faster_device.records.timeline import Timeline
 from faster_device.server.alarms import alarms, notifications
-from faster_device.server.alarms.alarms import Alarm
-from faster_device.server.alarms.episodes import (
-    MACHINE_KINDS,
-    REPEAT_WITHIN,
-    Ending,
-    Heard,
-    ending,
-    opening,
-)
-from faster_device.server.store import history
+from faster_device.server.alarms.alarms import Alarm, Announce
+from faster_device.server.store import timelines
 from faster_device.server.store.audit import Actor
-from faster_device.server.store.tables import readings
-
-Announce = Callable[[Connection, Alarm, datetime], None]
-
-_RECENT_READINGS = 200
-_BY_READINGS = (Ending.CLEARED, Ending.NOT_REPEATED)
-_COLUMNS = (
-    history.AT_S,
-    *readings.c["recording_id", "state", "deviation", "may_alarm"],
-    history.IS_WHOLE & readings.c.recorded_at_s.is_not(None),
-)
 
 
 def review(
-    connection: Connection,
-    machine: str,
-    cycles: Sequence[Cycle],
-    outages: Sequence[Period],
-    by: Actor,
-    announce: Announce,
-) -> None:
-    def heard_where(*conditions: ColumnElement[bool]) -> list[Heard]:
-        wanted = (history.IS_JUDGED, *history.outside(outages, history.AT_S), *conditions)
-        queries = history.dated(machine, *wanted), history.undated(machine, *wanted)
-        return sorted((h for q in queries for h in _heard(connection, q)), key=lambda h: h.at)
+    connection: Connection, machine: Machine, since_s: int, by: Actor, announce: Announce
+) -> Timeline:
+    """The review covers a change at `since_s`, and the whole of each episode that it may touch."""
+    start_s, known = timelines.start_of_context_s(connection, machine.id, since_s), []
+    every_alarm = alarms.fetch(connection, alarms.about(machine.id))
+    for alarm in sorted(every_alarm, key=lambda each: each.heard_from, reverse=True):
+        if not alarm.ended_at or max(alarm.ended_at, alarm.heard_until).timestamp() >= start_s:
+            start_s = min(start_s, int(alarm.heard_from.timestamp()))
+            known.append(alarm)
+    timeline = timelines.refresh(connection, machine, start_s, by.at)
 
-    def is_ending_undone(alarm: Alarm) -> bool:
-        if not cycles[-1].holds(alarm.since):
-            return False
-        if alarm.ending in _BY_READINGS:
-            return not heard_where(readings.c.recorded_at_s == write_time(alarm.ended_at))
-        return alarm.ending is Ending.PARTS_REPLACED
+    found = episodes(timeline)
+    own: list[list[Alarm]] = [[] for _ in found]
+    for alarm in known:
+        if (number := _episode_of(alarm, found)) is not None:
+            own[number].append(alarm)
+        elif not alarm.ending:
+            alarms.end(connection, alarm, Ending.WITHDRAWN, by.at, by)
+    for episode, candidates in zip(found, own, strict=True):
+        # An episode that was over before the server heard of it needs nobody's attention.
+        if candidates or episode.resolutions or not episode.ending:
+            _follow(connection, machine.id, episode, candidates, by, announce)
+    return timeline
 
-    heard = heard_where()
-    for kind in MACHINE_KINDS:
-        last = next(iter(alarms.fetch(connection, alarms.about(machine, kind), count=1)), None)
-        if last and is_ending_undone(last):
-            was_called_off = last.ending is Ending.NOT_REPEATED
-            last = alarms.resume(connection, last, by)
-            if was_called_off:
-                announce(connection, last, by.at)
-        if last and not last.ending:
-            earlier = []
-            if not any(each.recording_id == last.recording_id for each in heard):
-                earlier = heard_where(history.of_recording(last.recording_id or ""))
-            if not (end := _follow(connection, last, earlier + heard, cycles, by)):
-                continue
-            alarms.end(connection, last, *end, by)
-        since = Period(alarms.last_end(connection, machine, kind, _BY_READINGS), None)
-        fresh = [each for each in heard if cycles[-1].holds(each.at) and since.holds(each.at)]
-        if not (outages and outages[-1].end is None) and (cause := opening(kind, fresh)):
-            columns = {"kind": kind.value, "subject": machine, "recording_id": cause.recording_id}
-            alarm = alarms.raise_alarm(connection, by, cause.at, **columns)
-            is_confirmed = sum(h.is_alarming(kind) for h in fresh if h.at >= cause.at) > 1
-            announce(connection, alarm, by.at if is_confirmed else cause.at + REPEAT_WITHIN)
+
+def _episode_of(alarm: Alarm, found: Sequence[Episode]) -> int | None:
+    for number, episode in enumerate(found):
+        if episode.kind is alarm.kind and episode.includes(
+            alarm.recording_id, alarm.heard_from, alarm.heard_until
+        ):
+            return number
+    return None
 
 
 def _follow(
-    connection: Connection, alarm: Alarm, heard: list[Heard], cycles: Sequence[Cycle], by: Actor
-) -> tuple[Ending, datetime] | None:
-    """How a live alarm's episode has ended, if it has."""
-    alarming = [each for each in heard if each.is_alarming(alarm.kind)]
-    cause = next((each for each in alarming if each.recording_id == alarm.recording_id), None)
-    # If its reading was voided, moved or analysed again, the next that agrees takes its place.
-    if not (cause := cause or next((each for each in alarming if each.at >= alarm.since), None)):
-        return Ending.WITHDRAWN, by.at
-    if (cause.recording_id, cause.at) != (alarm.recording_id, alarm.since):
-        since_s = int(cause.at.timestamp())
-        alarms.change(connection, alarm, recording_id=cause.recording_id, since_s=since_s)
-    if alarming[-1] is not cause:
+    connection: Connection,
+    machine: str,
+    episode: Episode,
+    candidates: list[Alarm],
+    by: Actor,
+    announce: Announce,
+) -> None:
+    first, last = episode.readings[0], episode.readings[-1]
+    cause = first.reading.recording_id
+    if candidates:
+        # An undone correction can join two episodes. The alarm that staff are working on stays.
+        *surplus, alarm = sorted(candidates, key=_claim_to_stay)
+        for each in surplus:
+            alarms.close_as_duplicate(connection, each, alarm, by)
+    else:
+        alarm = alarms.raise_alarm(
+            connection, by, episode.kind, machine, first.at, recording_id=cause
+        )
+    is_news = not candidates or alarm.resolved_at or alarm.ending is Ending.NOT_REPEATED
+
+    heard = min(alarm.heard_from, first.at), max(alarm.heard_until, last.at)
+    stored = alarm.recording_id, alarm.since, alarm.heard_from, alarm.heard_until
+    if stored != (cause, first.at, *heard):
+        times_s = map(write_time, (first.at, *heard))
+        columns = dict(zip(("since_s", "heard_from_s", "heard_until_s"), times_s, strict=True))
+        alarm = alarms.change(connection, alarm, recording_id=cause, **columns)
+    alarm = _follow_ending(connection, alarm, episode, by)
+    if episode.resolutions:
+        alarm = alarms.show_resolution(connection, alarm, episode.resolutions[-1])
+    elif alarm.finding and not episode.ending:
+        alarm = alarms.reopen(connection, alarm, by)
+
+    if episode.is_open_alarm and is_news:
+        announce(connection, alarm, _message_due_at(episode, by.at))
+    elif episode.is_open_alarm and last is not first:
         notifications.hasten(connection, alarm.id, by.at_s)
-    replaced_at = next(cycle.end for cycle in cycles if cycle.holds(cause.at))
-    return ending(alarm.kind, heard[heard.index(cause) :], replaced_at, alarm.resolved_at)
 
 
-def _heard(connection: Connection, newest_first: Select[Any]) -> list[Heard]:
-    rows = connection.execute(newest_first.with_only_columns(*_COLUMNS).limit(_RECENT_READINGS))
-    return [
-        Heard(recording_id, datetime.fromtimestamp(at_s, UTC), *rest)
-        for at_s, recording_id, *rest in reversed(rows.all())
-    ]
+def _follow_ending(connection: Connection, alarm: Alarm, episode: Episode, by: Actor) -> Alarm:
+    if alarm.ending is episode.ending:
+        if alarm.ended_at == episode.ended_at:
+            return alarm
+        return alarms.change(connection, alarm, ended_at_s=write_time(episode.ended_at))
+    if alarm.ending:
+        alarm = alarms.resume(connection, alarm, by)
+    if episode.ending and episode.ended_at:
+        return alarms.end(connection, alarm, episode.ending, episode.ended_at, by)
+    return alarm
+
+
+def _claim_to_stay(alarm: Alarm) -> tuple[bool, bool, bool, int]:
+    is_open, is_acknowledged = alarm.resolved_at is None, alarm.acknowledged_at is not None
+    return is_open, is_open and is_acknowledged, alarm.ending is not Ending.WITHDRAWN, alarm.id
+
+
+def _message_due_at(episode: Episode, now: datetime) -> datetime:
+    """The message about a lone state 4 waits for the box's repeat."""
+    return now if len(episode.readings) > 1 else min(episode.readings[0].at, now) + REPEAT_WITHIN

@@ -1,4 +1,4 @@
-"""Each box's key, and what it last said of its health."""
+"""The server keeps each box's key, and what the box last said of its health."""
 
 import re
 from dataclasses import dataclass, fields, replace
@@ -12,10 +12,13 @@ from faster_device.formats.rows import read_time
 from faster_device.formats.wire import protocol
 from faster_device.formats.wire.messages import Fault, Heartbeat
 from faster_device.records.reading import SLUG_PATTERN, SLUG_RULE
-from faster_device.server.alarms.episodes import FAULT_FREE_S
 from faster_device.server.store import audit
 from faster_device.server.store.audit import Actor
+from faster_device.server.store.changes import mark_boxes_changed
 from faster_device.server.store.tables import devices, heartbeats
+
+FAULT_FREE_S = 6 * 3600
+"""Heartbeats must be free of a fault for this long before its episode ends."""
 
 FAULT_WORDS = {
     Fault.MICROPHONE: "The microphone is missing or silent",
@@ -50,9 +53,14 @@ class KnownBox:
 
 
 def key_of(connection: Connection, box: str) -> str | None:
-    """None for an unknown box and for a revoked one."""
+    """The result is None for an unknown box and for a revoked one."""
     key: str | None = connection.scalar(KEY, {"id": box})
     return key
+
+
+def inventory_of(connection: Connection, box: str) -> protocol.Inventory:
+    query = select(devices.c.record_count, devices.c.record_checksum).where(devices.c.id == box)
+    return protocol.Inventory(*connection.execute(query).one())
 
 
 def is_known(connection: Connection, box: str) -> bool:
@@ -60,7 +68,7 @@ def is_known(connection: Connection, box: str) -> bool:
 
 
 def issue_key(connection: Connection, box: str, by: Actor) -> str:
-    """Register a box, or stop its old key working."""
+    """A new box is registered, and a known one's old key stops working."""
     if not re.fullmatch(SLUG_PATTERN, box):
         raise FasterError(f"{box!r} is not a device id", f"Use {SLUG_RULE}.")
     key = protocol.new_key()
@@ -74,7 +82,7 @@ def revoke_key(connection: Connection, box: str, by: Actor, reason: str) -> None
     keyed = update(devices).where(devices.c.id == box, devices.c.key.is_not(None))
     if connection.execute(keyed.values(key=None)).rowcount:
         audit.record(connection, by, f"Revoked the key of the box {box}", reason)
-        audit.note_change(connection)
+        mark_boxes_changed(connection)
 
 
 def all_boxes(connection: Connection) -> list[KnownBox]:
@@ -87,7 +95,7 @@ def all_boxes(connection: Connection) -> list[KnownBox]:
 
 
 def lasting_faults(connection: Connection) -> set[tuple[str, Fault]]:
-    """Each box's faults in the hours before its newest heartbeat."""
+    """The result has each box's faults in the hours before its newest heartbeat."""
     newest = heartbeats.alias()
     is_recent = (heartbeats.c.device == newest.c.device) & (
         heartbeats.c.received_at_s > newest.c.received_at_s - FAULT_FREE_S

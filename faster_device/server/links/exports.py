@@ -1,4 +1,4 @@
-"""CSV downloads. Times are in the machine's zone, with their offset."""
+"""These are the CSV downloads. Times are in the machine's zone, with their offset."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import fields, replace
@@ -7,14 +7,13 @@ from itertools import islice
 
 from flask import Blueprint, Response, render_template, stream_with_context
 
-from faster_device.formats.tables.findings import findings_to_csv
 from faster_device.formats.tables.service_log import service_log_to_csv
 from faster_device.formats.tables.table import csv_lines
 from faster_device.records.reading import BAND_COLUMNS
 from faster_device.server.accounts.guard import needs
 from faster_device.server.accounts.users import Role
 from faster_device.server.alarms import alarms
-from faster_device.server.alarms.to_review import recordings_to_review
+from faster_device.server.alarms.to_review import corrected_by_staff, recordings_to_review
 from faster_device.server.layout.common import asked_machine, connection, listing
 from faster_device.server.layout.wording import zone_of
 from faster_device.server.links import facts
@@ -22,6 +21,7 @@ from faster_device.server.links.facts import Facts
 from faster_device.server.machines.fleet import statuses
 from faster_device.server.store import audit, history, service_log
 
+_FINDING_FIELDS = ("recording_id", "machine", "recorded_at", "state_given", "finding")
 _LINES_A_CHUNK = 500
 
 routes = Blueprint("exports", __name__, url_prefix="/export")
@@ -64,7 +64,8 @@ def all_alarms() -> Response:
 @routes.get("/service-log.csv")
 @needs(Role.VIEWER)
 def services() -> Response:
-    entries = service_log.standing(service_log.log_of(connection(), asked_machine()))[::-1]
+    log = service_log.log_of(connection(), asked_machine())
+    entries = [each.entry for each in reversed(log) if not each.is_void]
     local = (
         replace(e, happened_at=e.happened_at and e.happened_at.astimezone(zone_of(e.machine)))
         for e in entries
@@ -75,7 +76,9 @@ def services() -> Response:
 @routes.get("/findings.csv")
 @needs(Role.VIEWER)
 def findings() -> Response:
-    return _download("findings", findings_to_csv(recordings_to_review(connection())))
+    found = (*recordings_to_review(connection()), *corrected_by_staff(connection()))
+    rows = {each.recording_id: vars(each) for each in found}.values()
+    return _table("findings", _FINDING_FIELDS, rows, "machine")
 
 
 @routes.get("/audit.csv")

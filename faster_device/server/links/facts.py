@@ -1,6 +1,6 @@
-"""Records as flat fields, the same in CSV exports and in the JSON API."""
+"""Records have the same flat fields in the CSV exports and in the JSON API."""
 
-from dataclasses import asdict, fields
+from dataclasses import fields
 from datetime import datetime
 from typing import Any
 
@@ -19,7 +19,10 @@ READING_FIELDS = (
     *("id", "recording_id", "machine", "sent_machine", "standing", "device", "recorded_at"),
     *("received_at", "model_id", "marks", *_VERDICT, *_VERDICT_DETAIL),
 )
-ALARM_FIELDS = tuple(field.name for field in fields(Alarm))
+ALARM_FIELDS = tuple(each.name for each in fields(Alarm) if not each.name.startswith("heard_"))
+ENTRY_FIELDS = (
+    *("id", "machine", "happened_at", "work", "found_worn", "device", "note", "precision"),
+)
 MACHINE_FIELDS = (
     *("id", "name", "asset_tag", "site", "time_zone", "interval_h", "headline", "advice"),
     *("is_stale", "last_reading_at", "marks", *_VERDICT, "serviced_at", "out_of_service_since"),
@@ -36,11 +39,12 @@ def of_reading(held: StoredReading) -> Facts:
 
 
 def of_alarm(alarm: Alarm) -> Facts:
-    return asdict(alarm)
+    return {name: getattr(alarm, name) for name in ALARM_FIELDS}
 
 
 def of_entry(logged: StoredEntry) -> Facts:
-    return asdict(logged.entry) | {"logged_by": logged.who, "is_void": logged.is_void}
+    facts = {name: getattr(logged.entry, name) for name in ENTRY_FIELDS}
+    return facts | {"logged_by": logged.who, "is_void": logged.is_void}
 
 
 def of_machine(status: MachineStatus) -> Facts:

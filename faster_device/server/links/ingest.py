@@ -1,4 +1,4 @@
-"""The path that boxes call. Its only credential is the signature.
+"""This is the path that boxes call. Its only credential is the signature.
 
 It stands in front of Flask, because it needs none of the sessions, forms and limits of the pages,
 which would cost it a third of its time.
@@ -14,6 +14,7 @@ from werkzeug import Response
 from faster_device.errors import ProtocolError
 from faster_device.formats.wire import protocol
 from faster_device.formats.wire.protocol import Answer, Disposition
+from faster_device.server.links import boxes
 from faster_device.server.parts import Server
 
 _HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
@@ -35,7 +36,7 @@ def in_front_of(pages: WSGIApplication, dashboard: Server) -> WSGIApplication:
 
 
 def database_is_away(error: OperationalError) -> Response:
-    """Unsigned, so that a box keeps its message and tries again."""
+    """The answer is unsigned, so that a box keeps its message and tries again."""
     log.error("The database failed: %s", error.orig)
     return _text("The database is full or cannot be reached. Try again later.", 503)
 
@@ -46,15 +47,22 @@ def _ingest(dashboard: Server, query: str) -> Response:
         signed = protocol.read_request(query)
     except ProtocolError as error:
         return _text(str(error), 400)
-    if (key := inbox.key_that_signed(signed)) is None:
+    if not ((key := inbox.key_of(signed.device)) and signed.is_signed_with(key)):
         return _text("Unknown device or wrong signature.", 403)
     try:
         disposition = inbox.receive(signed.device, protocol.read_message(signed, database.now()))
     except ProtocolError as error:
         log.warning("Refused a request from %s: %s", signed.device, error)
         disposition = Disposition.REFUSED
-    answer = protocol.write_answer(Answer(disposition, database.now_s()), key, signed.nonce)
-    return _text(answer, 422 if disposition is Disposition.REFUSED else 200)
+    inventory = None
+    if signed.kind == "heartbeat":
+        with database.reading() as connection:
+            inventory = boxes.inventory_of(connection, signed.device)
+    answer = Answer(disposition, database.now_s(), inventory)
+    return _text(
+        protocol.write_answer(answer, key, signed.nonce),
+        422 if disposition is Disposition.REFUSED else 200,
+    )
 
 
 def _text(body: str, status: int) -> Response:

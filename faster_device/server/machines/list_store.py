@@ -1,4 +1,4 @@
-"""The machine list, kept as one document so that every edit is checked as a whole."""
+"""The machine list is kept as one document so that every edit is checked as a whole."""
 
 import secrets
 from collections.abc import Callable
@@ -8,17 +8,18 @@ from sqlalchemy import Connection, delete, insert, select, update
 
 from faster_device.records.machine_list import Machine, MachineList, read_machine_list, usual_zone
 from faster_device.records.reading import new_id
+from faster_device.server.alarms import alarms
 from faster_device.server.links import boxes
 from faster_device.server.machines.list_changes import changes
 from faster_device.server.store import audit
 from faster_device.server.store.audit import Actor
+from faster_device.server.store.changes import mark_boxes_changed, mark_changed, take
 from faster_device.server.store.database import Database
-from faster_device.server.store.tables import changes as change_rows
 from faster_device.server.store.tables import site, summaries
 
 
 class Listing:
-    """One revision of the list, with what pages look up in it."""
+    """A listing is one revision of the list, with what pages look up in it."""
 
     def __init__(self, revision: str, plant: MachineList) -> None:
         self.revision, self.plant = revision, plant
@@ -43,7 +44,7 @@ class MachineListStore:
         self.session_key: str = key
 
     def listing(self, connection: Connection) -> Listing:
-        """Read again only when this process or another has changed it."""
+        """The list is read again only when this process or another has changed it."""
         listing = self._listing
         newer = select(site.c.plant_revision, site.c.plant)
         if row := connection.execute(
@@ -71,8 +72,25 @@ class MachineListStore:
                 boxes.revoke_key(connection, box, by, "It was removed from the list")
             for machine in old.machines.keys() - new.machines.keys():
                 connection.execute(delete(summaries).where(summaries.c.machine == machine))
-                connection.execute(delete(change_rows).where(change_rows.c.machine == machine))
-            audit.note_change(connection, None, *(new.machines.keys() - old.machines.keys()))
+                take(connection, machine)
+            for before, after in _renamed_routes(old.plant, new.plant):
+                alarms.rename_route(connection, before, after)
+            mark_boxes_changed(connection)
+            # A machine's zone says where the days of its log begin.
+            zones = {(each.id, each.time_zone) for each in new.plant.machines}
+            zones -= {(each.id, each.time_zone) for each in old.plant.machines}
+            mark_changed(connection, (machine for machine, _ in zones))
+
+
+def _renamed_routes(old: MachineList, new: MachineList) -> list[tuple[str, str]]:
+    """A route has no id, but one that is renamed keeps its place in the list."""
+    return [
+        (before.name, after.name)
+        for before, after in zip(old.routes, new.routes, strict=False)
+        if before.name != after.name
+        and before.name not in {route.name for route in new.routes}
+        and after.name not in {route.name for route in old.routes}
+    ]
 
 
 def _columns(plant: MachineList) -> dict[str, str]:

@@ -1,4 +1,4 @@
-"""One reading or one service entry, and putting it right."""
+"""These pages show one reading or one service entry, and let staff put it right."""
 
 from flask import Blueprint, abort, render_template
 
@@ -25,14 +25,14 @@ routes = Blueprint("records", __name__)
 @needs(Role.VIEWER)
 def reading(id_: str) -> str:
     held = _held(id_)
-    analyses = [history.held(row) for row in corrections.analyses_with(connection(), id_)]
+    analyses = [history.stored(row) for row in corrections.analyses_with(connection(), id_)]
     made = corrections.made_to(connection(), [each.sent.id for each in analyses])
     return render_template(
         "reading.html",
         held=held,
         machine=listed(held.machine),
         analyses=analyses,
-        corrections=[each for each in made if each["device"] in (None, held.sent.device)],
+        corrections=[each for each in made if each.device in (None, held.sent.device)],
     )
 
 
@@ -64,7 +64,7 @@ def entry(id_: str) -> str:
         "entry.html",
         logged=logged,
         machine=listed(logged.entry.machine),
-        corrections=[each for each in made if each["device"] in (None, logged.entry.device)],
+        corrections=[each for each in made if each.device in (None, logged.entry.device)],
     )
 
 

@@ -1,4 +1,4 @@
-"""How a machine looks at this moment, and how urgent it is. Pure.
+"""A status says how a machine looks at this moment, and how urgent it is.
 
 Only a fresh, whole, dated reading of state 1 or 2 lets a machine look fine.
 """
@@ -11,6 +11,7 @@ from math import ceil, floor
 
 from faster_device.records.machine_list import Machine
 from faster_device.records.reading import Mark, Outcome, Reading, State
+from faster_device.records.times import CLOCK_TOLERANCE
 from faster_device.records.types import AlarmKind
 from faster_device.server.machines.rounds import with_grace
 from faster_device.server.machines.summary import Due, Summary
@@ -46,7 +47,7 @@ class MachineStatus:
     summary: Summary
     headline: str
     look: str
-    """The state whose colour the headline takes, `unfamiliar`, or `none`."""
+    """It is the state whose colour the headline takes, `unfamiliar`, or `none`."""
     urgency: Urgency
     is_stale: bool
     days_to_service: tuple[int, int] | None
@@ -84,11 +85,13 @@ def status(
         urgencies.append(Urgency.UNKNOWN)
     else:
         headline, own = newest.verdict.headline, _urgency(newest)
-        doubt = _doubt(newest, is_stale=is_stale)
+        doubt = _doubt(newest, now, is_stale=is_stale)
         if doubt and own < Urgency.UNKNOWN:
             headline, own = doubt, Urgency.UNKNOWN
         urgencies.append(own)
-        if own is not Urgency.UNKNOWN and not own < Urgency.UNKNOWN < max(urgencies):
+        # A good state is not shown in its colour beside an alarm or a worse reading.
+        is_outranked = own < Urgency.UNKNOWN and max(urgencies) > Urgency.UNKNOWN
+        if own is not Urgency.UNKNOWN and not is_outranked:
             look = str(newest.verdict.state or "unfamiliar")
     urgency, due = max(urgencies), summary.forecast
     days = None
@@ -119,10 +122,10 @@ def _fresh_for(machine: Machine, summary: Summary) -> timedelta:
     return _STALE_WITHOUT_INTERVAL
 
 
-def _doubt(reading: Reading, *, is_stale: bool) -> str | None:
+def _doubt(reading: Reading, now: datetime, *, is_stale: bool) -> str | None:
     if is_stale:
         return "Stale"
-    if reading.recorded_at is None:
+    if reading.recorded_at is None or reading.recorded_at > now + CLOCK_TOLERANCE:
         return "Time unknown"
     return "Unconfirmed" if reading.marks & {Mark.CUT_SHORT, Mark.UNTRUSTED_MODEL} else None
 

@@ -1,4 +1,4 @@
-"""What the fleet page needs of a machine, worked out when its history changes, not when asked."""
+"""A summary is what the fleet page needs of a machine, worked out when its history changes."""
 
 from bisect import bisect_right
 from collections.abc import Sequence
@@ -13,15 +13,17 @@ from sqlalchemy import Connection, Row, case, delete, func, insert, select
 
 from faster_device.formats.rows import write_time
 from faster_device.records.cycles import Cycle, Period, time_in_service
+from faster_device.records.episodes import REPEAT_WITHIN
 from faster_device.records.machine_list import MOST_MACHINES
 from faster_device.records.reading import Mark, Outcome, Reading, State
+from faster_device.records.times import CLOCK_TOLERANCE
 from faster_device.records.types import AlarmKind
 from faster_device.server.alarms import alarms
-from faster_device.server.alarms.episodes import REPEAT_WITHIN
 from faster_device.server.links import boxes
 from faster_device.server.machines.forecast import Trend, Withheld, forecast, life_days
 from faster_device.server.store import history
 from faster_device.server.store.history import IS_JUDGED, IS_VISIT, IS_WHOLE, STANDS
+from faster_device.server.store.rows import rank_of
 from faster_device.server.store.tables import readings, summaries
 
 _DAY = timedelta(days=1)
@@ -32,7 +34,7 @@ _STRETCH_S = 6 * 3600  # Readings this close share their errors, so they count a
 
 @dataclass(frozen=True)
 class Due:
-    """When the machine reaches state 4, if it keeps running. Four times in five it is in range."""
+    """A machine that keeps running reaches state 4 within this range, four times in five."""
 
     earliest: datetime
     likely: datetime
@@ -44,12 +46,12 @@ class Due:
 class Summary:
     listed_at: datetime
     visited_at: datetime
-    """The last round done, or failing that the start of the wait for one."""
+    """It is the last round done, or failing that the start of the wait for one."""
     newest: Reading | None = None
     later_undated: Reading | None = None
-    """One that arrived afterwards with no time. It may be newer, but displaces nothing."""
+    """This one has no believed time, and may be newer. If it were worse, it would be `newest`."""
     last_judged: Reading | None = None
-    """This cycle's last whole reading with a verdict, so that a loose cable hides no wear."""
+    """It is this cycle's last whole verdict, so that a loose cable hides no wear."""
     serviced_at: datetime | None = None
     is_unread_since_service: bool = False
     out_of_service_since: datetime | None = None
@@ -83,23 +85,24 @@ def refresh(
     now: datetime,
 ) -> None:
     listed_at, serviced_at = summary_of(connection, machine, now).listed_at, cycles[-1].start
-    dated = history.first(connection, history.dated(machine, STANDS))
-    undated = history.first(connection, history.undated(machine, STANDS))
-    newest = dated or undated
-    if not (dated and undated and undated.at >= dated.at and cycles[-1].holds(undated.at)):
-        undated = None
+    dated, later = _last_readings(connection, machine)
+    if later and dated and not cycles[-1].holds(later.at):
+        later = None
+    newest = dated
+    if later and (not dated or rank_of(later.reading) > rank_of(dated.reading)):
+        newest = later
     is_unread = bool(newest and not cycles[-1].holds(newest.at))
 
     def last(*conditions: Any) -> history.StoredReading | None:
         query = (history.dated if dated else history.undated)(machine, *conditions)
         return history.first(connection, query)
 
-    in_service = history.outside(outages, history.AT_S)
+    in_service = history.outside(outages, readings.c.place_s)
     judged = last(IS_JUDGED, IS_WHOLE, *in_service)
     if judged and not cycles[-1].holds(judged.at):
         judged = None
     visits = [last(IS_VISIT)]
-    if undated:
+    if later:
         visits.append(history.first(connection, history.undated(machine, IS_VISIT)))
     waits_from = [visit.at for visit in visits if visit] or [listed_at]
     waits_from += [outage.end for outage in outages if outage.end]
@@ -108,7 +111,7 @@ def refresh(
         listed_at,
         max(waits_from),
         newest.reading if newest else None,
-        undated.reading if undated else None,
+        later.reading if later and later is not newest else None,
         judged.reading if judged else None,
         serviced_at,
         is_unread,
@@ -120,6 +123,25 @@ def refresh(
     connection.execute(delete(summaries).where(summaries.c.machine == machine))
     text = _ADAPTER.dump_json(summary, exclude_defaults=True).decode()
     connection.execute(insert(summaries), {"machine": machine, "summary": text})
+
+
+def _last_readings(
+    connection: Connection, machine: str
+) -> tuple[history.StoredReading | None, history.StoredReading | None]:
+    """The result is the newest dated reading, and one that may have been made after it."""
+    dated = history.fetch(connection, history.dated(machine, STANDS).limit(2))
+    undated = history.first(connection, history.undated(machine, STANDS))
+    if undated and (not dated or undated.at >= dated[0].at):
+        return next(iter(dated), None), undated
+    if len(dated) == 2:
+        newest, other = dated
+        # The server's clock went back between their arrivals, so it may have dated one wrongly.
+        if (
+            other.arrival > newest.arrival
+            and other.received_at + CLOCK_TOLERANCE < newest.received_at
+        ):
+            return newest, other
+    return next(iter(dated), None), None
 
 
 def _objection(last: history.StoredReading | None) -> Withheld | None:
@@ -136,7 +158,7 @@ def _objection(last: history.StoredReading | None) -> Withheld | None:
 def _foresee(
     connection: Connection, machine: str, cycles: Sequence[Cycle], outages: Sequence[Period]
 ) -> tuple[tuple[float, ...], Due | Withheld]:
-    """The present trend's last points, and the forecast. A trend has one cycle and one model."""
+    """The result is the present trend and the forecast. A trend has one cycle and one model."""
     *earlier, present = _stretches(connection, machine, cycles, outages)
     points = list(takewhile(lambda row: row.model_id == present[-1].model_id, present[::-1]))[::-1]
     if not points:
@@ -170,7 +192,7 @@ def _foresee(
 def _stretches(
     connection: Connection, machine: str, cycles: Sequence[Cycle], outages: Sequence[Period]
 ) -> list[list[Row[Any]]]:
-    """For each cycle, the mean wear in each stretch of time with each model, oldest first."""
+    """Each cycle gets the mean wear in each stretch of time with each model, oldest first."""
     time_s = readings.c.recorded_at_s
     starts_s = [write_time(cycle.start) or 0 for cycle in cycles]
     cycle_start_s = case(*((time_s >= each, each) for each in reversed(starts_s)))

@@ -1,4 +1,4 @@
-"""Who did what, and why. A line is written in the same transaction as its deed."""
+"""The audit log says who did what, and why. A line is written in its deed's transaction."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 from sqlalchemy import Connection, insert, select
 
-from faster_device.server.store.tables import audit, changes
+from faster_device.server.store.tables import audit
 
 AUTOMATIC = "(dashboard)"
 COMMAND_LINE = "(command line)"
@@ -14,7 +14,7 @@ COMMAND_LINE = "(command line)"
 
 @dataclass(frozen=True)
 class Actor:
-    """Someone acting at a moment. Names in brackets are not people, and no user can take one."""
+    """An actor is someone acting at a moment. No user can take a name in brackets."""
 
     name: str
     at: datetime
@@ -47,7 +47,7 @@ def lines(
     before: int | None = None,
     count: int | None = None,
 ) -> Iterator[AuditLine]:
-    """Newest first."""
+    """The newest line comes first."""
     query = select(audit).order_by(audit.c.id.desc()).limit(count)
     if machine:
         query = query.where(audit.c.machine == machine)
@@ -55,8 +55,3 @@ def lines(
         query = query.where(audit.c.id < before)
     for id_, at_s, *rest in connection.execute(query):
         yield AuditLine(id_, datetime.fromtimestamp(at_s, UTC), *rest)
-
-
-def note_change(connection: Connection, *machines: str | None) -> None:
-    """Leave word for the watch, so that summaries and alarms follow even after a crash."""
-    connection.execute(insert(changes), [{"machine": machine} for machine in machines or [None]])

@@ -1,15 +1,20 @@
-"""Voiding and moving readings and service entries. What was sent is never changed or erased."""
+"""Corrections void and move readings and service entries. What was sent is never erased."""
 
 from collections.abc import Sequence
 
-from sqlalchemy import Connection, RowMapping, insert, select, update
+from sqlalchemy import Connection, select, update
 
 from faster_device.errors import FasterError
+from faster_device.records import standing
 from faster_device.records.reading import new_id
-from faster_device.server.store import audit, history
+from faster_device.records.standing import Standing
+from faster_device.records.timeline import as_moved
+from faster_device.records.types import Correction, next_counter
+from faster_device.server.store import audit, history, rows
 from faster_device.server.store.audit import Actor
+from faster_device.server.store.changes import mark_changed
 from faster_device.server.store.database import Database
-from faster_device.server.store.standing import Columns, deciding, settle
+from faster_device.server.store.rows import Columns
 from faster_device.server.store.tables import corrections, readings, services
 
 
@@ -28,70 +33,86 @@ def add_by_staff(
 ) -> None:
     if not why:
         raise FasterError("The reason is empty", "Say why, for the audit log.")
-    row = {"id": new_id(), "target_id": target_id, "moved_to": moved_to, "device": None}
-    connection.execute(
-        insert(corrections).values(**row, counter=0, who=by.name, reason=why, at_s=by.at_s)
-    )
-    apply(connection, row | {"reason": why}, by)
+    # A correction to any reading of a recording applies to all of them.
+    ids = [each["id"] for each in analyses_with(connection, target_id)] or [target_id]
+    counter = next_counter((each.counter for each in made_to(connection, ids)), by.at)
+    add(connection, Correction(new_id(), None, target_id, counter, moved_to, why), by)
 
 
-def apply(connection: Connection, correction: Columns, by: Actor) -> None:
-    """Log a stored correction, and act on it if its target has arrived."""
-    id_, moved_to = correction["target_id"], correction["moved_to"]
+def add(connection: Connection, correction: Correction, by: Actor) -> bool:
+    """The result is true if it was new. It takes effect now, or when its target arrives."""
+    if not rows.insert_new(connection, corrections, [rows.plain_row(rows.stamped(correction, by))]):
+        return False
+    id_, moved_to = correction.target_id, correction.moved_to
     reading, entry = _reading(connection, id_), _entry(connection, id_)
     target = reading or entry
-    if target and correction["device"] not in (None, target["device"]):
-        return  # A box's key writes only that box's own.
+    if target and correction.device not in (None, target["device"]):
+        return True  # A box's key corrects only that box's own records.
     name = f"{'the service entry' if entry else 'the reading' if reading else 'the record'} {id_}"
     machine = target["machine"] if target else moved_to
     if moved_to is None:
         what = f"Voided {name}"
+    elif target and moved_to == machine:
+        what = f"Restored {name}"
     else:
-        what = (
-            f"Restored {name}" if target and moved_to == machine else f"Moved {name} to {moved_to}"
-        )
-    audit.record(connection, by, what, correction["reason"], machine)
+        what = f"Moved {name} to {moved_to}"
+    audit.record(connection, by, what, correction.reason, machine)
     if reading:
         settle_reading(connection, id_)
     elif entry:
         settle_entry(connection, id_)
+    return True
 
 
 def settle_reading(connection: Connection, reading_id: str) -> None:
-    """Decide afresh for every reading of this one's recording."""
+    """Each reading of this one's recording gets its machine and its standing afresh."""
     analyses = analyses_with(connection, reading_id)
-    settled = settle(analyses, made_to(connection, [each["id"] for each in analyses]))
-    for id_, columns in settled.items():
-        connection.execute(update(readings).where(readings.c.id == id_).values(dict(columns)))
-    audit.note_change(connection, *{each["machine"] for each in (*analyses, *settled.values())})
+    settled = standing.settle_recording(
+        map(rows.read_reading, analyses), made_to(connection, [each["id"] for each in analyses])
+    )
+    for reading in settled.readings:
+        outcome, rank = settled.standing_of(reading), None
+        if outcome is Standing.STANDS:
+            rank = rows.rank_of(as_moved(reading, settled.machine))
+        change = update(readings).where(readings.c.id == reading.id)
+        connection.execute(change.values(machine=settled.machine, standing=outcome, rank=rank))
+    machines = {settled.machine, *(each["machine"] for each in analyses)}
+    mark_changed(connection, machines, min(map(_earliest_s, analyses)))
 
 
 def settle_entry(connection: Connection, entry_id: str) -> None:
-    [entry] = connection.execute(select(services).where(services.c.id == entry_id)).mappings()
-    correction = deciding(made_to(connection, [entry_id]), entry["device"])
-    machine = (correction and correction["moved_to"]) or entry["sent_machine"]
-    is_void = correction is not None and correction["moved_to"] is None
+    row = _entry(connection, entry_id)
+    assert row, "the entry has been stored"
+    machine, is_void = standing.settle_entry(rows.read_entry(row), made_to(connection, [entry_id]))
     change = update(services).where(services.c.id == entry_id)
     connection.execute(change.values(machine=machine, is_void=is_void))
-    audit.note_change(connection, *{machine, entry["machine"]})
+    mark_changed(connection, {machine, row["machine"]}, _earliest_s(row))
 
 
-def analyses_with(connection: Connection, reading_id: str) -> Sequence[RowMapping]:
-    """The same box's readings of the same recording, this one included."""
-    this = connection.execute(select(readings).where(readings.c.id == reading_id)).one()
-    alike = history.of_recording(this.recording_id), readings.c.device == this.device
-    query = select(readings).where(*alike)
-    return connection.execute(query.order_by(readings.c.arrival)).mappings().all()
+def analyses_with(connection: Connection, reading_id: str) -> list[Columns]:
+    """The result has the same box's readings of the same recording, this one included."""
+    if (this := _reading(connection, reading_id)) is None:
+        return []
+    alike = history.of_recording(this["recording_id"]), readings.c.device == this["device"]
+    query = select(readings).where(*alike).order_by(readings.c.arrival)
+    return list(rows.each_row(connection, query))
 
 
-def made_to(connection: Connection, ids: Sequence[str]) -> Sequence[RowMapping]:
+def made_to(connection: Connection, ids: Sequence[str]) -> list[Correction]:
     query = select(corrections).where(corrections.c.target_id.in_(ids))
-    return connection.execute(query.order_by(corrections.c.arrival)).mappings().all()
+    query = query.order_by(corrections.c.arrival)
+    return list(map(rows.read_correction, rows.each_row(connection, query)))
 
 
-def _reading(connection: Connection, id_: str) -> RowMapping | None:
-    return connection.execute(select(readings).where(readings.c.id == id_)).mappings().first()
+def _earliest_s(row: Columns) -> int:
+    """A review must reach back to where the event was, and to where its time may now put it."""
+    times_s = row["place_s"], row["sent_time_s"], row["received_at_s"]
+    return int(min(each for each in times_s if each is not None))
 
 
-def _entry(connection: Connection, id_: str) -> RowMapping | None:
-    return connection.execute(select(services).where(services.c.id == id_)).mappings().first()
+def _reading(connection: Connection, id_: str) -> Columns | None:
+    return next(rows.each_row(connection, select(readings).where(readings.c.id == id_)), None)
+
+
+def _entry(connection: Connection, id_: str) -> Columns | None:
+    return next(rows.each_row(connection, select(services).where(services.c.id == id_)), None)

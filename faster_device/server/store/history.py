@@ -1,8 +1,9 @@
-"""Looking up readings. No query for a page reads more than it shows, but for one index."""
+"""These queries look up readings. None for a page reads more than it shows, but for one index."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from itertools import islice
 from typing import Any
 
 from sqlalchemy import (
@@ -17,31 +18,37 @@ from sqlalchemy import (
     tuple_,
 )
 
-from faster_device.formats.rows import read_reading, read_time, write_time
+from faster_device.formats.rows import read_time, write_time
 from faster_device.records.cycles import Period
-from faster_device.records.reading import VISIT_OUTCOMES, Mark, Outcome, Reading, State, Verdict
-from faster_device.server.store.standing import HIGHEST_SEVERITY, Columns, Standing
+from faster_device.records.reading import VISIT_OUTCOMES, Mark, Reading, State
+from faster_device.records.standing import Standing
+from faster_device.records.timeline import as_moved
+from faster_device.server.store import rows
+from faster_device.server.store.rows import HIGHEST_RANK, Columns
 from faster_device.server.store.tables import readings
 
-STANDS = readings.c.severity.is_not(None)
-IS_JUDGED = readings.c.severity > 0
+STANDS = readings.c.rank.is_not(None)
+IS_JUDGED = readings.c.rank > 0
 """It stands, and gives this machine a state or finds it unfamiliar."""
 IS_WHOLE = ~readings.c.marks.contains(Mark.CUT_SHORT.value)
 IS_VISIT = STANDS & IS_WHOLE & readings.c.outcome.in_(VISIT_OUTCOMES)
 """It counts as a round done."""
-AT_S = func.coalesce(readings.c.recorded_at_s, readings.c.received_at_s)
 
-_ARRIVALS = 2**63 // (HIGHEST_SEVERITY + 1)
+_IDS_A_QUERY = 5000
+_ARRIVALS = 2**63 // (HIGHEST_RANK + 1)
 
 
 @dataclass(frozen=True)
 class StoredReading:
-    """A reading as it was sent, and what has become of it."""
+    """This is a reading as it was sent, and what has become of it."""
 
     sent: Reading
+    """Its time is None unless that is believed."""
     machine: str
     standing: Standing
     arrival: int
+    at: datetime
+    """It is the reading's place among the machine's events."""
     received_at: datetime
 
     @property
@@ -50,30 +57,26 @@ class StoredReading:
 
     @property
     def reading(self) -> Reading:
-        """One machine's model says nothing of another, so a moved reading loses its verdict."""
-        if not self.is_moved:
-            return self.sent
-        verdict = self.sent.verdict
-        if verdict.is_judgement:
-            verdict = Verdict(Outcome.NO_MODEL, band_levels_db=verdict.band_levels_db)
-        return replace(self.sent, machine=self.machine, model_id=None, verdict=verdict)
-
-    @property
-    def at(self) -> datetime:
-        """The latest that it can have been recorded."""
-        return self.sent.recorded_at or self.received_at
+        return as_moved(self.sent, self.machine)
 
 
-def held(row: Columns) -> StoredReading:
-    sent = read_reading({**row, "machine": row["sent_machine"]})
-    received_at = datetime.fromtimestamp(row["received_at_s"], UTC)
+def stored(row: Columns) -> StoredReading:
     return StoredReading(
-        sent, row["machine"], Standing(row["standing"]), row["arrival"], received_at
+        rows.read_reading({**row, "sent_time_s": row["recorded_at_s"]}),
+        row["machine"],
+        Standing(row["standing"]),
+        row["arrival"],
+        time_of_seconds(row["place_s"]),
+        time_of_seconds(row["received_at_s"]),
     )
 
 
+def time_of_seconds(seconds: float) -> datetime:
+    return datetime.fromtimestamp(seconds, UTC)
+
+
 def fetch(connection: Connection, query: Select[Any]) -> list[StoredReading]:
-    return list(_each_held(connection, query))
+    return list(map(stored, rows.each_row(connection, query)))
 
 
 def first(connection: Connection, query: Select[Any]) -> StoredReading | None:
@@ -81,15 +84,15 @@ def first(connection: Connection, query: Select[Any]) -> StoredReading | None:
 
 
 def dated(machine: str, *conditions: ColumnElement[bool]) -> Select[Any]:
-    """Newest first."""
+    """The newest comes first."""
     query = _of(machine, readings.c.recorded_at_s.is_not(None), *conditions)
     return query.order_by(readings.c.recorded_at_s.desc(), readings.c.arrival.desc())
 
 
 def undated(machine: str, *conditions: ColumnElement[bool]) -> Select[Any]:
-    """Last to arrive first."""
+    """The last in the machine's order comes first."""
     query = _of(machine, readings.c.recorded_at_s.is_(None), *conditions)
-    return query.order_by(readings.c.recorded_at_s.desc(), readings.c.arrival.desc())
+    return query.order_by(readings.c.place_s.desc(), readings.c.arrival.desc())
 
 
 def of_recording(recording_id: str) -> ColumnElement[bool]:
@@ -105,7 +108,7 @@ def has_calm_repeat(soon: timedelta) -> ColumnElement[bool]:
     return exists().where(
         repeat.c.machine == readings.c.machine,
         repeat.c.recorded_at_s.between(time_s + 1, time_s + int(soon.total_seconds())),
-        repeat.c.severity > 0,
+        repeat.c.rank > 0,
         repeat.c.state <= State.EARLY_WEAR.value,
         ~repeat.c.marks.contains(Mark.CUT_SHORT.value),
     )
@@ -113,9 +116,10 @@ def has_calm_repeat(soon: timedelta) -> ColumnElement[bool]:
 
 def older_than(reading: StoredReading) -> ColumnElement[bool]:
     if reading.sent.recorded_at is None:
-        return readings.c.arrival < reading.arrival
-    place = tuple_(readings.c.recorded_at_s, readings.c.arrival)
-    return place < (write_time(reading.at), reading.arrival)
+        column, when = readings.c.place_s, reading.at
+    else:
+        column, when = readings.c.recorded_at_s, reading.sent.recorded_at
+    return tuple_(column, readings.c.arrival) < (write_time(when), reading.arrival)
 
 
 def within(period: Period) -> list[ColumnElement[bool]]:
@@ -140,7 +144,7 @@ def find(connection: Connection, reading_id: str) -> StoredReading | None:
 def sample(
     connection: Connection, machine: str, period: Period, most: int
 ) -> tuple[list[StoredReading], int | None]:
-    """Standing readings, oldest first, and the seconds that each stands for if they were thinned.
+    """The result has the standing readings, oldest first, and the seconds per point if thinned.
 
     Thinning keeps the worst reading of each stretch of time, so that it hides no state 4.
     """
@@ -152,8 +156,7 @@ def sample(
     if count > most:
         step_s = (last_s - first_s) // most + 1
         worst = (
-            func.max(cast(readings.c.severity, BigInteger) * _ARRIVALS + readings.c.arrival)
-            % _ARRIVALS
+            func.max(cast(readings.c.rank, BigInteger) * _ARRIVALS + readings.c.arrival) % _ARRIVALS
         )
         chosen = select(worst).where(*wanted).group_by((time_s - first_s) // step_s)
         query = select(readings).where(readings.c.arrival.in_(chosen.correlate(None)))
@@ -166,13 +169,13 @@ def first_time(connection: Connection, machine: str, at_latest: datetime) -> dat
 
 
 def visits(connection: Connection, machine: str, period: Period) -> list[datetime]:
-    """Oldest first."""
+    """The oldest comes first."""
     query = dated(machine, IS_VISIT, *within(period)).with_only_columns(readings.c.recorded_at_s)
     return [datetime.fromtimestamp(at_s, UTC) for at_s in connection.scalars(query)][::-1]
 
 
 def models(connection: Connection, machine: str, period: Period) -> Sequence[Any]:
-    """Each model's id, its first and last reading's times, and its number of readings."""
+    """Each row has a model's id, its first and last reading's times, and their number."""
     time_s = readings.c.recorded_at_s
     query = _of(machine, IS_JUDGED, time_s.is_not(None), *within(period)).with_only_columns(
         readings.c.model_id, func.min(time_s), func.max(time_s), func.count()
@@ -185,13 +188,19 @@ def in_order_of_arrival(
 ) -> Iterator[StoredReading]:
     query = (_of(machine) if machine else select(readings)).where(readings.c.arrival > after)
     query = query.order_by(readings.c.arrival).limit(count).execution_options(yield_per=1000)
-    return _each_held(connection, query)
+    return map(stored, rows.each_row(connection, query))
 
 
-def _each_held(connection: Connection, query: Select[Any]) -> Iterator[StoredReading]:
-    rows = connection.execute(query)
-    names = list(rows.keys())  # A plain dict is read several times faster than a row's mapping.
-    return (held(dict(zip(names, row, strict=True))) for row in rows)
+def whereabouts(connection: Connection, recording_ids: Iterable[str]) -> dict[str, str | None]:
+    """Each recording that has a reading gets its present machine, or None if it is void."""
+    found, ids = {}, iter(recording_ids)
+    query = select(*readings.c["recording_id", "machine", "standing"])
+    is_later = readings.c.id != readings.c.recording_id
+    while batch := list(islice(ids, _IDS_A_QUERY)):
+        for wanted in (readings.c.id.in_(batch), is_later & readings.c.recording_id.in_(batch)):
+            for id_, machine, standing in connection.execute(query.where(wanted)):
+                found[id_] = None if standing == Standing.VOID else machine
+    return found
 
 
 def _of(machine: str, *conditions: ColumnElement[bool]) -> Select[Any]:

@@ -1,4 +1,4 @@
-"""The one service log, fed by boxes and by staff, and the notes kept beside it."""
+"""Boxes and staff feed one service log, and staff keep notes beside it."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -8,11 +8,15 @@ from typing import Any
 from sqlalchemy import Connection, Row, insert, select
 
 from faster_device.errors import FasterError
-from faster_device.formats.rows import read_time, write_time
+from faster_device.formats.rows import read_time
+from faster_device.records.order import Place
 from faster_device.records.reading import new_id
+from faster_device.records.timeline import at_place
+from faster_device.records.times import CLOCK_TOLERANCE
 from faster_device.records.types import ServiceEntry, Work
-from faster_device.server.store import audit, corrections, history
+from faster_device.server.store import audit, corrections, history, rows
 from faster_device.server.store.audit import Actor
+from faster_device.server.store.rows import Columns
 from faster_device.server.store.tables import notes, services
 
 WORK_WORDS = {
@@ -23,52 +27,66 @@ WORK_WORDS = {
     Work.NEW_MICROPHONE: "New microphone",
 }
 
+_SECOND = timedelta(seconds=1)
 _EARLIEST = datetime(1980, 1, 1, tzinfo=UTC)
 
 
 @dataclass(frozen=True)
 class StoredEntry:
     entry: ServiceEntry
-    who: str
+    """It has its present machine, and a time only if that is believed."""
+    place: Place
     is_void: bool
+
+    @property
+    def who(self) -> str | None:
+        return self.entry.who
 
 
 def log_of(connection: Connection, machine: str | None = None) -> list[StoredEntry]:
-    """Newest first, after those with no time. Voided entries are included."""
-    query = select(services).order_by(services.c.happened_at_s.desc().nulls_first(), services.c.id)
+    """The newest comes first, after those with no place. Void entries are included."""
+    query = select(services).order_by(services.c.place_s.desc().nulls_first(), services.c.id)
     if machine:
         query = query.where(services.c.machine == machine)
-    return [_logged(row) for row in connection.execute(query)]
+    return list(map(_stored, rows.each_row(connection, query)))
 
 
 def find(connection: Connection, entry_id: str) -> StoredEntry | None:
-    row = connection.execute(select(services).where(services.c.id == entry_id)).first()
-    return _logged(row) if row else None
+    query = select(services).where(services.c.id == entry_id)
+    return next(map(_stored, rows.each_row(connection, query)), None)
 
 
 def standing(log: Iterable[StoredEntry]) -> list[ServiceEntry]:
-    return [each.entry for each in log if not each.is_void]
+    """Each entry that stands has its place for its time, as the rules for cycles take it."""
+    return [at_place(each.entry, each.place) for each in log if not each.is_void]
 
 
-def add(connection: Connection, entry: ServiceEntry, by: Actor, why: str = "") -> None:
-    """An entry by staff."""
-    connection.execute(insert(services), entry_row(entry, by))
-    audit.record(connection, by, logged(entry), why or entry.note or "", entry.machine)
-    audit.note_change(connection, entry.machine)
+def add(connection: Connection, entry: ServiceEntry, by: Actor, why: str = "") -> bool:
+    """The result is true if it was new. A known id changes nothing."""
+    if not rows.insert_new(connection, services, [rows.entry_row(rows.stamped(entry, by), by.at)]):
+        return False
+    audit.record(connection, by, _audit_words(entry), why or entry.note or "", entry.machine)
+    corrections.settle_entry(connection, entry.id)
+    return True
 
 
 def redate(connection: Connection, id_: str, when: datetime, why: str, by: Actor) -> None:
-    """As on a box: the entry is voided, and another takes its place."""
+    """The entry is voided, and another takes its place."""
     if not (old := find(connection, id_)) or old.is_void:
         raise FasterError("This entry has been undone", "Restore it first.")
     corrections.add_by_staff(connection, id_, None, why, by)
-    add(connection, replace(old.entry, id=new_id(), happened_at=when, device=None), by, why)
+    was = old.entry
+    new = ServiceEntry(new_id(), was.machine, when, was.work, was.found_worn, note=was.note)
+    add(connection, new, by, why)
 
 
 def just_now(connection: Connection, machine: str, by: Actor) -> datetime:
     """Work logged now follows every reading so far, even from a box whose clock is ahead."""
-    newest = history.first(connection, history.dated(machine))
-    return max(by.at, newest.at + timedelta(seconds=1)) if newest else by.at
+    queries = history.dated(machine), history.undated(machine)
+    last = (history.first(connection, query) for query in queries)
+    # A reading from the future, as a server's clock that was ahead leaves one, is passed over.
+    ends = [each.at + _SECOND for each in last if each and each.at < by.at + CLOCK_TOLERANCE]
+    return max([by.at, *ends])
 
 
 def checked_time(when: datetime, now: datetime) -> datetime:
@@ -79,26 +97,10 @@ def checked_time(when: datetime, now: datetime) -> datetime:
     return when
 
 
-def logged(entry: ServiceEntry) -> str:
+def _audit_words(entry: ServiceEntry) -> str:
     when = entry.happened_at
     time = f"{when.astimezone(UTC):%Y-%m-%d %H:%M} UTC" if when else "an unknown time"
     return f"Logged “{WORK_WORDS[entry.work]}” at {time}"
-
-
-def entry_row(entry: ServiceEntry, by: Actor) -> dict[str, Any]:
-    return {
-        "id": entry.id,
-        "sent_machine": entry.machine,
-        "machine": entry.machine,
-        "happened_at_s": write_time(entry.happened_at),
-        "work": entry.work.value,
-        "found_worn": entry.found_worn,
-        "device": entry.device,
-        "note": entry.note,
-        "who": by.name,
-        "received_at_s": by.at_s,
-        "is_void": False,
-    }
 
 
 def add_note(connection: Connection, machine: str, text: str, by: Actor) -> None:
@@ -113,7 +115,8 @@ def notes_of(connection: Connection, machine: str) -> list[Row[Any]]:
     return list(connection.execute(query))
 
 
-def _logged(row: Row[Any]) -> StoredEntry:
-    when, work = read_time(row.happened_at_s), Work(row.work)
-    entry = ServiceEntry(row.id, row.machine, when, work, row.found_worn, row.device, row.note)
-    return StoredEntry(entry, row.who, row.is_void)
+def _stored(row: Columns) -> StoredEntry:
+    entry = rows.read_entry(row)
+    when = entry.happened_at if row["is_dated"] else None
+    entry = replace(entry, machine=row["machine"], happened_at=when)
+    return StoredEntry(entry, Place(read_time(row["place_s"]), when), row["is_void"])

@@ -1,4 +1,4 @@
-"""The dashboard's tables. A change here needs a revision in migrations/versions.
+"""These are the server's tables. A change here needs a revision in migrations/versions.
 
 Times are whole seconds since 1970, in UTC.
 """
@@ -14,6 +14,7 @@ from sqlalchemy import (
     Table,
     Text,
     UniqueConstraint,
+    false,
     text,
 )
 
@@ -52,6 +53,8 @@ devices = Table(
     Column("id", Text, primary_key=True),
     Column("key", Text),
     Column("heard_at_s", BigInteger),
+    Column("record_count", BigInteger, nullable=False, server_default="0"),
+    Column("record_checksum", BigInteger, nullable=False, server_default="0"),
 )
 heartbeats = Table(
     "heartbeats",
@@ -78,7 +81,9 @@ readings = Table(
     Column("device", Text, nullable=False),
     Column("sent_machine", Text, nullable=False),
     Column("counter", Integer, nullable=False),
-    Column("recorded_at_s", BigInteger),
+    Column("sent_time_s", BigInteger),
+    Column("time_source", Integer),
+    Column("follows", Text),
     Column("received_at_s", BigInteger, nullable=False),
     Column("model_id", Text),
     Column("outcome", Text, nullable=False),
@@ -91,12 +96,13 @@ readings = Table(
     Column("stopped_share", Double),
     Column("band_levels_db", Text),
     Column("marks", Text, nullable=False),
-    # What corrections and later analyses have made of it, as standing.py decides.
+    # The rules in records/ derive these. A reading that does not stand has no rank.
     Column("machine", Text, nullable=False),
     Column("standing", Text, nullable=False),
-    Column("severity", Integer),
-    Column("may_alarm", Boolean, nullable=False),
-    Index("readings_by_machine", "machine", "recorded_at_s", "arrival", "severity"),
+    Column("rank", Integer),
+    Column("recorded_at_s", BigInteger),
+    Column("place_s", BigInteger),
+    Index("readings_by_machine", "machine", "recorded_at_s", "arrival", "rank"),
     # A recording's first reading is found by its id, which spares most readings this index.
     Index("later_analyses", "recording_id", sqlite_where=_IS_LATER, postgresql_where=_IS_LATER),
 )
@@ -105,15 +111,21 @@ services = Table(
     metadata,
     Column("id", Text, primary_key=True),
     Column("sent_machine", Text, nullable=False),
-    Column("happened_at_s", BigInteger),
+    Column("sent_time_s", BigInteger),
+    Column("precision", Text, nullable=False, server_default="moment"),
+    Column("time_source", Integer),
+    Column("follows", Text),
     Column("work", Text, nullable=False),
     Column("found_worn", Boolean),
     Column("device", Text),
     Column("note", Text),
     Column("who", Text, nullable=False),
     Column("received_at_s", BigInteger, nullable=False),
+    # The rules in records/ derive these.
     Column("machine", Text, nullable=False, index=True),
     Column("is_void", Boolean, nullable=False),
+    Column("is_dated", Boolean, nullable=False, server_default=false()),
+    Column("place_s", BigInteger),
 )
 corrections = Table(
     "corrections",
@@ -126,7 +138,38 @@ corrections = Table(
     Column("moved_to", Text),
     Column("who", Text, nullable=False),
     Column("reason", Text, nullable=False),
-    Column("at_s", BigInteger, nullable=False),
+    Column("received_at_s", BigInteger, nullable=False),
+)
+labels = Table(
+    "labels",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("device", Text),
+    Column("machine", Text, nullable=False),
+    Column("recording_id", Text, nullable=False, index=True),
+    Column("field", Text, nullable=False),
+    Column("value", Text, nullable=False),
+    Column("origin", Text, nullable=False),
+    Column("counter", Integer, nullable=False),
+    Column("who", Text, nullable=False),
+    Column("received_at_s", BigInteger, nullable=False),
+)
+resolutions = Table(
+    "resolutions",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("machine", Text, nullable=False, index=True),
+    Column("kind", Text, nullable=False),
+    Column("recording_id", Text, nullable=False),
+    Column("heard_from_s", BigInteger, nullable=False),
+    Column("heard_until_s", BigInteger, nullable=False),
+    Column("finding", Text, nullable=False),
+    Column("action", Text, nullable=False),
+    Column("rests_on_replacement", Boolean, nullable=False),
+    Column("counter", Integer, nullable=False),
+    Column("note", Text),
+    Column("who", Text, nullable=False),
+    Column("received_at_s", BigInteger, nullable=False),
 )
 notes = Table(
     "notes",
@@ -143,6 +186,8 @@ changes = Table(
     metadata,
     Column("id", _Serial, primary_key=True),
     Column("machine", Text),
+    Column("since_s", BigInteger, nullable=False, server_default="0"),
+    Column("due_at_s", BigInteger, nullable=False, server_default="0"),
 )
 summaries = Table(
     "summaries",
@@ -170,6 +215,8 @@ alarms = Table(
     Column("finding", Text),
     Column("action", Text),
     Column("note", Text),
+    Column("heard_from_s", BigInteger, nullable=False, server_default="0"),
+    Column("heard_until_s", BigInteger, nullable=False, server_default="0"),
 )
 channels = Table(
     "channels",

@@ -18,7 +18,7 @@ from faster_device.formats.wire.messages import Heartbeat
 from faster_device.records.machine_list import ListedBox, Machine, MachineList, Route
 from faster_device.records.reading import Mark, Outcome, Reading, State, Verdict, new_id
 from faster_device.records.types import ActionTaken, InspectionResult, ServiceEntry, Work
-from faster_device.server.alarms import alarms
+from faster_device.server.alarms import alarms, resolving
 from faster_device.server.parts import Server
 from faster_device.server.store import service_log
 from faster_device.server.store.audit import Actor
@@ -155,7 +155,7 @@ class _Past:
     def _acknowledge(self, machine: str, comment: str) -> None:
         with self._dashboard.database.writing() as connection:
             for alarm in alarms.fetch(connection, alarms.about(machine), alarms.IS_OPEN):
-                alarms.acknowledge(connection, alarm, comment, Actor("technician", self.now))
+                resolving.acknowledge(connection, alarm, comment, Actor("technician", self.now))
 
     def _replace_parts(self, machine: str) -> None:
         self._acknowledge(machine, "")
@@ -166,7 +166,7 @@ class _Past:
         with self._dashboard.database.writing() as connection:
             raised = alarms.fetch(connection, alarms.about(machine), alarms.IS_OPEN)
             for alarm in raised:
-                alarms.resolve(connection, alarm, *done, "Worn to the limit.", None, by)
+                resolving.resolve(connection, alarm, *done, "Worn to the limit.", None, by)
         if not raised:
             self._log(machine, Work.PARTS_REPLACED, None)
 
