@@ -134,7 +134,7 @@ def test_withdrawing_an_alarm_does_not_bring_back_the_episode_before_it(works):
 
 
 def test_a_late_state_4_raises_nothing_once_the_machine_has_moved_on(works):
-    works.measure(1)
+    works.measure(1, 1, 1)
     works.log(machine="fan")
     for machine in ("mill-a", "fan"):
         works.measure(4, machine=machine, recorded_at=NOON - timedelta(3))

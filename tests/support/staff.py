@@ -118,6 +118,10 @@ class Works(RunningDashboard):
         self.watch.catch_up()
         return beat
 
+    def readings(self, machine):
+        """As they were sent."""
+        return [replace(each, received_at=None) for each in super().readings(machine)]
+
     def alarms(self):
         """Oldest first."""
         self.watch.catch_up()
