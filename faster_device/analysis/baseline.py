@@ -1,7 +1,7 @@
 """The healthy-only model, which the box can make by itself on its first day."""
 
-from collections.abc import Callable, Iterable, Sequence
-from datetime import datetime
+from collections.abc import Callable, Sequence
+from datetime import date, datetime
 from pathlib import Path
 
 from faster_device.analysis.familiarity.examples import Example
@@ -34,15 +34,14 @@ def learn_baseline(
     check_enough(len(recordings))
     headers = [read_header(path) for path, _ in recordings]
     settings = SpectrumSettings.model_validate(suited_to(headers))
-    examples, times, paths = {}, {}, {}
+    examples, days, paths = {}, {}, {}
     for path, recorded_at in recordings:
-        [heard] = profile_for_training(path, [settings])
-        if not unusable(heard.profile, settings.window_s):
-            id_, day = heard.fingerprint, recorded_at and f"{recorded_at:%F}"
-            examples[id_] = Example(
-                id_, State.HEALTHY, "", day or id_, None, settings, heard.profile
-            )
-            times[id_], paths[id_] = recorded_at, path
+        [file] = profile_for_training(path, [settings])
+        if not unusable(file.profile, settings.window_s):
+            id_ = file.fingerprint
+            days[id_], paths[id_] = recorded_at.date() if recorded_at else None, path
+            group = str(days[id_] or id_)
+            examples[id_] = Example(id_, State.HEALTHY, "", group, None, settings, file.profile)
     far_ids = [each.id for each in outliers_among([examples[id_] for id_ in sorted(examples)])]
     kept_ids = sorted(examples.keys() - far_ids)
     for id_ in far_ids:
@@ -51,7 +50,7 @@ def learn_baseline(
         recipe="auto",
         machine=machine,
         simulated=simulated,
-        provisional=is_provisional(times[id_] for id_ in kept_ids),
+        provisional=is_provisional([days[id_] for id_ in kept_ids]),
         kinds=[(State.HEALTHY, "")],
         features=settings,
         familiarity=learn_familiarity([examples[id_] for id_ in kept_ids]),
@@ -83,7 +82,6 @@ def check_enough(recordings: int) -> None:
         )
 
 
-def is_provisional(times: Iterable[datetime | None]) -> bool:
-    """Given the time of each recording."""
-    days = [time and time.date() for time in times]
+def is_provisional(days: Sequence[date | None]) -> bool:
+    """A baseline is provisional if its recordings, each given by its day, are few or of one day."""
     return len(days) < SETTLED_RECORDINGS or len(set(days) - {None}) == 1

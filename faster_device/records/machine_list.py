@@ -183,7 +183,7 @@ def make(record: type[_R], content: Mapping[str, Any]) -> _R:
 
 
 def read_machine_list(stored: str | bytes) -> MachineList:
-    """The reverse of `Plant.model_dump_json`."""
+    """The reverse of `MachineList.model_dump_json`."""
     try:
         content = json.loads(stored)
         if content["format"] != 1:

@@ -35,13 +35,13 @@ def outer_folds(examples: Sequence[Example], rng: np.random.Generator) -> list[S
     return folds(examples, FOLDS, rng) if len(testable) > 1 else []
 
 
-def model_of(dataset: Dataset, examples: Sequence[Example], choice: FittedNetwork) -> Model:
+def model_of(dataset: Dataset, examples: Sequence[Example], fitted: FittedNetwork) -> Model:
     return Model(
         recipe="auto",
         kinds=kinds_of(examples),
-        features=choice.settings,
-        layers=stored_layers(choice.network),
-        familiarity=learn_familiarity(dataset.view(examples, choice.settings)),
+        features=fitted.settings,
+        layers=stored_layers(fitted.network),
+        familiarity=learn_familiarity(dataset.view(examples, fitted.settings)),
     )
 
 

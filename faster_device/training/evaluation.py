@@ -46,17 +46,15 @@ def evaluate(
             f"The table is of the machine {named[0]}, and the model is for {loaded.machine}",
             "Use that machine's model, or pass --mix-machines.",
         )
-    hear, learnt = (
-        ProfileCache(Path(cache_dir)).profiles if cache_dir else profile_for_training,
-        set(loaded.heard),
-    )
+    profiles = ProfileCache(Path(cache_dir)).profiles if cache_dir else profile_for_training
+    learnt = set(loaded.heard)
 
     def judge(row: LabelledRow) -> tuple[Verdict, str | None]:
         try:
-            [heard] = hear(row.path, [loaded.features])
+            [file] = profiles(row.path, [loaded.features])
         except RecordingError as error:
             return error_verdict(error), None
-        return decide(loaded, heard.profile), heard.fingerprint
+        return decide(loaded, file.profile), file.fingerprint
 
     judged = list(zip(rows, work_through("Classifying", judge, rows, progress), strict=True))
     verdicts = [(row, verdict) for row, (verdict, _) in judged]

@@ -79,7 +79,7 @@ def train(
     _check_conditions(rows)
     is_auto = options.chosen_recipe == "auto"
     cache = ProfileCache(Path(cache_dir) if cache_dir else None)
-    spectrum, paper, candidates, dataset = _hear(rows, options, cache, progress)
+    spectrum, paper, candidates, dataset = _extract_features(rows, options, cache, progress)
     cache.forget_unused()
     notes += [f"Left out {label.path}: {verdict.message}" for label, verdict in dataset.left_out]
     _check_no_state_is_lost(dataset, rows)
@@ -97,8 +97,8 @@ def train(
             method = partial(_no_network, spectrum)
         elif not is_auto:
             method = _paper_recipe(dataset, paper, options, len(splits) + 1, progress)
-        choice, model, held_out = _fit_and_measure(dataset, method, splits, options, progress)
-        curves = choice.curves
+        fitted, model, held_out = _fit_and_measure(dataset, method, splits, options, progress)
+        curves = fitted.curves
         if splits and is_auto:
             rng = np.random.default_rng([seed, 1])
             curves = [*curves, assessment.learning_curve(candidates[0], splits, rng)]
@@ -119,8 +119,8 @@ def train(
         model=model,
         recordings=len(examples),
         windows=sum(len(example.inputs) for example in dataset.view(examples, model.features)),
-        method=f"Windows of {spectrum.window_s:g} s at {choice.settings.rate_hz} Hz, "
-        f"{choice.method}.",
+        method=f"Windows of {spectrum.window_s:g} s at {fitted.settings.rate_hz} Hz, "
+        f"{fitted.method}.",
         summary=wording.summary(model, held_out),
         notes=notes + dataset.notes + wording.limits(model, dataset),
         advice=wording.advice(model, dataset),
@@ -130,7 +130,7 @@ def train(
     )
 
 
-def _hear(
+def _extract_features(
     rows: list[LabelledRow], options: Options, cache: ProfileCache, progress: Progress
 ) -> tuple[SpectrumSettings, PaperRecipe, list[auto_recipe.Candidate], Dataset]:
     """Settle the features, and hear the recordings with them."""
@@ -147,7 +147,7 @@ def _hear(
     left_out = {label for label, _ in dataset.left_out}
     kept = {row: header for row, header in zip(rows, headers, strict=True) if row not in left_out}
     if kept and options.settle(list(kept.values()))[0].rate_hz > spectrum.rate_hz:
-        spectrum, paper, candidates, again = _hear(list(kept), options, cache, progress)
+        spectrum, paper, candidates, again = _extract_features(list(kept), options, cache, progress)
         dataset = replace(again, left_out=dataset.left_out + again.left_out)
     elif kept and options.chosen_recipe == "auto" and not options.rate_hz:
         dataset.notes.extend(_on_a_slow_minority(kept))
@@ -171,17 +171,17 @@ def _fit_and_measure(
 
     def run(fold: int) -> tuple[FittedNetwork, Model, list[HeldOut]]:
         learning, held_out = splits[fold - 1] if fold else (dataset.examples, [])
-        choice = recipe(learning, np.random.default_rng([options.seed, 2, fold]))
-        model = assessment.model_of(dataset, learning, choice)
-        return choice, model, assessment.try_out(dataset, model, fold, held_out)
+        fitted = recipe(learning, np.random.default_rng([options.seed, 2, fold]))
+        model = assessment.model_of(dataset, learning, fitted)
+        return fitted, model, assessment.try_out(dataset, model, fold, held_out)
 
     folds = range(len(splits) + 1)
     if options.tune and options.chosen_recipe == "paper":
         runs = list(map(run, folds))  # Each search fills the cores by itself.
     else:
         runs = work_through("Training and testing", run, folds, progress)
-    choice, model, _ = runs[0]
-    return choice, model, [each for *_, held_out in runs for each in held_out]
+    fitted, model, _ = runs[0]
+    return fitted, model, [each for *_, held_out in runs for each in held_out]
 
 
 def _paper_recipe(
@@ -198,7 +198,7 @@ def _paper_recipe(
 
 
 def _no_network(spectrum: SpectrumSettings, *_: object) -> FittedNetwork:
-    return FittedNetwork(spectrum, [], f"{len(spectrum.band_edges_hz) - 1} spectrum bands", [])
+    return FittedNetwork(spectrum, [], f"{spectrum.band_count} spectrum bands", [])
 
 
 def _machine_of(rows: list[LabelledRow], chosen: str | None, mix_machines: bool) -> str | None:
@@ -223,10 +223,8 @@ def _check_conditions(rows: list[LabelledRow]) -> None:
 
 def _check_no_state_is_lost(dataset: Dataset, rows: list[LabelledRow]) -> None:
     """A model must not lack a state that it was given."""
-    heard = {example.state for example in dataset.examples}
-    if lost := [
-        (label, verdict) for label, verdict in dataset.left_out if label.state not in heard
-    ]:
+    kept = {example.state for example in dataset.examples}
+    if lost := [(label, verdict) for label, verdict in dataset.left_out if label.state not in kept]:
         states = fitness.list_states(sorted({label.state for label, _ in lost}), "or")
         names = list_files([label.path for label, _ in lost], among=[row.path for row in rows])
         raise TrainingError(
@@ -239,8 +237,7 @@ def _is_provisional(dataset: Dataset) -> bool:
     """Say whether a healthy-only model rests on too few recordings, or perhaps on one sitting."""
     days = sitting_days([label.recorded_at for label in dataset.labels.values()])
     units = set(map(unit_of(dataset.testable), dataset.testable))
-    is_one_sitting = dataset.held_out_by == "file" or len(units) < 2 or len(set(days) - {None}) == 1
-    return is_one_sitting or len(dataset.examples) < baseline.SETTLED_RECORDINGS
+    return dataset.held_out_by == "file" or len(units) < 2 or baseline.is_provisional(days)
 
 
 def _is_baseline(dataset: Dataset) -> bool:
@@ -279,4 +276,4 @@ def _spectra(examples: Sequence[Example], settings: SpectrumSettings) -> Spectra
     for state in sorted({example.state for example in examples}):
         powers = np.array([each.typical_powers for each in examples if each.state is state])
         levels_db[state] = in_decibels(powers / widths_hz).mean(axis=0).round(1).tolist()
-    return Spectra(settings.corners_hz[1:-1].round(1).tolist(), levels_db)
+    return Spectra(settings.centres_hz.round(1).tolist(), levels_db)

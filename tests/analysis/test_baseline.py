@@ -97,7 +97,7 @@ def test_a_copy_does_not_make_up_the_number(recordings):
     ],
 )
 def test_it_is_provisional_under_ten_recordings_or_from_one_day(count, step, expected):
-    assert is_provisional(NOON + index * step for index in range(count)) is expected
+    assert is_provisional([(NOON + i * step).date() for i in range(count)]) is expected
 
 
 def test_it_needs_no_scipy():

@@ -11,7 +11,7 @@ def tone(frequency_hz, duration_s, rate_hz, amplitude=0.1):
     return (amplitude * np.sin(2 * np.pi * frequency_hz * times_s))[:, None].astype(np.float32)
 
 
-def hear(sound, rate_hz, settings):
+def profile_of(sound, rate_hz, settings):
     extractor = FeatureExtractor(settings, rate_hz, sound.shape[1], for_training=True)
     extractor.feed(sound.astype(np.float32))
     return extractor.finish()

@@ -37,7 +37,7 @@ class Decimator:
         channels, kept = self._pending.shape
         end = kept + len(frames)
         reach = self._row_inputs + 2 * self._lead
-        sound = np.empty((channels, end + reach * last), np.float32)
+        sound = np.empty((channels, end + reach if last else end), np.float32)
         sound[:, :kept], sound[:, end:] = self._pending, 0
         if self._offset is not None:
             np.subtract(frames.T, self._offset, out=sound[:, kept:end])

@@ -118,7 +118,8 @@ def _is_joined_mp3(file: io.FileIO) -> bool:
     if not end or file.seek(0, io.SEEK_END) - end < _MP3_MISCOUNT_BYTES:
         return False
     file.seek(end)
-    return bool(_first_mp3_frame(file, end + _MP3_TAG_BYTES * (file.read(3) == b"TAG")))
+    has_tag = file.read(3) == b"TAG"
+    return bool(_first_mp3_frame(file, end + _MP3_TAG_BYTES if has_tag else end))
 
 
 def _announced_mp3_end(file: io.FileIO) -> int | None:
@@ -134,8 +135,9 @@ def _first_mp3_frame(file: io.FileIO, start: int = 0) -> bytes:
     """Its first bytes, or none if this is no MP3."""
     file.seek(start)
     tag = file.read(10)
+    # An ID3 header ends with the size of the rest, in four bytes of seven bits.
     tag_bytes = 10 + sum(byte << 7 * place for place, byte in enumerate(tag[:5:-1]))
-    file.seek(start + tag_bytes * tag.startswith(b"ID3"))
+    file.seek(start + tag_bytes if tag.startswith(b"ID3") else start)
     frame = file.read(64)
     return frame if frame >= b"\xff\xe0" else b""
 

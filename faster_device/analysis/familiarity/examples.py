@@ -75,27 +75,27 @@ def kinds_of(examples: Sequence[Example]) -> list[Kind]:
 def unit_of(examples: Sequence[Example]) -> Unit:
     """Choose whole cycles to hold out if there are enough of them, and otherwise groups."""
     has_cycles = all(example.cycle for example in examples)
-    heard = [(example.state, example.cycle) for example in examples]
-    return by_cycle if has_cycles and can_hold_out_cycles(heard) else by_group
+    placings = [(example.state, example.cycle) for example in examples]
+    return by_cycle if has_cycles and can_hold_out_cycles(placings) else by_group
 
 
-def can_hold_out_cycles(heard: Sequence[tuple[State, Hashable]]) -> bool:
+def can_hold_out_cycles(placings: Sequence[tuple[State, Hashable]]) -> bool:
     """Say, from each recording's state and cycle, whether to test on whole cycles.
 
     A rare state then goes untested, rather than making the test easier for all the others. A
     second cycle that has only just begun is too little to learn from.
     """
-    tested = states_in_several(heard)
-    untested = {state for state, _ in heard} - tested
+    tested = states_in_several(placings)
+    untested = {state for state, _ in placings} - tested
     if not untested:
         return bool(tested)
     is_one_rare = len(tested) > 1 and len(untested) == 1
-    return is_one_rare or len(states_in_several(heard, fewest=3)) > 1
+    return is_one_rare or len(states_in_several(placings, fewest=3)) > 1
 
 
-def states_in_several(heard: Iterable[tuple[State, Hashable]], fewest: int = 2) -> set[State]:
+def states_in_several(placings: Iterable[tuple[State, Hashable]], fewest: int = 2) -> set[State]:
     """Find the states that are in several units, from each recording's state and unit."""
-    counts = Counter(state for state, _ in set(heard))
+    counts = Counter(state for state, _ in set(placings))
     return {state for state, count in counts.items() if count >= fewest}
 
 

@@ -40,11 +40,17 @@ GAIN_TOLERANCE_DB = 18.0
 """A familiar sound may be this much louder or quieter than any in training."""
 
 _FOLDS = 8
-_LEAST_LIMITS = (0.5, 0.35, 4.0, 0.15, 1.0)
+_LEAST_LIMITS = {
+    Distance.MAHALANOBIS: 0.5,
+    Distance.UNLIKENESS: 0.35,
+    Distance.RISE: 4.0,
+    Distance.SHARE: 0.15,
+    Distance.DECOY: 1.0,
+}
 _MOST_UNLIKENESS = 0.6
 _MOST_TIMES_TYPICAL = 5.0
 _NEVER_DB = 400.0
-_TREBLE = 2
+_TREBLE_TRAIT = 2
 # Wear is gradual, so healthy reaches part of the way to the next state.
 _HEALTHY_REACH = 0.25
 _NOISE_SLOPES = (0, 1, 2)
@@ -53,17 +59,32 @@ _NOISE_CORNER_HZ = 20
 
 @dataclass(frozen=True)
 class _Tolerance:
-    margins: tuple[float, ...]
-    """Each `Distance`'s limit, in times the largest that a held-out recording had."""
-    trait_room_db: tuple[float, ...]
-    """Each trait's least room beyond the most that training showed."""
+    """A margin multiplies the largest held-out distance. Room is added to the largest trait."""
+
+    spectrum_margin: float = 1.6
+    tone_margin: float = 1.6
+    decoy_margin: float = 1.1
+    knocking_room_db: float = 3
+    treble_room_db: float = 1.5
+    level_room_db: float = GAIN_TOLERANCE_DB
+
+    @property
+    def margins(self) -> list[float]:
+        """There is one for each `Distance`."""
+        return [self.spectrum_margin] * 2 + [self.tone_margin] * 2 + [self.decoy_margin]
+
+    @property
+    def trait_room_db(self) -> list[float]:
+        return [self.knocking_room_db] * 2 + [self.treble_room_db, self.level_room_db]
 
 
-_HEALTHY = _Tolerance((1.6, 1.6, 1.6, 1.6, 1.1), (3, 3, 1.5, GAIN_TOLERANCE_DB))
+_HEALTHY = _Tolerance()
 # With nothing but healthy recordings this is the only guard, so it is tighter.
-_HEALTHY_ONLY = replace(_HEALTHY, margins=(1.3, 1.3, 1.3, 1.3, 1.1))
+_HEALTHY_ONLY = _Tolerance(spectrum_margin=1.3, tone_margin=1.3)
 # A fault may well have another tone, or knock more, than those that were heard.
-_ANY_STATE = _Tolerance((1.6, 1.6, 3.0, 3.0, 1.1), (15, 15, 3, _NEVER_DB))
+_ANY_STATE = _Tolerance(
+    tone_margin=3.0, knocking_room_db=15, treble_room_db=3, level_room_db=_NEVER_DB
+)
 
 
 class BoundedRegion(StrictModel):
@@ -122,16 +143,16 @@ def learn_familiarity(examples: Sequence[Example]) -> Familiarity:
     healthy = [example for example in examples if example.state is State.HEALTHY]
     faulty = [example for example in examples if example.state is not State.HEALTHY]
     centres = variation_of(examples).centres
-    none, healthy_cloud = centres[:0], None
+    none, healthy_region = centres[:0], None
     known = _learn(examples, _ANY_STATE if faulty else _HEALTHY_ONLY, none, none)
     if faulty and healthy:
         next_state = centres[[len(kinds_of(healthy))]]
         reach = _HEALTHY_REACH * (next_state - centres[0])
-        healthy_cloud = _learn(healthy, _HEALTHY, reach, _drowned(faulty))
+        healthy_region = _learn(healthy, _HEALTHY, reach, _drowned(faulty))
     quietest_dbfs = min(np.median(each.profile.levels_db[each.usable]) for each in examples)
     return Familiarity(
         known=known,
-        healthy=healthy_cloud,
+        healthy=healthy_region,
         quietest_dbfs=round(quietest_dbfs, 2),
         spectra=_spectra(examples),
     )
@@ -142,15 +163,12 @@ def _spectra(examples: Sequence[Example]) -> NarrowBands | None:
     if settings.kind == "spectrum" or not (spectrum := settings.spectrum):
         return None
     none = np.empty((0, input_count(spectrum)))
-    region = Region.round(in_narrow_bands(examples, spectrum), none, none)
+    region = Region.around(in_narrow_bands(examples, spectrum), none, none)
     return NarrowBands(centres=region.centres, axes=region.axes)
 
 
 def _learn(
-    examples: Sequence[Example],
-    tolerance: _Tolerance,
-    reach: Floats,
-    decoys: Floats,
+    examples: Sequence[Example], tolerance: _Tolerance, reach: Floats, decoys: Floats
 ) -> BoundedRegion:
     # The largest of a few says less than the largest of many.
     margins = np.add(tolerance.margins, 1 / len(examples))
@@ -159,7 +177,7 @@ def _learn(
         unit = by_recording
     distances = []
     for learning, held_out in folds(examples, _FOLDS, np.random.default_rng(0), unit):
-        region = Region.round(learning or held_out, reach, decoys)
+        region = Region.around(learning or held_out, reach, decoys)
         distances += [
             np.median(region.distances(each.inputs, each.profile.powers[each.usable]), axis=0)
             for example in held_out
@@ -171,9 +189,9 @@ def _learn(
     spread = traits.max(axis=0) - usual
     trait_margins = np.maximum(margins[0] * spread, spread + tolerance.trait_room_db)
     if not all(example.profile.has_treble for example in examples):
-        trait_margins[_TREBLE] = _NEVER_DB
+        trait_margins[_TREBLE_TRAIT] = _NEVER_DB
     return BoundedRegion(
-        **vars(Region.round(examples, reach, decoys)),
+        **vars(Region.around(examples, reach, decoys)),
         usual=np.append(np.zeros(len(Distance)), usual),
         margins=np.append(_limits(np.array(distances), margins), trait_margins).round(6).tolist(),
     )
@@ -185,7 +203,8 @@ def _limits(held_out: Floats, margins: Floats) -> Floats:
     most = np.full(len(Distance), np.inf)
     most[Distance.MAHALANOBIS] = _MOST_TIMES_TYPICAL * np.median(distances)
     most[Distance.UNLIKENESS] = max(_MOST_UNLIKENESS, 1.1 * np.quantile(unlikenesses, 0.95))
-    limits: Floats = np.maximum(np.minimum(margins * held_out.max(axis=0), most), _LEAST_LIMITS)
+    least = [_LEAST_LIMITS[distance] for distance in Distance]
+    limits: Floats = np.maximum(np.minimum(margins * held_out.max(axis=0), most), least)
     return limits
 
 

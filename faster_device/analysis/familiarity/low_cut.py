@@ -38,7 +38,7 @@ FILTERS = (
 def filter_gains(settings: SpectrumSettings) -> Floats:
     """Return the power gain in each band, with a row for each of `FILTERS`."""
     corners_hz, orders, passes = np.array(FILTERS).T[..., None]
-    gains: Floats = (1 + (corners_hz / settings.corners_hz[1:-1]) ** (2 * orders)) ** -passes
+    gains: Floats = (1 + (corners_hz / settings.centres_hz) ** (2 * orders)) ** -passes
     return gains
 
 
@@ -66,7 +66,7 @@ def filter_covariance(settings: SpectrumSettings, powers: Floats, found_index: i
 
 def ends_in_a_slope(settings: SpectrumSettings, powers: Floats) -> bool:
     """Tell whether a spectrum falls through its lowest octaves, or has nothing left there."""
-    bands_hz = settings.corners_hz[1:-1]
+    bands_hz = settings.centres_hz
     density_db = in_decibels(powers / np.diff(settings.band_edges_hz))
     octaves = np.floor(np.log2(bands_hz / bands_hz[0]))
     fall_db = density_db[octaves == 1].mean() - density_db[octaves == 0].mean()
@@ -75,7 +75,7 @@ def ends_in_a_slope(settings: SpectrumSettings, powers: Floats) -> bool:
 
 def looks_cut(settings: SpectrumSettings, powers: Floats, filter_index: int) -> bool:
     """Tell whether a spectrum itself falls away below a filter's corner."""
-    bands_hz = settings.corners_hz[1:-1]
+    bands_hz = settings.centres_hz
     density_db = in_decibels(powers / np.diff(settings.band_edges_hz))
     passed_from_hz = max(FILTERS[filter_index].corner_hz, 2 * bands_hz[0])
     lowest_octave = density_db[bands_hz < 2 * bands_hz[0]]

@@ -87,19 +87,19 @@ class LowEnd:
         self._centres = centres
         variances, directions = np.linalg.eigh(within)
         self._within = (directions * (variances.clip(0) + UNEXPLAINED_DB2)) @ directions.T
-        self._band_count = len(settings.band_edges_hz) - 1
+        self._band_count = settings.band_count
         bands = slice(self._band_count)
         self._whitening = np.linalg.inv(np.linalg.cholesky(self._within[bands, bands])).T
         self._powers = settings.powers_of(centres[:, bands])
-        self._low_shares = self._powers @ (settings.corners_hz[1:-1] < _LOW_END_HZ)
+        self._low_shares = self._powers @ (settings.centres_hz < _LOW_END_HZ)
         self._whitened = filtered_shapes_db(settings, self._powers) @ self._whitening
 
     def mismatch(self, powers: Floats) -> Mismatch | None:
         """Return the filter that a recording's typical band powers suggest, if they suggest one."""
-        heard = filtered_shapes_db(self.settings, powers) @ self._whitening
+        recorded = filtered_shapes_db(self.settings, powers) @ self._whitening
         # Each has a row for each kind and a column for each filter.
-        if_missing = _squares(self._whitened - heard[0])
-        if_extra = _squares(self._whitened[:, :1] - heard)
+        if_missing = _squares(self._whitened - recorded[0])
+        if_extra = _squares(self._whitened[:, :1] - recorded)
         is_missing = bool(if_missing.min() <= if_extra.min())
         squares = if_missing if is_missing else if_extra
         kind_index, filter_index = divmod(int(squares.argmin()), squares.shape[1])

@@ -64,7 +64,7 @@ def in_narrow_bands(examples: Sequence[Example], settings: SpectrumSettings) -> 
 
 def _filtered_ids(of_kind: Sequence[Example], settings: SpectrumSettings) -> set[str]:
     powers = np.array([example.typical_powers for example in of_kind])
-    shapes_db, bands_hz = settings.shape_db(powers), settings.corners_hz[1:-1]
+    shapes_db, bands_hz = settings.shape_db(powers), settings.centres_hz
     is_low = bands_hz <= max(_LOW_END_HZ, bands_hz[0])
     upper_half_db = shapes_db[:, len(bands_hz) // 2 :].mean(axis=1)
     low_end_db = shapes_db[:, is_low].mean(axis=1) - upper_half_db

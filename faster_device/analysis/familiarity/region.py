@@ -42,7 +42,7 @@ class Region:
     """Sounds that might be mistaken for the region's own."""
 
     @classmethod
-    def round(cls, examples: Sequence[Example], reach: Floats, decoys: Floats) -> "Region":
+    def around(cls, examples: Sequence[Example], reach: Floats, decoys: Floats) -> "Region":
         """`reach` has a row for each further direction in which the sound may vary."""
         variation = variation_of(examples)
         covariance = variation.within + _BETWEEN_KINDS_SHARE * variation.between + reach.T @ reach

@@ -53,7 +53,7 @@ def microphone_covariance(settings: FeatureSettings, turns: range) -> Floats:
     """Of curves that rise or fall each of those numbers of times from end to end."""
     curves = np.zeros((len(turns), input_count(settings)))
     if settings.kind == "spectrum":
-        pitch = np.log(settings.corners_hz[1:-1] / settings.corners_hz[1])
+        pitch = np.log(settings.centres_hz / settings.corners_hz[1])
         ripples = np.cos(np.pi * np.outer(turns, pitch / pitch[-1]))
         curves[:, : len(pitch)] = _RIPPLE_DB * (ripples - ripples.mean(axis=1, keepdims=True))
     return curves.T @ curves

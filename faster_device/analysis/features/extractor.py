@@ -44,9 +44,9 @@ class FeatureExtractor:
                 "Record at a higher rate, or train with a lower rate.",
             )
         self._settings, self._rate_hz, self._is_lossy = settings, rate_hz, is_lossy
-        self._extract = settings.band_meter(for_training=for_training)
+        self._band_meter = settings.band_meter(for_training=for_training)
         spectrum = settings.spectrum if settings.kind == "wavelet" else None
-        self._extract_spectrum = (
+        self._spectrum_meter = (
             spectrum.band_meter(for_training=for_training, is_sparse=True) if spectrum else None
         )
         self._decimator = Decimator(rate_hz, settings.rate_hz, channels)
@@ -90,7 +90,7 @@ class FeatureExtractor:
             return Profile(duration_s, has_treble, faults, in_decibels(ticks[:, 0]))
         rows = np.array(self._rows, np.float64).reshape(judged, -1)
         starts_s, whole_powers = rows[:, 0], rows[:, 1]
-        powers, extras = np.hsplit(rows[:, 2:], [len(self._settings.band_edges_hz) - 1])
+        powers, extras = np.hsplit(rows[:, 2:], [self._settings.band_count])
         tick_powers = self._envelope.in_windows(ticks[:, 0], starts_s)
         levels_db = in_decibels(lower_quartile(tick_powers))
         return Profile(
@@ -155,9 +155,9 @@ class FeatureExtractor:
             self._faults.append(fault)
             return
         window = _with_faint_channels_faded(self._sound.since(start)[:, :length])
-        powers = self._extract(window, start)
-        if self._extract_spectrum:
-            self._spectra.extend(self._extract_spectrum(window, start).tolist())
+        powers = self._band_meter(window, start)
+        if self._spectrum_meter:
+            self._spectra.extend(self._spectrum_meter(window, start).tolist())
         whole_power = sum(quality.power for quality in qualities) / len(qualities)
         self._rows.extend([start / self._settings.rate_hz, whole_power, *powers.tolist()])
 

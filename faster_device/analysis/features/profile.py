@@ -49,7 +49,7 @@ class Profile:
 
     def as_spectrum(self, settings: SpectrumSettings) -> "Profile":
         """Return this with the narrow bands of `spectra` in place of wavelet features."""
-        powers, extras = np.hsplit(self.spectra, [len(settings.band_edges_hz) - 1])
+        powers, extras = np.hsplit(self.spectra, [settings.band_count])
         return replace(self, powers=powers, extras=extras)
 
 
@@ -59,4 +59,5 @@ def narrow_bands(settings: FeatureSettings) -> SpectrumSettings | None:
 
 
 def input_count(settings: FeatureSettings) -> int:
-    return len(settings.band_edges_hz) - 1 + 2 * (settings.kind == "spectrum")
+    knocking_count = 2 if settings.kind == "spectrum" else 0
+    return settings.band_count + knocking_count

@@ -42,9 +42,17 @@ class SpectrumSettings(Windowing):
         return tuple(np.round((corners[:-1] + corners[1:]) / 2, 2).tolist())
 
     @property
+    def band_count(self) -> int:
+        return len(self.corners_hz) - 2
+
+    @property
     def corners_hz(self) -> Floats:
         """Each band is a triangle that peaks at one corner and reaches the two beside it."""
         return _corners_hz(self.frame_s, self.rate_hz, self.bands_per_octave)
+
+    @property
+    def centres_hz(self) -> Floats:
+        return self.corners_hz[1:-1]
 
     def band_meter(self, *, for_training: bool, is_sparse: bool = False) -> BandMeter:
         """The extras are the bands as they would be at each of `OTHER_SPEEDS`.
@@ -68,7 +76,7 @@ class SpectrumSettings(Windowing):
 
     @model_validator(mode="after")
     def _has_room(self) -> Self:
-        if self.frame_s > self.window_s or len(self.corners_hz) < _FEWEST_BANDS + 2:
+        if self.frame_s > self.window_s or self.band_count < _FEWEST_BANDS:
             raise ValueError("the window is too short or the rate too low for a spectrum")
         return self
 

@@ -33,6 +33,10 @@ class WaveletSettings(Windowing):
         return (0.0, *(self.rate_hz / 2**halvings for halvings in range(self.levels + 1, 0, -1)))
 
     @property
+    def band_count(self) -> int:
+        return self.levels + 1
+
+    @property
     def deepest_level(self) -> int:
         return int(pywt.dwt_max_level(self.window_frames, self.wavelet))
 

@@ -26,22 +26,22 @@ _MOST_DEVIATION_WITHOUT_LOW_END = 0.8
 
 def judge_windows(model: Model, profile: Profile) -> JudgedWindows:
     """Apply the model to each window, allowing for any low-cut filter."""
-    as_heard = JudgedWindows(model, profile)
+    as_recorded = JudgedWindows(model, profile)
     if not model.low_end:
-        return as_heard
-    return _FilterCheck(model, model.low_end, profile, as_heard).windows()
+        return as_recorded
+    return _FilterCheck(model, model.low_end, profile, as_recorded).windows()
 
 
 class _FilterCheck:
     def __init__(
-        self, model: Model, low_end: LowEnd, profile: Profile, as_heard: JudgedWindows
+        self, model: Model, low_end: LowEnd, profile: Profile, as_recorded: JudgedWindows
     ) -> None:
         self._model, self._low_end = model, low_end
-        self._profile, self._as_heard = profile, as_heard
+        self._profile, self._as_recorded = profile, as_recorded
         self._is_wavelet = model.features.kind == "wavelet"
         narrow = profile.as_spectrum(low_end.settings) if self._is_wavelet else profile
         self._powers = narrow.powers
-        self._typical_powers = median(narrow.powers[as_heard.activity.usable])
+        self._typical_powers = median(narrow.powers[as_recorded.activity.usable])
 
     def windows(self) -> JudgedWindows:
         low_end = self._low_end
@@ -49,7 +49,7 @@ class _FilterCheck:
         if low_end.filtered_states:
             return self._after_uneven_training(mismatch)
         if not mismatch:
-            return self._as_heard
+            return self._as_recorded
         # A healthy-only model cannot know where a fault will show, so it ignores nothing.
         if self._model.is_healthy_only and not (mismatch.is_missing and low_end.is_low_pitched):
             return self._with_cause_named(mismatch)
@@ -65,23 +65,23 @@ class _FilterCheck:
                 return self._without_low_end(mismatch)
             return self._without_low_end(None)
         states = " and ".join(str(state.value) for state in self._low_end.filtered_states)
-        self._as_heard.refusal = (
+        self._as_recorded.refusal = (
             f"The low end is missing from the training recordings of state {states}, as with a "
             "low-cut filter, so the model may have learnt the filter. "
             "Record every state with the same recorder and filter setting, and train again."
         )
-        return self._as_heard
+        return self._as_recorded
 
     def _with_cause_named(self, mismatch: Mismatch) -> JudgedWindows:
         """The verdict stands, and the filter is named if it may be why the sound is unfamiliar."""
-        if (mismatch.is_clear or mismatch.is_large) and not self._as_heard.overall.state:
-            self._as_heard.notes.append(_cause(mismatch))
-        return self._as_heard
+        if (mismatch.is_clear or mismatch.is_large) and not self._as_recorded.overall.state:
+            self._as_recorded.notes.append(_cause(mismatch))
+        return self._as_recorded
 
     def _needing_low_end(self, mismatch: Mismatch) -> JudgedWindows:
         """The state is withheld if the filter is plain, or if undoing it changes the state."""
         matched = JudgedWindows(self._model, self._matched_profile(mismatch))
-        state = self._as_heard.overall.state
+        state = self._as_recorded.overall.state
         # The paper's network changes its answer at a touch, so that alone shows little.
         is_credible = mismatch.is_slight_but_distinct or not self._is_wavelet
         may_be_misled = mismatch.is_large or (is_credible and state is not matched.overall.state)
@@ -93,18 +93,18 @@ class _FilterCheck:
     def _sparing_low_end(self, mismatch: Mismatch) -> JudgedWindows:
         """The rest of the sound gives the state if the filter is beyond doubt."""
         windows = self._without_low_end(mismatch)
-        heard, verdict = self._as_heard.overall, windows.overall
+        recorded, verdict = self._as_recorded.overall, windows.overall
         is_filter = self._low_end.is_surely_a_filter(mismatch, self._typical_powers)
-        turns_healthy = verdict.state is State.HEALTHY and heard.state is not State.HEALTHY
-        ends_an_alarm = turns_healthy or not heard.state
+        turns_healthy = verdict.state is State.HEALTHY and recorded.state is not State.HEALTHY
+        ends_an_alarm = turns_healthy or not recorded.state
         fits_closely = (verdict.deviation or 0) <= _MOST_DEVIATION_WITHOUT_LOW_END
         if mismatch.is_clear and is_filter and (fits_closely or not ends_an_alarm):
             windows.notes += [_cause(mismatch), _IGNORED] if verdict.state else [_cause(mismatch)]
             return windows
-        disagree = heard.state and verdict.state and heard.state is not verdict.state
+        disagree = recorded.state and verdict.state and recorded.state is not verdict.state
         if disagree and (mismatch.is_clear or is_filter):
-            self._as_heard.refusal = f"{_cause(mismatch)} {_IN_DOUBT}"
-            return self._as_heard
+            self._as_recorded.refusal = f"{_cause(mismatch)} {_IN_DOUBT}"
+            return self._as_recorded
         return self._with_cause_named(mismatch)
 
     def _without_low_end(self, mismatch: Mismatch | None) -> JudgedWindows:
@@ -122,7 +122,7 @@ class _FilterCheck:
         matched = self._low_end.matched_powers(self._powers, mismatch)
         gains_db = in_decibels(matched.sum(axis=1)) - in_decibels(self._powers.sum(axis=1))
         # A filter must not pass for a stop, and nor must a sound that is nearly all low end.
-        gain_db = max(0.0, float(median(gains_db[self._as_heard.activity.usable])))
+        gain_db = max(0.0, float(median(gains_db[self._as_recorded.activity.usable])))
         return replace(
             self._profile,
             powers=self._wavelet_powers(matched) if self._is_wavelet else matched,
@@ -133,7 +133,7 @@ class _FilterCheck:
     def _wavelet_powers(self, matched: Floats) -> Floats:
         """Change each octave's share of the power as much as its narrow bands were changed."""
         edges_hz = self._model.features.band_edges_hz
-        octaves = np.digitize(self._low_end.settings.corners_hz[1:-1], edges_hz[1:])
+        octaves = np.digitize(self._low_end.settings.centres_hz, edges_hz[1:])
         in_octave = octaves[:, None] == np.arange(len(edges_hz) - 1)
         gains = (matched @ in_octave + FLOOR_POWER) / (self._powers @ in_octave + FLOOR_POWER)
         powers = self._profile.powers * gains

@@ -168,8 +168,8 @@ class Model(StrictModel):
     @model_validator(mode="after")
     def _parts_fit_together(self) -> Self:
         width = input_count(self.features)
-        clouds = [self.familiarity.known, self.familiarity.healthy] if self.familiarity else []
-        if not all(cloud.fits(width, len(self.band_edges_hz) - 1) for cloud in clouds if cloud):
+        regions = [self.familiarity.known, self.familiarity.healthy] if self.familiarity else []
+        if not all(region.fits(width, self.features.band_count) for region in regions if region):
             raise ValueError("familiarity does not fit the features")
         if narrow := self._narrow_bands():
             settings, kept = narrow

@@ -51,18 +51,13 @@ class JudgedWindows:
 
     def verdict(self, chosen: Mask, unjudged: int = 0) -> tuple[Verdict, Floats]:
         """The verdict of the chosen windows together, and every window's deviation."""
-        verdict, signs, used = (
-            Verdict(Outcome.OK, State.HEALTHY),
-            self._healthy,
-            chosen & self._familiar,
-        )
+        verdict, used = Verdict(Outcome.OK, State.HEALTHY), chosen & self._familiar
         if self._model.layers and used.any():
-            answer = count_votes(self._outputs[used], self._model.kinds)
-            share = answer.confidence * int(used.sum()) / (int(chosen.sum()) + unjudged)
+            vote = count_votes(self._outputs[used], self._model.kinds)
+            share = vote.confidence * int(used.sum()) / (int(chosen.sum()) + unjudged)
             confidence = min(round(share, 2), _HIGHEST_CONFIDENCE)
-            verdict = Verdict(Outcome.OK, answer.state, answer.condition, answer.wear, confidence)
-        if verdict.state is not State.HEALTHY or not used.any():
-            signs = self._known
+            verdict = Verdict(Outcome.OK, vote.state, vote.condition, vote.wear, confidence)
+        signs = self._healthy if verdict.state is State.HEALTHY and used.any() else self._known
         deviations = signs.max(axis=1)
         # The upper median, so that a state needs more familiar windows than unfamiliar ones.
         deviation = float(np.sort(deviations[chosen])[chosen.sum() // 2])

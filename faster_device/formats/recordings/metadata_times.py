@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import UTC, datetime, tzinfo
+from datetime import UTC, datetime, time, tzinfo
 from pathlib import Path
 
 from tinytag import TinyTag
@@ -28,7 +28,7 @@ def time_in_metadata(path: Path, zone: tzinfo = UTC) -> datetime | None:
         with suppress(ValueError):  # A bare year, for one, is no date.
             if when := TimeColumn([text], zone).read(text):
                 times.append(when)
-    with_clock = (when for when in times if when.time() != datetime.min.time())
+    with_clock = (when for when in times if when.time() != time())
     return next(with_clock, times[0] if times else None)
 
 

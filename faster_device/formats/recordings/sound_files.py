@@ -23,11 +23,13 @@ _NO_SOUND_SUFFIXES = TABLE_SUFFIXES | {
     *(".hprj", ".zdt", ".pk", ".pkf", ".sfk", ".asd", ".reapeaks", ".rpp", ".xmp", ".cue"),
     *(".m3u", ".m3u8", ".srt", ".thm"),
 }
-_NO_SOUND_NAMES = {
-    *("readme", "license", "licence", "notes", "thumbs.db", "icon\r", ".ds_store", ".localized"),
-    *(".directory", ".nomedia", ".git", ".gitignore", ".gitkeep", ".gitattributes", ".venv"),
-    *(".ipynb_checkpoints", ".fseventsd", ".spotlight-v100", ".temporaryitems", ".trashes"),
-    *("@eadir", "sha256sums", "md5sums", "system volume information", "$recycle.bin", "__macosx"),
+_NO_SOUND_NAMES = {"readme", "license", "licence", "notes", "sha256sums", "md5sums"}
+_NO_SOUND_NAMES |= {"thumbs.db", "icon\r"}
+# Systems and tools keep these for themselves, so they are neither entered nor mentioned.
+_HOUSEKEEPING_NAMES = {
+    *(".ds_store", ".localized", ".directory", ".nomedia", ".git", ".gitignore", ".gitkeep"),
+    *(".gitattributes", ".venv", ".ipynb_checkpoints", ".fseventsd", ".spotlight-v100", "@eadir"),
+    *(".temporaryitems", ".trashes", "system volume information", "$recycle.bin", "__macosx"),
 }
 _PACKED_SUFFIXES = {".zip", ".7z", ".rar", ".tar", ".gz", ".mat", ".npy", ".npz", ".aup", ".aup3"}
 _NO_SOUND_PREFIXES = ("._", "~$", ".~lock.")
@@ -54,7 +56,7 @@ def may_hold_sound(name: str) -> bool:
     """Say whether a file or folder of this name could be, or could hold, a recording."""
     name = name.lower()
     return not (
-        name in _NO_SOUND_NAMES
+        name in _NO_SOUND_NAMES | _HOUSEKEEPING_NAMES
         or name.startswith(_NO_SOUND_PREFIXES)
         or Path(name).suffix in _NO_SOUND_SUFFIXES
     )
@@ -70,7 +72,7 @@ def search(folder: Path, outer_folders: Sequence[Path] = ()) -> Iterator[Found]:
         yield Found(folder, FileKind.LOOP)
         return
     try:
-        paths = sorted(folder.iterdir())
+        paths = sorted(p for p in folder.iterdir() if p.name.lower() not in _HOUSEKEEPING_NAMES)
     except OSError:
         yield Found(folder, FileKind.UNREACHABLE)
         return
@@ -80,7 +82,7 @@ def search(folder: Path, outer_folders: Sequence[Path] = ()) -> Iterator[Found]:
         if layout.is_clutter(path.name):
             if may_hold_sound(path.name):
                 yield Found(path, FileKind.HIDDEN)
-        elif is_folder and path.name.lower() != "@eadir":  # Synology keeps thumbnails there.
+        elif is_folder:
             yield from search(path, [*outer_folders, real])
         elif not may_hold_sound(path.name):
             yield Found(path, FileKind.NO_SOUND)

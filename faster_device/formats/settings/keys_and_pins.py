@@ -7,10 +7,11 @@ from typing import Any
 import tomli_w
 
 from faster_device.formats.settings.schema import Settings
-from faster_device.formats.settings.toml_file import parse_settings
+from faster_device.formats.settings.toml_file import parse_settings, write_settings
 
-SECRET_NAMES = ("dashboard.key", "modem.password", "modem.sim_pin", "thingspeak", "url_template")
-"""A template's URL usually holds a key, so its whole block is secret."""
+_KEY_IN_BLOCK = {"thingspeak": "write_key", "url_template": "url"}
+"""A template's URL usually holds a key. A block that holds a key is secret as a whole."""
+SECRET_NAMES = ("dashboard.key", "modem.password", "modem.sim_pin", *_KEY_IN_BLOCK)
 
 _NOTE = "# Left out, so that a lost stick does not give them away:"
 
@@ -27,14 +28,12 @@ def secrets_in(content: bytes) -> dict[str, bytes]:
 
 def secret_texts(settings: Settings) -> list[str]:
     """These are the secrets as they would stand in a file, if only in a comment."""
-    secrets = [
-        settings.dashboard and settings.dashboard.key,
-        settings.modem.password,
-        settings.modem.sim_pin,
-        *(each.write_key for each in settings.thingspeak),
-    ]
-    texts = [each.get_secret_value() for each in secrets if each]
-    return [*texts, *(each.url for each in settings.url_template)]
+    content, texts = parse_settings(write_settings(settings)), []
+    for name in SECRET_NAMES:
+        if value := _take_out(content, name):
+            key = _KEY_IN_BLOCK.get(name)
+            texts += [block[key] for block in value] if key else [value]
+    return texts
 
 
 def without_secrets(content: bytes, names: Collection[str] = SECRET_NAMES) -> bytes:

@@ -8,6 +8,9 @@ from faster_device.text import folded, quoted
 Columns = Mapping[str, Sequence[str]]
 """Each column's name, and the other headings that mean the same, the likeliest first."""
 
+EQUIPMENT_WORDS = "equipment|asset|anlage|maschine"
+"""This pattern finds the headings that people use in place of "machine"."""
+
 _LONGEST_HEADING = 100
 _REMARK = re.compile(r"[(\[].*")
 _SHORTEST_MISSPELT = 4

@@ -7,6 +7,7 @@ from itertools import pairwise, product
 
 from faster_device.errors import TableError
 from faster_device.formats.tables.cells import is_unknown, read_slug
+from faster_device.formats.tables.headings import EQUIPMENT_WORDS
 from faster_device.formats.tables.table import Column, Row, Table
 from faster_device.text import folded, quoted
 
@@ -14,8 +15,8 @@ _KINDS = "mill|fan|pump|blower|compressor|conveyor|crusher|feeder|turbine|genera
 _NUMBERED_MACHINE = re.compile(rf"\b(?i:{_KINDS})[ _#-]*(?:\d+[A-Z]?|[A-Z]|(?<=-)[a-z])(?![^\W_])")
 """This finds `Fan 2`, `Mill #1` and `mill-a`, but not `Shift A` or `Took 6 hours`."""
 _EQUIPMENT_HEADING = re.compile(
-    rf"(equipment|asset|machinery|functional location|{_KINDS}"
-    r"|anlage|maschine|aggregat|[eé]quipement|equipo)"
+    rf"({EQUIPMENT_WORDS}|machinery|functional location|{_KINDS}"
+    r"|aggregat|[eé]quipement|equipo)"
     r"( (id|no\.?|number|name|tag|code|description))?"
 )
 _WORD = re.compile(r".*?[^\W\d]{2}")

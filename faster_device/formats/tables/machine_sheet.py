@@ -9,7 +9,7 @@ from typing import Any
 
 from faster_device.errors import SettingsError, TableError
 from faster_device.formats.tables.cells import read_slug
-from faster_device.formats.tables.headings import Headings
+from faster_device.formats.tables.headings import EQUIPMENT_WORDS, Headings
 from faster_device.formats.tables.intervals import interval_words, read_interval_h
 from faster_device.formats.tables.table import (
     NoHeaderError,
@@ -48,8 +48,8 @@ _COLUMNS_BESIDE_IDS = _COLUMNS | {"id": ["machine id"], "name": ["machine name",
 _NAME_HEADINGS = Headings({"name": _COLUMNS_BESIDE_IDS["name"]})
 _WORD = re.compile(r"\b[^\W\d_]{3,}\b")
 _MAY_HOLD_NAMES = re.compile(
-    r"((machine|equipment|asset) )?(description|designation|title|name)|equipment|asset|"
-    r"anlage|maschine|bezeichnung|naziv|nom|nombre"
+    r"((machine|equipment|asset) )?(description|designation|title|name)|"
+    rf"{EQUIPMENT_WORDS}|bezeichnung|naziv|nom|nombre"
 )
 _SUM_ROWS = {"total", "sum"}
 _INTERVAL_UNITS = {"interval": "", "interval_days": "days", "interval_hours": "hours"}

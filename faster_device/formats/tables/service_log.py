@@ -225,10 +225,8 @@ def _bare_list(source: Source) -> Table:
 
 def _refuse_unheaded_work(table: Table) -> None:
     for heading, cells in table.ignored.items():
-        if {_WORK.get(_words(cell)) for cell in cells} & {
-            Work.OUT_OF_SERVICE,
-            Work.BACK_IN_SERVICE,
-        }:
+        works = {_WORK.get(_words(cell)) for cell in cells}
+        if Work.OUT_OF_SERVICE in works or Work.BACK_IN_SERVICE in works:
             raise TableError(
                 f"{table.source} seems to give the work under {quoted(heading)}",
                 f"Head that column work. {_EACH_IS_A_REPLACEMENT}",

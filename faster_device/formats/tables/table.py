@@ -159,7 +159,7 @@ class Table:
         if on_note is None:
             return
         if ignored := [quoted(each) for each in self.ignored if each not in self.headings.values()]:
-            columns = f"column{'s' * (len(ignored) > 1)} {', '.join(ignored[:_MOST_NAMED])}"
+            columns = f"column{'s' if len(ignored) > 1 else ''} {', '.join(ignored[:_MOST_NAMED])}"
             on_note(f"{self.source}: ignored the {columns}. {consequence}".strip())
         # That a file was found shows that its name was read rightly.
         cells = (text for row in self.rows for name, text in row.cells.items() if name != "file")
@@ -184,7 +184,7 @@ def read_table(source: Source, columns: Columns, required: Sequence[str]) -> Tab
         grids, are_sheets, is_code_page = _grids(source)
         found = [each for grid in grids if (each := _find_header(grid, names, required))]
         best = [each for each in found if each.known == max(other.known for other in found)]
-        tables = [_named_rows(source, each, names) for each in best[: None if are_sheets else 1]]
+        tables = [_named_rows(source, each, names) for each in (best if are_sheets else best[:1])]
     if len(filled := [table for table in tables if table.rows or table.faults]) > 1:
         raise TableError(
             f"{source} has {len(filled)} sheets with these columns",
@@ -290,14 +290,14 @@ def _find_header(grid: _Grid, names: Headings, required: Sequence[str]) -> _Head
 
 
 def _named_rows(source: Source, found: _Header, names: Headings) -> Table:
-    _, headings, numbered = found
+    headings = found.cells
     try:
         places = names.places([heading.strip() for heading in headings])
     except ValueError as doubt:
         raise TableError(f"{source} {doubt}", "Correct its heading, or rename it.") from None
     header = {name: headings[place].strip() for name, place in places.items()}
     table = Table(source, header)
-    filled = list(_within_limit(source, (row for row in numbered if any(row[1]))))
+    filled = list(_within_limit(source, (row for row in found.rows_below if any(row[1]))))
     used = {at for _, cells in filled for at in compress(range(len(headings)), cells)}
     others = sorted({*compress(count(), map(str.strip, headings)), *used} - {*places.values()})
     table.other_headings = [headings[at].strip() or f"no. {at + 1}" for at in others]

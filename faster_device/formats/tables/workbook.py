@@ -95,10 +95,8 @@ def _ods_merges(content: bytes) -> dict[str, list[_Merge]]:
                 case "start", "table":
                     sheet, row = element.get(f"{_ODS_TABLE}name", ""), 0
                 case "end", "table-cell" | "covered-table-cell":
-                    repeats, rows = (
-                        _count(element, "columns-repeated"),
-                        _count(element, "rows-spanned"),
-                    )
+                    repeats = _count(element, "columns-repeated")
+                    rows = _count(element, "rows-spanned")
                     for at in range(column, column + repeats if rows > 1 else column):
                         merges[sheet].append(((row, at), (row + rows - 1, at)))
                     column += repeats

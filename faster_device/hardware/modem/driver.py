@@ -34,9 +34,9 @@ log = logging.getLogger(__name__)
 class CellularModem:
     """A `Network`. Failures in a row bring stronger remedies: data link, restart, power key."""
 
-    def __init__(self, settings: ModemSettings, line: ModemConnection, sim: SimCard) -> None:
+    def __init__(self, settings: ModemSettings, connection: ModemConnection, sim: SimCard) -> None:
         self._settings = settings
-        self._line = line
+        self._connection = connection
         self._sim = sim
         self._dialect: Dialect = dialects.Sim800("Modem", settings)
         self._failures_in_a_row = 0
@@ -52,7 +52,7 @@ class CellularModem:
 
     def register(self) -> None:
         with self._counting_failures():
-            self._line.wake()
+            self._connection.wake()
             self._apply_remedy()
             self._channel.require("ATE0")
             self._channel.require("AT+CMEE=2")
@@ -125,14 +125,14 @@ class CellularModem:
 
     def stop(self) -> None:
         """Safe from any thread. Returns once the power key is at rest for good."""
-        self._line.stop()
+        self._connection.stop()
 
     def close(self) -> None:
-        self._line.close()
+        self._connection.close()
 
     @property
     def _channel(self) -> AtChannel:
-        return self._line.channel
+        return self._connection.channel
 
     @contextmanager
     def _counting_failures(self) -> Iterator[None]:
@@ -151,16 +151,16 @@ class CellularModem:
             return
         self._has_just_failed = False
         if self._failures_in_a_row % _FAILURES_BEFORE_POWER_CYCLE == 0:
-            self._line.power_cycle()
+            self._connection.power_cycle()
         elif self._failures_in_a_row % _FAILURES_BEFORE_RESTART == 0:
-            self._line.restart()
+            self._connection.restart()
 
     def _identify(self) -> None:
         known, self._dialect = self.name, dialects.identify(self._channel, self._settings)
         if self.name != known:
             # Units of one model differ by firmware, so a fault report needs it.
             log.info("Modem %s, %s", self.name, " ".join(self._channel.command("AT+CGMR").lines))
-            self._line.check_power_pin(self.name)
+            self._connection.check_power_pin(self.name)
 
     def _accept_network_time(self) -> bool:
         """True if the setting is new, since it acts only at the next registration."""

@@ -1,10 +1,8 @@
 """The data side of the simulated modems: each family's own commands for the link and HTTP."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from faster_device.simulator.modem.commands import Modem
+from faster_device.simulator.modem.radio import Radio
 
 Lines = list[str] | None
 """The lines before OK, or None if the command gives its result by itself."""
@@ -22,7 +20,7 @@ class RefusedError(Exception):
 class DataStack:
     """A restart forgets it."""
 
-    modem: "Modem"
+    modem: Radio
     http: dict[str, str] | None = None
     body: bytes = b""
     needed_parameters = frozenset({"URL"})

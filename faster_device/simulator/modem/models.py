@@ -9,10 +9,10 @@ from datetime import datetime
 class ModemModel:
     identity: str
     firmware: str
-    is_lte: bool
     longest_command: int
     unset_clock: str
-    takes_network_time: bool
+    is_lte: bool = True
+    takes_network_time: bool = False
     """As it leaves the factory."""
     start_up_s: float = 0.0
     start_up_lines: tuple[str, ...] = ()
@@ -20,15 +20,26 @@ class ModemModel:
 
 MODELS = {
     "SIM868": ModemModel(
-        "SIMCOM_SIM868", "Revision:1418B05SIM868M32_BT", False, 556, "04/01/01", False
+        identity="SIMCOM_SIM868",
+        firmware="Revision:1418B05SIM868M32_BT",
+        longest_command=556,
+        unset_clock="04/01/01",
+        is_lte=False,
     ),
     "SIM7600": ModemModel(
-        *("SIMCOM_SIM7600G-H", "+CGMR: LE20B05SIM7600G22", True, 559, "80/01/06", True),
+        identity="SIMCOM_SIM7600G-H",
+        firmware="+CGMR: LE20B05SIM7600G22",
+        longest_command=559,
+        unset_clock="80/01/06",
+        takes_network_time=True,
         start_up_s=16,
         start_up_lines=("RDY", "SMS DONE", "PB DONE"),
     ),
     "A7670": ModemModel(
-        *("A7670E-FASE", "+CGMR: A011B09A7670M7_F", True, 3071, "70/01/01", False),
+        identity="A7670E-FASE",
+        firmware="+CGMR: A011B09A7670M7_F",
+        longest_command=3071,
+        unset_clock="70/01/01",
         start_up_s=9,
         start_up_lines=("*ATREADY: 1", "SMS DONE", "PB DONE"),
     ),

@@ -1,21 +1,23 @@
 """A capture child that plays samples: the real one, over a stand-in for PyAudio."""
 
-import argparse
+import json
 import sys
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from types import SimpleNamespace
+from typing import Literal
 
 import numpy as np
 import soxr
+from pydantic import TypeAdapter
 
 from faster_device.analysis.audio.reader import Samples, open_recording
 from faster_device.hardware import capture
 from faster_device.simulator.sound.mill import Mill
 
-FAULTS = ("absent", "dead", "unplugged", "hung", "overflow", "no_mixer", "wrong_rate")
+Failure = Literal["absent", "dead", "unplugged", "hung", "overflow", "no_mixer", "wrong_rate"]
 
 _UNITY_GAIN_PERCENT = 70
 _DB_PER_PERCENT = 0.3
@@ -31,13 +33,12 @@ class Sound:
     recording: Path | None = None
     speed: float = 0.0
     """Seconds of sound per real second; 0 for as fast as possible."""
-    fault: str | None = None
+    fault: Failure | None = None
     fault_at_s: float = 0.0
     microphone: str = "AK5371: USB Audio"
 
     def capture_command(self) -> list[str]:
-        options = [f"--{name}={value}" for name, value in vars(self).items() if value is not None]
-        return [sys.executable, "-m", "faster_device.simulator.parts.capture", *options, "--"]
+        return [sys.executable, "-m", __name__, json.dumps(vars(self), default=str)]
 
     def captured(self, arguments: Sequence[str]) -> capture.Messages:
         """What the child would send, without the cost of a process."""
@@ -77,7 +78,8 @@ class _Stream:
     def __init__(self, sound: Sound, mixer: _Mixer) -> None:
         self._sound = sound
         self._mixer = mixer
-        self._blocks = _looped(sound.recording) if sound.recording else _mill(sound)
+        mill = Mill(sound.wear, sound.day).blocks(capture.RATE_HZ)
+        self._blocks = _looped(sound.recording) if sound.recording else mill
         self._pending: Samples = np.empty((0, 1), np.float32)
         self._fault = sound.fault
         self._played_s = 0.0
@@ -137,10 +139,6 @@ def _stand_ins(sound: Sound) -> tuple[SimpleNamespace, _Mixer]:
     return SimpleNamespace(PyAudio=lambda: _PyAudio(sound, mixer), paInt16=8), mixer
 
 
-def _mill(sound: Sound) -> Iterator[Samples]:
-    return Mill(sound.wear, sound.day).blocks(capture.RATE_HZ)
-
-
 def _looped(path: Path) -> Iterator[Samples]:
     """The loudest channel, as one microphone would hear it."""
     while True:
@@ -155,19 +153,6 @@ def _looped(path: Path) -> Iterator[Samples]:
             yield resampler.resample_chunk(np.empty((0, 1), np.float32), last=True)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser()
-    parser.add_argument("--day", type=int)
-    parser.add_argument("--recording", type=Path)
-    parser.add_argument("--microphone")
-    parser.add_argument("--fault", choices=FAULTS)
-    for number in ("--wear", "--speed", "--fault_at_s"):
-        parser.add_argument(number, type=float)
-    parser.add_argument("arguments", nargs="*")
-    options = vars(parser.parse_args())
-    arguments = options.pop("arguments")
-    capture.main(arguments, *_stand_ins(Sound(**options)))
-
-
 if __name__ == "__main__":
-    main()
+    given = TypeAdapter(Sound).validate_python(json.loads(sys.argv[1]))
+    capture.main(sys.argv[2:], *_stand_ins(given))

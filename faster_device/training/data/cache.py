@@ -73,12 +73,12 @@ def _load(entry: Path) -> FileProfile | None:
         return None
 
 
-def _save(entry: Path, heard: FileProfile) -> None:
-    fields = vars(heard.profile)
+def _save(entry: Path, file: FileProfile) -> None:
+    fields = vars(file.profile)
     arrays = {name: value for name, value in fields.items() if isinstance(value, np.ndarray)}
     head = {
-        "fingerprint": heard.fingerprint,
-        "is_cut_off": heard.is_cut_off,
+        "fingerprint": file.fingerprint,
+        "is_cut_off": file.is_cut_off,
         "plain": {name: value for name, value in fields.items() if name not in arrays},
         "shapes": {name: array.shape for name, array in arrays.items()},
     }

@@ -123,15 +123,15 @@ def load_dataset(
     copies: list[tuple[str, LabelledRow]] = []
     left_out, notes = [], []
     # Of several copies, the one whose row says most is kept.
-    for label, heard in sorted(zip(labels, files, strict=True), key=lambda pair: _gaps(pair[0])):
-        refusals = (unusable(each.profile, extracted[0].window_s) for each in heard)
+    for label, variants in sorted(zip(labels, files, strict=True), key=lambda pair: _gaps(pair[0])):
+        refusals = (unusable(each.profile, extracted[0].window_s) for each in variants)
         if refusal := next(filter(None, refusals), None):
             left_out.append((label, refusal))
-        elif (first := kept.setdefault(heard[0].fingerprint, (label, heard))[0]) is not label:
+        elif (first := kept.setdefault(variants[0].fingerprint, (label, variants))[0]) is not label:
             _check_agree(first, label)
-            copies.append((heard[0].fingerprint, label))
+            copies.append((variants[0].fingerprint, label))
             notes.append(f"{label.path} holds the same sound as {first.path}, and was used once.")
-        elif heard[0].is_cut_off:
+        elif variants[0].is_cut_off:
             notes.append(f"{label.path}: {CUT_OFF_NOTE}")
 
     ids = sorted(kept)

@@ -27,6 +27,7 @@ from faster_device.files import check_replaceable, write_atomically
 from faster_device.formats.source import read_bytes
 from faster_device.records.reading import State
 from faster_device.records.validation import describe
+from faster_device.training.recipes.levenberg_marquardt import flatten
 from faster_device.training.recipes.options import MOST_WEIGHTS
 
 FILE_NAME = "FASTER_config.mat"
@@ -64,9 +65,7 @@ def to_mat(model: Model) -> bytes:
     rest = model.model_dump(mode="json", exclude={"layers", *Model.model_computed_fields})
     variables = {name: float(getattr(model.features, key)) for name, key in _SCALARS.items()} | {
         "nn_layers": [float(len(layer.biases)) for layer in model.layers[:-1]],
-        "nn_coefficients": np.concatenate(
-            [part.ravel() for layer in model.network for part in (layer.weights, layer.biases)]
-        ),
+        "nn_coefficients": flatten(model.network),
         _OWN: json.dumps(rest | {"id": model.id}),
     }
     content = io.BytesIO()
@@ -90,7 +89,7 @@ def read_mat(path: AnyPath) -> Model:
     settings = {key: variables[name][0] for name, key in _SCALARS.items()}
     try:
         features = WaveletSettings.model_validate(rest.get("features", {}) | settings)
-        network = {"features": features, "layers": _layers(path, variables, features.levels + 1)}
+        network = {"features": features, "layers": _layers(path, variables, features.band_count)}
         kept = {key: rest[key] for key in ("machine", "simulated", "kinds") if key in rest}
         untested = Model.model_validate(
             {"recipe": "paper", "kinds": [(state, "") for state in State], "familiarity": None}

@@ -74,20 +74,21 @@ def choose(
     # One-sided, and shared among the challengers.
     needed = NormalDist().inv_cdf(1 - _CHANCE_OF_A_FALSE_GAIN / (len(options) - 1))
     # Mending every error could not prove a gain if they lie in too few groups.
-    for candidate in options[1:] if math.sqrt(len(+errors)) > needed else []:
+    can_prove_a_gain = math.sqrt(sum(count > 0 for count in errors.values())) > needed
+    for candidate in options[1:] if can_prove_a_gain else []:
         outputs = _held_out_outputs(dataset, candidate, splits, rng)
         remaining = _errors_by_group(outputs)
         gains = [errors[group] - remaining[group] for group in errors]
         if sum(gains) > max(best_gain, needed * math.hypot(*gains)):
             best, best_outputs, best_gain = candidate, outputs, sum(gains)
 
-    choice = best.fit(dataset.view(examples, best.settings), rng)
+    fitted = best.fit(dataset.view(examples, best.settings), rng)
     if isinstance(best, LinearRecipe) and _can_calibrate(best_outputs, kinds_of(examples)):
-        choice = replace(choice, network=[_calibrated(choice.network[0], best_outputs)])
+        fitted = replace(fitted, network=[_calibrated(fitted.network[0], best_outputs)])
     if best is not fixed:
         reason = f"which beat the usual choice by {best_gain} held-out recordings"
-        choice = replace(choice, method=f"{choice.method}, {reason}")
-    return replace(choice, method=choice.method + left_out_clause(all_count, len(examples)))
+        fitted = replace(fitted, method=f"{fitted.method}, {reason}")
+    return replace(fitted, method=fitted.method + left_out_clause(all_count, len(examples)))
 
 
 def _deeper(settings: WaveletSettings) -> list[WaveletSettings]:

@@ -4,7 +4,6 @@ import signal
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
 from multiprocessing import resource_tracker
 from statistics import mean
 
@@ -82,7 +81,7 @@ def tune(
     generations = search([levels, WIDTHS, WIDTHS], trials.errors, trials.seed, on_generation)
     errors = [trials.errors(generation) for generation in generations]
     best = trials.best()
-    choice = best.fit(dataset.view(examples, best.settings), rng)
+    fitted = best.fit(dataset.view(examples, best.settings), rng)
     curve = Curve(
         "Genetic search",
         "Generation",
@@ -91,8 +90,8 @@ def tune(
         {"Best": list(map(min, errors)), "Mean": list(map(mean, errors))},
         is_logarithmic=True,
     )
-    method = f"{choice.method}, the best of {len(trials.known)} that the genetic search tried"
-    return replace(choice, method=method, curves=[curve, *choice.curves])
+    method = f"{fitted.method}, the best of {len(trials.known)} that the genetic search tried"
+    return replace(fitted, method=method, curves=[curve, *fitted.curves])
 
 
 def _start_workers() -> None:
@@ -143,14 +142,14 @@ class _Trials:
         return PaperRecipe(self._settings.model_copy(update={"levels": genome[0]}), genome[1:])
 
     def _points_at(self, genome: Genome) -> list[tuple[Points, Points]]:
-        if genome[0] not in self._points:
-            view = partial(self._dataset.view, settings=self._paper(genome).settings)
-            self._points[genome[0]] = [
-                ((scale := Scale(learning)).points(learning), scale.points(view(held_out)))
-                for rest, held_out in self._splits
-                for learning in [view(rest or held_out)]
-            ]
-        return self._points[genome[0]]
+        levels, settings = genome[0], self._paper(genome).settings
+        if levels not in self._points:
+            self._points[levels] = []
+            for rest, held_out in self._splits:
+                learning = self._dataset.view(rest or held_out, settings)
+                scale, tested = Scale(learning), self._dataset.view(held_out, settings)
+                self._points[levels].append((scale.points(learning), scale.points(tested)))
+        return self._points[levels]
 
 
 def _error(widths: list[int], splits: list[tuple[Points, Points]], seed: int) -> float:

@@ -99,10 +99,8 @@ def descend(layers: list[Layer], points: Points) -> Iterator[tuple[list[Layer], 
             if damping > _MOST_DAMPING:
                 return
         parameters, residuals = parameters - step, trial
-        layers, damping = (
-            unflatten(parameters, layers),
-            max(damping / _DAMPING_FACTOR, _LEAST_DAMPING),
-        )
+        layers = unflatten(parameters, layers)
+        damping = max(damping / _DAMPING_FACTOR, _LEAST_DAMPING)
         yield layers, float(residuals @ residuals) / len(residuals)
 
 

@@ -32,7 +32,7 @@ class LinearRecipe:
 
     def __str__(self) -> str:
         return (
-            f"{len(self.settings.band_edges_hz) - 1} spectrum bands and knocking, and a linear "
+            f"{self.settings.band_count} spectrum bands and knocking, and a linear "
             f"layer (shrinkage {self.shrinkage_db2:g}, weights {self.kind_weight:g} for kind and "
             f"{self.wear_weight:g} for wear)"
         )

@@ -41,7 +41,7 @@ class PaperRecipe:
 
     @property
     def widths(self) -> list[int]:
-        return [self.settings.levels + 1, *self.hidden_widths, 1]
+        return [self.settings.band_count, *self.hidden_widths, 1]
 
     def fit(self, examples: Sequence[Example], rng: np.random.Generator) -> FittedNetwork:
         all_count, examples = len(examples), with_usual_low_end(examples)
@@ -54,9 +54,9 @@ class PaperRecipe:
 
         # Recordings are scarce, so the validation share is learnt too, for as many steps as
         # early stopping allowed.
-        steps = len(best.errors)
-        final_pass = islice(descend(best.layers, scale.points(examples)), steps)
-        layers = [best.layers, *(layers for layers, _ in final_pass)][-1]
+        layers, steps = best.layers, len(best.errors)
+        for improved, _ in islice(descend(layers, scale.points(examples)), steps):
+            layers = improved
         curve = Curve(
             "Levenberg-Marquardt, best start",
             "Step",

@@ -34,9 +34,10 @@ def summary(model: Model, held_out: Sequence[HeldOut] = ()) -> list[str]:
     """Give the headline, what would mend the test, and the measured accuracy."""
     lines, accuracy = [fitness_of(model, held_out).headline], model.accuracy
     if model.is_healthy_only:
-        return lines + [HOW_TO_SHOW_INDEPENDENCE] * model.provisional
+        return [*lines, HOW_TO_SHOW_INDEPENDENCE] if model.provisional else lines
     if accuracy is None:
-        return [*lines, *[_HOW_TO_GET_A_TEST] * bool(model.heard), _not_tested(list(State))]
+        remedies = [_HOW_TO_GET_A_TEST] if model.heard else []
+        return [*lines, *remedies, _not_tested(list(State))]
     if lacks_independence(accuracy, held_out):
         lines.append(HOW_TO_SHOW_INDEPENDENCE)
     unit = accuracy.held_out_by
@@ -101,9 +102,8 @@ def advice(model: Model, dataset: Dataset) -> list[str]:
     """Say what to record next."""
     if model.is_healthy_only:
         settle = f"Record the healthy machine on other days, {SETTLED_RECORDINGS} times in all."
-        return [settle] * model.provisional + [
-            "Keep recording until the wear parts are replaced, then label that cycle."
-        ]
+        go_on = "Keep recording until the wear parts are replaced, then label that cycle."
+        return [settle, go_on] if model.provisional else [go_on]
     accuracy = model.accuracy
     steps = [
         f"Record the machine in state {state.value}, {state.words.lower()}."
@@ -145,4 +145,4 @@ def _most_confused(scores: Scores) -> tuple[int, int] | None:
         for given, count in enumerate(row, start=1):
             if true != given:
                 mistakes[min(true, given), max(true, given)] += count
-    return next((pair for pair, _ in (+mistakes).most_common()), None)
+    return next((pair for pair, _ in mistakes.most_common() if mistakes[pair]), None)

@@ -7,13 +7,13 @@ from faster_device.analysis.audio.decimator import Decimator
 from faster_device.analysis.features.common import FEATURE_VERSION
 from faster_device.analysis.features.wavelet import WaveletSettings
 from faster_device.simulator.sound.mill import Mill
-from tests.support.sound import hear, tone
+from tests.support.sound import profile_of, tone
 
 SHORT = WaveletSettings(window_s=4, shift_s=2)
 
 
 def inputs_db(sound, rate_hz, settings=SHORT):
-    return hear(sound, rate_hz, settings).inputs(settings)
+    return profile_of(sound, rate_hz, settings).inputs(settings)
 
 
 def test_the_defaults_are_the_papers_and_five_minutes_give_18_windows():
@@ -47,9 +47,9 @@ def test_band_powers_agree_with_plain_wavedec_on_real_recordings(data, name, lev
 
 def test_a_deep_transform_holds_every_shallower_one():
     sound = Mill(2).sound(6, 16_000)
-    deep = hear(sound, 16_000, SHORT.model_copy(update={"levels": 10}))
+    deep = profile_of(sound, 16_000, SHORT.model_copy(update={"levels": 10}))
     np.testing.assert_array_equal(
-        SHORT.from_deeper(deep.powers, deep.extras), hear(sound, 16_000, SHORT).powers
+        SHORT.from_deeper(deep.powers, deep.extras), profile_of(sound, 16_000, SHORT).powers
     )
 
 
