@@ -1,4 +1,4 @@
-"""The errors that users meet. Each names its cause and its remedy on one line."""
+"""Users meet these errors. Each names its cause and its remedy on one line."""
 
 from collections.abc import Sequence
 
@@ -11,7 +11,7 @@ def printable(text: str) -> str:
 
 
 class FasterError(Exception):
-    """The root error. `brief` is the cause in 16 characters, for the LCD."""
+    """This is the root error. `brief` is the cause in 16 characters, for the LCD."""
 
     brief = "Fault"
 
@@ -39,15 +39,15 @@ class RecordingError(FasterError):
 
 
 class LabelError(FasterError):
-    """Labels that cannot be used together."""
+    """The labels cannot be used together."""
 
 
 class TrainingError(FasterError):
-    """Recordings or options from which no model can be made."""
+    """No model can be made from these recordings or options."""
 
 
 class OptionError(TrainingError):
-    """A wrong call, whatever the recordings."""
+    """The call is wrong, whatever the recordings."""
 
 
 class StorageError(FasterError):
@@ -59,11 +59,11 @@ class HardwareError(FasterError):
 
 
 class ProtocolError(FasterError):
-    """A request or an answer that breaks the signed protocol."""
+    """A request or an answer breaks the signed protocol."""
 
 
 class TableError(FasterError):
-    """A table that cannot be read. `faults` lists every problem with the rows of `source`."""
+    """A table cannot be read. `faults` lists every problem with the rows of `source`."""
 
     brief = "Bad table"
     source = ""

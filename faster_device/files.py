@@ -1,4 +1,4 @@
-"""Writing files so that a power cut leaves either the old content or the new."""
+"""This module writes files so that a power cut leaves either the old content or the new."""
 
 import os
 import re
@@ -80,14 +80,14 @@ def replace_durably(source: Path, path: Path) -> None:
 
 
 def remove_drafts(folder: Path) -> None:
-    """Clear what interrupted writes left below a folder. Nothing may be writing there."""
+    """This clears what interrupted writes left below a folder. Nothing may be writing there."""
     for path in folder.rglob(".*.tmp"):
         if _DRAFT_NAME.fullmatch(path.name):
             path.unlink(missing_ok=True)
 
 
 def make_directory(path: Path, *, mode: int = 0o777) -> None:
-    """Create a folder and its parents so that they outlast a power cut."""
+    """This creates a folder and its parents so that they outlast a power cut."""
     missing = [folder for folder in (path, *path.parents) if not folder.exists()]
     try:
         path.mkdir(mode=mode, parents=True, exist_ok=True)
@@ -111,7 +111,7 @@ def sync_to_disk(path: Path) -> None:
 
 
 def version_of(path: Path) -> tuple[int, ...] | None:
-    """Something that changes when the file does. None if there is no file."""
+    """The version changes when the file does, and is None if there is no file."""
     try:
         status = path.stat()
     except FileNotFoundError:

@@ -1,10 +1,10 @@
-"""Comparing, quoting and counting in words."""
+"""These functions compare, quote and count in words."""
 
 import unicodedata
 
 
 def folded(text: str) -> str:
-    """One spelling for names that look alike."""
+    """Names that look alike get one spelling."""
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 

@@ -1,1 +1,1 @@
-"""Sound in, verdict out."""
+"""This package turns sound into a verdict."""

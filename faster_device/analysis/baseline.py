@@ -1,4 +1,4 @@
-"""The healthy-only model, which the box can make by itself on its first day."""
+"""A baseline is a healthy-only model, which the box can make by itself on its first day."""
 
 from collections.abc import Callable, Sequence
 from datetime import date, datetime

@@ -1,4 +1,4 @@
-"""Working through many recordings on all cores."""
+"""This module works through many recordings on all cores."""
 
 import os
 from collections.abc import Callable, Generator, Iterable
@@ -14,7 +14,7 @@ Result = TypeVar("Result")
 def in_parallel(
     work: Callable[[Item], Result], items: Iterable[Item]
 ) -> Generator[Result, None, None]:
-    """Results in order. Threads suffice: decoding, BLAS, the FFT and the DWT release the GIL."""
+    """The results come in order. Threads suffice: decoding, BLAS, FFT and DWT release the GIL."""
     pool = ThreadPoolExecutor(os.cpu_count())
     try:
         # BLAS's own threads would only fight these for the cores.

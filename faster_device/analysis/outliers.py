@@ -1,4 +1,4 @@
-"""Which recordings that were given as healthy lie far from the rest.
+"""This module finds the recordings that were given as healthy but lie far from the rest.
 
 A baseline calls whatever it has learnt healthy. One recording of a fault, or of something else
 altogether, would make that sound healthy from then on.

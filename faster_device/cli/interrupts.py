@@ -38,7 +38,7 @@ class _Interrupts:
 
 @contextmanager
 def ending_tidily() -> Iterator[None]:
-    """For the whole life of the process, on its main thread."""
+    """This lasts for the whole life of the process, and runs on its main thread."""
     interrupts = _Interrupts()
     sys.unraisablehook = interrupts.repeat_if_swallowed
     try:

@@ -1,4 +1,4 @@
-"""Progress bars, shown only on a terminal."""
+"""Progress bars are shown only on a terminal."""
 
 import sys
 from collections.abc import Callable, Iterator

@@ -1,4 +1,4 @@
-"""Dates and times as people and spreadsheets spell them, read a column at a time."""
+"""This module reads dates and times as people and spreadsheets spell them, by the column."""
 
 import re
 import unicodedata
@@ -43,7 +43,7 @@ _TIME = re.compile(
 
 
 class _Order(Enum):
-    """Where the year, the month and the day stand among three numbers."""
+    """An order says where the year, the month and the day stand among three numbers."""
 
     DAY_FIRST = (2, 1, 0)
     MONTH_FIRST = (2, 0, 1)
@@ -54,7 +54,7 @@ _Meanings = dict[_Order, datetime]
 
 
 class TimeColumn:
-    """Decides once, from all of a column's cells, whether the day or the month comes first.
+    """This decides once, from all of a column's cells, whether the day or the month comes first.
 
     A time that names no offset is kept as written, and is taken to be in `zone`.
     """
@@ -64,10 +64,10 @@ class TimeColumn:
         dates = {cell: meanings for cell, meanings in self._meanings.items() if meanings}
         self._orders = _possible_orders(dates)
         self.fault = _doubt(dates, self._orders)
-        """Why the column as a whole cannot be read, if it cannot."""
+        """It says why the column as a whole cannot be read, if it cannot."""
 
     def read(self, cell: str) -> datetime | None:
-        """None for an empty cell, or if the column has a `fault`."""
+        """The result is None for an empty cell, or if the column has a `fault`."""
         if not cell:
             return None
         if not self._meanings[cell]:
@@ -79,7 +79,7 @@ class TimeColumn:
 
 
 def as_written(when: datetime | None) -> datetime | None:
-    """Without the zone that a time was taken to be in. An offset that it named stays."""
+    """This drops the zone that a time was taken to be in. An offset that it named stays."""
     return when.replace(tzinfo=None) if when and isinstance(when.tzinfo, ZoneInfo) else when
 
 
@@ -128,7 +128,7 @@ def _span(times: list[datetime]) -> timedelta:
 
 
 def _meanings(cell: str, zone: tzinfo) -> _Meanings:
-    """What a cell says under each order in which it is a date at all."""
+    """This gives what a cell says under each order in which it is a date at all."""
     meanings: _Meanings = {}
     if len(cell) <= _LONGEST_TEXT:
         with suppress(ValueError, OverflowError):
@@ -172,7 +172,7 @@ def _parts(text: str) -> list[str]:
 
 
 def _days(parts: list[str]) -> dict[_Order, tuple[str, ...]]:
-    """The year, the month and the day under each order."""
+    """This gives the year, the month and the day under each order."""
     if len(parts) != 3:
         return {}
     if words := [part for part in parts if not part.isdigit()]:

@@ -1,4 +1,4 @@
-"""Reading the small files that users save, with errors that name the file."""
+"""This module reads the small files that users save, with errors that name the file."""
 
 from pathlib import Path
 
@@ -30,7 +30,7 @@ def decode_text(content: bytes) -> str:
 
 
 def read_text(content: bytes) -> tuple[str, bool]:
-    """The text, and whether it was in a code page, which can only be guessed."""
+    """This gives the text, and whether it was in a code page, which can only be guessed."""
     import ftfy  # Slow to load, and `classify` reads no text.
 
     text, encoding = ftfy.guess_bytes(content)

@@ -1,1 +1,1 @@
-"""One driver per part. Importing a driver touches no hardware."""
+"""Each part has one driver. Importing a driver touches no hardware."""

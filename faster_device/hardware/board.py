@@ -1,11 +1,11 @@
-"""What the Pi tells of itself."""
+"""This module reads what the Pi tells of itself."""
 
 from contextlib import suppress
 from pathlib import Path
 
 
 def is_under_voltage(sys_root: Path = Path("/sys")) -> bool:
-    """The kernel's rpi_volt sensor. The Zero range has none, and always passes."""
+    """This reads the kernel's rpi_volt sensor. The Zero range has none, and always passes."""
     for sensor in sys_root.glob("class/hwmon/*"):
         with suppress(OSError):
             if (sensor / "name").read_text().strip() == "rpi_volt":

@@ -1,4 +1,4 @@
-"""The two buttons, each wired between its pin and ground.
+"""This module reads the two buttons, each wired between its pin and ground.
 
 Levels are polled and debounced here, because edge detection differs between kernels.
 """
@@ -11,7 +11,7 @@ from faster_device.hardware.gpio import Gpio
 
 POLL_INTERVAL_S = 0.02
 STEADY_S = 0.012
-"""Under one poll, so that two equal samples in a row settle a level."""
+"""It is under one poll, so that two equal samples in a row settle a level."""
 HOLD_S = 0.8
 STUCK_S = 10.0
 
@@ -23,7 +23,7 @@ class Press(Enum):
 
 
 class _Contact:
-    """One button's debounced level. It acts as it closes, so the screen answers at once."""
+    """This debounces one button. It acts as it closes, so the screen answers at once."""
 
     def __init__(self, on_close: Press, on_hold: Press | None) -> None:
         self.name = on_close.name
@@ -77,7 +77,7 @@ class Buttons:
         ]
 
     def stuck(self, now_s: float) -> list[str]:
-        """The names of the buttons that have been down for longer than anyone holds one."""
+        """This names the buttons that have been down for longer than anyone holds one."""
         return [contact.name for contact in self._contacts.values() if contact.is_stuck(now_s)]
 
     def close(self) -> None:

@@ -1,4 +1,4 @@
-"""The child process that reads the microphone through PyAudio.
+"""This is the child process that reads the microphone through PyAudio.
 
 PortAudio can hang for ever when a USB device fails, so it runs where it can be killed.
 Messages go to the parent on standard output: a kind, a length and that many bytes.
@@ -52,7 +52,7 @@ def main(arguments: Sequence[str], pyaudio: Any = None, amixer: Amixer = run_ami
 
 
 def messages(arguments: Sequence[str], pyaudio: Any, amixer: Amixer) -> Messages:
-    """Record, given a name, channels, frames and gain. Given nothing, list the inputs."""
+    """Given a name, channels, frames and gain, this records. Given nothing, it lists the inputs."""
     try:
         pyaudio = pyaudio or _load_pyaudio()
         if arguments:
@@ -112,7 +112,7 @@ def _inputs(audio: Any) -> dict[str, int]:
 
 
 def _find_device(audio: Any, name: str) -> tuple[str, int]:
-    """By name, because card numbers change from boot to boot."""
+    """The device is found by name, because card numbers change from boot to boot."""
     inputs = _inputs(audio)
     matches = [name] if name in inputs else [n for n in inputs if name.lower() in n.lower()]
     if len(matches) == 1:

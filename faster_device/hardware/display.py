@@ -1,4 +1,4 @@
-"""The 16x2 LCD behind a PCF8574 backpack. Use it from one thread only."""
+"""This module drives the 16x2 LCD behind a PCF8574 backpack, from one thread only."""
 
 import unicodedata
 from typing import Any
@@ -22,7 +22,7 @@ class Display:
         self._shown = _BLANK
 
     def show(self, frame: Frame) -> None:
-        """Write what changed. After an error the next call starts the LCD afresh."""
+        """This writes what changed. After an error the next call starts the LCD afresh."""
         frame = (_fitted(frame[0]), _fitted(frame[1]))
         try:
             if self._lcd is None:
@@ -73,7 +73,7 @@ class Display:
 
 
 def _fitted(line: str) -> str:
-    """Exactly one row, of characters that both common LCD fonts have."""
+    """This gives exactly one row, of characters that both common LCD fonts have."""
     unaccented = (unicodedata.normalize("NFD", char)[0] for char in line[:COLUMNS])
     plain = (char if " " <= char <= "}" and char != "\\" else "?" for char in unaccented)
     return "".join(plain).ljust(COLUMNS)

@@ -1,4 +1,4 @@
-"""The part of the RPi.GPIO API that the drivers use."""
+"""The drivers use this part of the RPi.GPIO API."""
 
 from importlib import import_module
 from typing import Protocol, cast

@@ -1,4 +1,4 @@
-"""The microphone, as the service sees it: a child process that yields 16-bit blocks."""
+"""To the service, the microphone is a child process that yields 16-bit blocks."""
 
 import json
 import logging
@@ -25,13 +25,13 @@ _WAKE_INTERVAL_S = 0.05
 _Inbox = queue.SimpleQueue[tuple[Message, bytes] | None]
 
 Capture = Callable[[Sequence[str], threading.Event], Messages]
-"""From the capture's arguments, its messages until it ends or the event is set."""
+"""A capture takes its arguments, and yields messages until it ends or the event is set."""
 
 log = logging.getLogger(__name__)
 
 
 class Flaw(Enum):
-    """Something that leaves a recording usable."""
+    """A flaw leaves a recording usable."""
 
     GAP = auto()
     GAIN_NOT_SET = auto()
@@ -43,7 +43,7 @@ def real_capture_command() -> list[str]:
 
 @dataclass(frozen=True)
 class CaptureChild:
-    """A `Capture` in a process of its own, which is killed when it misses a deadline."""
+    """This is a `Capture` in a process of its own, which is killed when it misses a deadline."""
 
     clock: Callable[[], float] = time.monotonic
     command: Callable[[], Sequence[str]] = real_capture_command
@@ -75,7 +75,7 @@ class Microphone:
         self._start = start
 
     def record(self, stop: threading.Event) -> Generator[bytes | Flaw, None, None]:
-        """Interleaved blocks until the set duration is in, or until `stop` is set."""
+        """This yields interleaved blocks until the set duration is in, or until `stop` is set."""
         settings = self._settings
         frames = settings.duration_s * RATE_HZ
         bytes_left = frames * settings.channels * SAMPLE_BYTES
@@ -94,7 +94,7 @@ class Microphone:
                         return
 
     def inputs(self) -> list[str]:
-        """Names that outlast a reboot: no card numbers, and no ALSA aliases of a real card."""
+        """The names outlast a reboot: they have no card numbers, and are no ALSA aliases."""
         with closing(self._messages([], threading.Event())) as messages:
             names: list[str] = json.loads(next(messages)[1])
         return [CARD_IN_NAME.sub("", name) for name in names if CARD_IN_NAME.search(name)] or names

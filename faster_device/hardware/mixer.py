@@ -1,4 +1,4 @@
-"""Fixing a microphone's gain through ALSA's amixer.
+"""This module fixes a microphone's gain through ALSA's amixer.
 
 It is done before each recording: ALSA saves its mixer only at a clean shutdown, and a microphone
 that is plugged in again starts from its own defaults.
@@ -23,7 +23,7 @@ def run_amixer(arguments: Sequence[str]) -> str:
 
 
 def fix_gain(amixer: Amixer, card: int, gain_percent: int) -> None:
-    """Switch automatic gain off, unmute, and set the volume, as far as the card has these."""
+    """This switches automatic gain off, unmutes and sets the volume, where the card has these."""
     values = {
         r"Auto(matic)? Gain|\bAGC\b": "off",
         r"Capture Switch$": "on",

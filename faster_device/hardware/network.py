@@ -1,4 +1,4 @@
-"""What sending asks of a network, be it a modem or the Pi's own Wi-Fi or Ethernet."""
+"""Sending asks this much of a network, be it a modem or the Pi's own Wi-Fi or Ethernet."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -28,7 +28,7 @@ class Response:
 
 
 class Network(Protocol):
-    """Use it from one thread: `register`, `open_data_link`, then `get`. Each may take minutes."""
+    """One thread calls `register`, `open_data_link` and then `get`. Each may take minutes."""
 
     @property
     def name(self) -> str: ...

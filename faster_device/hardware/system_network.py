@@ -1,4 +1,4 @@
-"""The Pi's own Wi-Fi or Ethernet, which the operating system keeps up."""
+"""This module sends by the Pi's own Wi-Fi or Ethernet, which the operating system keeps up."""
 
 import re
 import socket

@@ -1,4 +1,4 @@
-"""The USB stick, which is mounted only while a transfer runs.
+"""The USB stick is mounted only while a transfer runs.
 
 A stick that is pulled while mounted keeps its dirty flag, and a computer then asks to repair it.
 The service has no privileges, so systemd mounts and unmounts it, as 50-faster.rules allows.

@@ -1,4 +1,4 @@
-"""The one machine list: machines, routes and boxes, as the dashboard and the studio keep them."""
+"""The machine list holds the plant's machines, routes and boxes."""
 
 import json
 import re
@@ -62,7 +62,7 @@ class Machine(StrictModel):
     site: Text = ""
     time_zone: TimeZone = "UTC"
     interval_h: IntervalH | None = None
-    """How often it is due to be measured."""
+    """The machine is due to be measured this often."""
 
     @property
     def title(self) -> str:
@@ -76,11 +76,11 @@ class Machine(StrictModel):
 class Route(StrictModel):
     name: Annotated[Text, AfterValidator(_route_name)]
     machines: tuple[Slug, ...] = ()
-    """In the order that they are visited."""
+    """They are in the order that they are visited."""
 
 
 class ListedBox(StrictModel):
-    """What differs from box to box. Its wiring and its key are not in the list."""
+    """This holds what differs from box to box. Its wiring and its key are not in the list."""
 
     id: Slug
     routes: tuple[str, ...] = ()
@@ -98,7 +98,7 @@ class ListedBox(StrictModel):
     sim_pin: str = Field("", repr=False)
     sms_numbers: tuple[str, ...] = ()
     dashboard_url: str = ""
-    """For a box that reaches the dashboard by another address than browsers do."""
+    """It is set for a box that reaches the dashboard by another address than browsers do."""
 
 
 class MachineList(StrictModel):
@@ -174,7 +174,7 @@ class MachineList(StrictModel):
 
 
 def make(record: type[_R], content: Mapping[str, Any]) -> _R:
-    """A part of the list from what a person typed, or a SettingsError in the form's words."""
+    """This makes a part of the list from typed fields, or raises SettingsError in their words."""
     try:
         return record.model_validate(content)
     except ValidationError as error:
@@ -183,7 +183,7 @@ def make(record: type[_R], content: Mapping[str, Any]) -> _R:
 
 
 def read_machine_list(stored: str | bytes) -> MachineList:
-    """The reverse of `MachineList.model_dump_json`."""
+    """This reads what `MachineList.model_dump_json` wrote."""
     try:
         content = json.loads(stored)
         if content["format"] != 1:

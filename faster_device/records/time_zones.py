@@ -1,4 +1,4 @@
-"""Time zones as people type them."""
+"""This module reads time zones as people type them."""
 
 import re
 from difflib import get_close_matches
@@ -16,14 +16,14 @@ _CITY = re.compile(r"(?!Etc|US|Brazil|Canada|Chile|Mexico)\w+/(?!North$|South$|W
 
 @cache
 def time_zones() -> dict[str, str]:
-    """Each zone's name, by the ways to type it: `europe/berlin` and `berlin`."""
+    """This maps the ways to type a zone, such as `europe/berlin` and `berlin`, to its name."""
     names = sorted(available_timezones() - {"localtime", "Factory"})
     cities = {name.rpartition("/")[2]: name for name in names if _CITY.match(name)}
     return {key.lower(): name for key, name in (cities | {name: name for name in names}).items()}
 
 
 def read_time_zone(typed: str) -> str:
-    """A zone's proper name. Raises ValueError with the nearest."""
+    """This gives a zone's proper name, or raises ValueError with the nearest."""
     key = folded(typed).replace(" ", "_")
     if key not in time_zones():
         # Abbreviations that look alike, such as CEST and EST, can be hours apart.

@@ -1,4 +1,4 @@
-"""Strict records, and their faults in plain words."""
+"""This module defines strict records, and puts their faults in plain words."""
 
 import re
 from collections.abc import Mapping
@@ -33,14 +33,14 @@ def list_faults(faults: list[str], most: int = _MOST_LISTED) -> str:
 
 
 def count_values(text: bytes) -> int:
-    """Roughly, in JSON or TOML. Each faulty one costs pydantic a kilobyte, so count them first."""
+    """This counts roughly, in JSON or TOML, before pydantic spends a kilobyte on each fault."""
     return sum(map(text.count, b",=[{"))
 
 
 def describe(
     error: ValidationError, record: type[BaseModel], names: Mapping[str, str] | None = None
 ) -> str:
-    """Name each faulty key, in the user's words where `names` has them.
+    """This names each faulty key, in the user's words where `names` has them.
 
     Values are left out, because one may be a secret.
     """

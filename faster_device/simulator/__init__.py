@@ -1,1 +1,1 @@
-"""A mill's sound, and each part of the box faked underneath its real library."""
+"""This package invents a mill's sound, and fakes each part of the box beneath its library."""

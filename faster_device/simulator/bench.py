@@ -1,4 +1,4 @@
-"""A whole box's simulated parts, as a person at the bench would handle them."""
+"""The bench holds a box's simulated parts, and works them as a person would."""
 
 import os
 import secrets
@@ -20,7 +20,7 @@ from faster_device.simulator.parts.lcd import Lcd
 from faster_device.simulator.parts.pins import Pins
 
 Fetch = Callable[[str], tuple[int, bytes]]
-"""What the modem reaches: from a URL, a status and a body."""
+"""It stands for what the modem reaches, and gives a URL's status and body."""
 
 _WATCH_INTERVAL_S = 0.01
 _PATIENCE_S = 60
@@ -35,12 +35,12 @@ class Bench:
         quick = Surroundings(registration_s=0, bearer_s=0.1, request_s=0.3)
         self.modem = Modem(clock, quick, fetch=fetch)
         self.sound = Sound()
-        """What the microphone will hear at the next measurement."""
+        """The microphone will hear this at the next measurement."""
         self.stick: Path | None = None
-        """The folder that is plugged in as a USB stick."""
+        """This folder is plugged in as a USB stick."""
         self.is_under_voltage = False
         self.card_bytes: int | None = None
-        """The card's size. Without one, it has the room that the host's disk has."""
+        """If this is None, the card has the room that the host's disk has."""
         self.serial_number = secrets.token_hex(8).encode()
         wiring = ButtonSettings()
         self.button_pins = {"next": wiring.next_pin, "ok": wiring.ok_pin}
@@ -69,7 +69,7 @@ class Bench:
         self.pins.press(self.button_pins[button], held_s=HOLD_S + 0.1)
 
     def pick(self, *options: str) -> None:
-        """For each option, press NEXT until the bottom line offers it, then OK."""
+        """For each option, this presses NEXT until the bottom line offers it, then OK."""
         for option in options:
             self.find(option)
             self.press("ok")
@@ -85,7 +85,7 @@ class Bench:
         return next(line[2:] for line in lines if line[2:] != other_than)
 
     def frames(self, timeout_s: float) -> Iterator[Frame]:
-        """Each frame that the LCD settles on, until the caller has seen enough."""
+        """This yields each frame that the LCD settles on, until the caller has seen enough."""
         deadline_s, shown = time.monotonic() + timeout_s, None
         while time.monotonic() < deadline_s:
             if (frame := self.lcd.settled_frame()) != shown:

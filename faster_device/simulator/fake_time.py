@@ -1,4 +1,4 @@
-"""Time that passes only when told to, and a modem line on which waiting costs nothing else."""
+"""Fake time passes only when told to, so waiting for the modem costs no real time."""
 
 from datetime import UTC, datetime, timedelta
 

@@ -1,1 +1,1 @@
-"""Labelled recordings in, model out."""
+"""This package turns labelled recordings into a model."""

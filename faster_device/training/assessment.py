@@ -1,4 +1,4 @@
-"""Measuring a recipe by repeating all of it, searches and early stops too, without each fold."""
+"""A recipe is measured by repeating all of it, searches and early stops too, without each fold."""
 
 from collections.abc import Sequence
 
@@ -29,7 +29,7 @@ _CURVE_POINTS = 4
 
 
 def outer_folds(examples: Sequence[Example], rng: np.random.Generator) -> list[Split]:
-    """Give no folds unless two states can each be both learnt and tested."""
+    """There are no folds unless two states can each be both learnt and tested."""
     unit = unit_of(examples)
     testable = states_in_several((example.state, unit(example)) for example in examples)
     return folds(examples, FOLDS, rng) if len(testable) > 1 else []
@@ -60,7 +60,7 @@ def try_out(
 
 
 def tested_only(held_out: Sequence[HeldOut]) -> list[HeldOut]:
-    """Drop the verdicts on states that the judging model had never heard, which test nothing."""
+    """Verdicts on states that the judging model had never heard test nothing, and are dropped."""
     untested = untested_states(held_out)
     tested = [each for each in held_out if each.label.state not in untested]
     return tested if len({each.label.state for each in tested}) > 1 else []
@@ -82,7 +82,7 @@ def accuracy_of(dataset: Dataset, held_out: Sequence[HeldOut]) -> Accuracy | Non
 
 
 def learning_curve(usual: Candidate, splits: Sequence[Split], rng: np.random.Generator) -> Curve:
-    """Whether more recordings would help. It chooses nothing, so it may use the outer folds."""
+    """This shows if more recordings would help. It chooses nothing, so it may use outer folds."""
     counts, rights = np.zeros((2, _CURVE_POINTS))
     for learning, held_out in splits:
         quarters = [quarter for _, quarter in folds(learning, _CURVE_POINTS, rng)]

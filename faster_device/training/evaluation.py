@@ -1,4 +1,4 @@
-"""Scoring a model on labelled recordings."""
+"""This module scores a model on labelled recordings."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -25,7 +25,7 @@ class Evaluation:
     scores: Scores
     verdicts: list[tuple[LabelledRow, Verdict]]
     trained_on: list[LabelledRow]
-    """The recordings that the model learnt from, which flatter its score."""
+    """The model learnt from these recordings, which flatter its score."""
     notes: list[str]
 
 
@@ -87,7 +87,7 @@ def evaluate(
 
 
 def _copies(fingerprints: Sequence[str | None]) -> list[tuple[int, int]]:
-    """The place of each original, with that of its copy."""
+    """This gives the place of each original, with that of its copy."""
     firsts: dict[str, int] = {}
     return [
         (first, index)

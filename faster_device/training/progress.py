@@ -1,4 +1,4 @@
-"""How long work tells of its progress."""
+"""Long work reports its progress through a callback."""
 
 from collections.abc import Callable, Sequence
 from contextlib import closing
@@ -10,7 +10,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 Progress = Callable[[str, int, int], None]
-"""Told the stage's name, the steps done and the steps in all. It may raise to cancel the work."""
+"""It is told the stage's name, the steps done and the steps in all. It may raise to cancel."""
 
 
 def no_progress(stage: str, done: int, total: int) -> None:
@@ -20,7 +20,7 @@ def no_progress(stage: str, done: int, total: int) -> None:
 def work_through(
     stage: str, work: Callable[[Item], Result], items: Sequence[Item], progress: Progress
 ) -> list[Result]:
-    """The results in order, made on all cores."""
+    """The work runs on all cores, and the results are in order."""
     progress(stage, 0, len(items))
     results: list[Result] = []
     with closing(in_parallel(work, items)) as finished:

@@ -1,4 +1,4 @@
-"""States proposed from the service log, by the paper's rule scaled to each cycle's length."""
+"""The service log proposes states, by the paper's rule scaled to each cycle's length."""
 
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
@@ -35,7 +35,7 @@ class Proposal:
 
 
 def propose(times: Iterable[datetime | None], entries: Sequence[ServiceEntry]) -> list[Proposal]:
-    """A proposal for each recording's time, given one machine's service log."""
+    """This gives a proposal for each recording's time, given one machine's service log."""
     log = _Log(entries)
     return [
         log.propose(when) if when else Proposal(None, "The recording's time is unknown")
@@ -44,7 +44,7 @@ def propose(times: Iterable[datetime | None], entries: Sequence[ServiceEntry]) -
 
 
 def with_proposals(rows: Sequence[LabelRow], entries: Sequence[ServiceEntry]) -> list[LabelRow]:
-    """Fill in blank states and cycles, with the reason as the note. A person's state stands."""
+    """This fills in blank states and cycles, and notes the reason. A person's state stands."""
     filled = list(rows)
     for machine in {row.machine for row in rows}:
         own = _entries_of(machine, entries)

@@ -1,4 +1,4 @@
-"""What training tells besides the model, for the command, the report and the studio."""
+"""These types hold what training tells besides the model, for the command and the pages."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -13,20 +13,18 @@ _LEAST_SUSPICIOUS_CONFIDENCE = 0.6
 
 @dataclass(frozen=True)
 class HeldOut:
-    """A recording as judged by a model that had heard neither it nor its group."""
+    """This recording was judged by a model that had heard neither it nor its group."""
 
     label: LabelledRow
     fold: int
-    """From 1."""
+    """Folds are counted from 1."""
     verdict: Verdict
     window_wears: list[float]
-    """The network's unrounded output for each window, as in the paper's Figure 14."""
+    """This is the network's unrounded output for each window, as in the paper's Figure 14."""
 
 
 @dataclass(frozen=True)
 class Curve:
-    """A line chart."""
-
     title: str
     x_label: str
     y_label: str
@@ -37,7 +35,7 @@ class Curve:
 
 @dataclass(frozen=True)
 class Spectra:
-    """The mean level of each state, in dBFS per hertz, as in the paper's Figure 13."""
+    """This is the mean level of each state, in dBFS per hertz, as in the paper's Figure 13."""
 
     frequencies_hz: list[float]
     levels_db: dict[State, list[float]]
@@ -49,13 +47,13 @@ class Training:
     recordings: int
     windows: int
     method: str
-    """The features and network that were chosen, in a sentence."""
+    """It names the features and network that were chosen, in a sentence."""
     summary: list[str]
-    """Whether the model is fit for use, then its measured accuracy."""
+    """It says whether the model is fit for use, then its measured accuracy."""
     notes: list[str]
-    """Recordings left out, copies, and what the accuracy does not cover."""
+    """They tell of recordings left out, copies, and what the accuracy does not cover."""
     advice: list[str]
-    """What to record next."""
+    """It says what to record next."""
     held_out: list[HeldOut]
     """Only tested recordings are here, so a healthy-only or untested model has none."""
     spectra: Spectra
@@ -63,7 +61,7 @@ class Training:
 
     @property
     def suspects(self) -> list[HeldOut]:
-        """The recordings most likely mislabelled, the surest contradiction first."""
+        """These recordings are the most likely mislabelled, the surest contradiction first."""
         untested = untested_states(self.held_out)
         contradicted = [
             each
@@ -76,7 +74,7 @@ class Training:
 
 
 def untested_states(held_out: Sequence[HeldOut]) -> list[State]:
-    """Those held out all at once, and so judged by a model that had never heard them."""
+    """These states were held out all at once, so the judging model had never heard them."""
     folds = Counter(state for state, _ in {(each.label.state, each.fold) for each in held_out})
     return sorted(state for state, count in folds.items() if count == 1)
 

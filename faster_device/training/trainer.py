@@ -1,4 +1,4 @@
-"""From labelled recordings to a model with a measured accuracy."""
+"""This module turns labelled recordings into a model with a measured accuracy."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -56,7 +56,7 @@ def train(
     cache_dir: AnyPath | None = None,
     progress: Progress = no_progress,
 ) -> Training:
-    """Train a model. The same recordings, options and seed give the same model.
+    """This trains a model. The same recordings, options and seed give the same model.
 
     `labels` is a table, a folder or a list of labels. The recipe is `auto`, unless `levels`,
     `layers` or `wavelet` is given. Recordings of state 1 alone make a healthy-only model.
@@ -133,7 +133,7 @@ def train(
 def _extract_features(
     rows: list[LabelledRow], options: Options, cache: ProfileCache, progress: Progress
 ) -> tuple[SpectrumSettings, PaperRecipe, list[auto_recipe.Candidate], Dataset]:
-    """Settle the features, and hear the recordings with them."""
+    """This settles the features, and profiles the recordings with them."""
     headers = read_each("Opening recordings", read_header, rows, progress)
     spectrum, paper = options.settle(headers)
     conditions = {row.condition for row in rows if row.state is not State.HEALTHY} - {None}
@@ -167,7 +167,7 @@ def _on_a_slow_minority(headers: dict[LabelledRow, SoundHeader]) -> Iterator[str
 def _fit_and_measure(
     dataset: Dataset, recipe: Recipe, splits: list[Split], options: Options, progress: Progress
 ) -> tuple[FittedNetwork, Model, list[HeldOut]]:
-    """Run the recipe on all recordings for the model, and without each fold for its accuracy."""
+    """The recipe runs on all recordings for the model, and without each fold for its accuracy."""
 
     def run(fold: int) -> tuple[FittedNetwork, Model, list[HeldOut]]:
         learning, held_out = splits[fold - 1] if fold else (dataset.examples, [])
@@ -234,14 +234,14 @@ def _check_no_state_is_lost(dataset: Dataset, rows: list[LabelledRow]) -> None:
 
 
 def _is_provisional(dataset: Dataset) -> bool:
-    """Say whether a healthy-only model rests on too few recordings, or perhaps on one sitting."""
+    """A healthy-only model is provisional with too few recordings, or perhaps only one sitting."""
     days = sitting_days([label.recorded_at for label in dataset.labels.values()])
     units = set(map(unit_of(dataset.testable), dataset.testable))
     return dataset.held_out_by == "file" or len(units) < 2 or baseline.is_provisional(days)
 
 
 def _is_baseline(dataset: Dataset) -> bool:
-    """Say whether the recordings make a healthy-only model. It raises if they make no model."""
+    """Healthy recordings alone make a baseline. This raises if the recordings make no model."""
     states = {example.state for example in dataset.examples}
     if len(states) > 1:
         return False

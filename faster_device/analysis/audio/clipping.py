@@ -32,7 +32,7 @@ _MOST_SHARE_AT_A_TONES_CRESTS = 0.33
 
 
 def clipped_share(channel: Samples, low: float, high: float, *, is_lossy: bool) -> float:
-    """Return the share of samples that were clipped, given the lowest and the highest of them."""
+    """This gives the share of samples that were clipped, given the lowest and highest of them."""
     step = max(each for each in _PRIME_STEPS if each == 1 or each * _FEWEST_SAMPLES <= len(channel))
     sample = channel[::step].copy()
     rails = [extreme for extreme in (low, high) if extreme in sample]
@@ -45,7 +45,7 @@ def clipped_share(channel: Samples, low: float, high: float, *, is_lossy: bool) 
 
 
 def _share_at_rail(channel: Samples, extreme: float, span: float) -> float:
-    """Return the share of samples at an extreme value, if it is far commoner than the next."""
+    """This gives the share of samples at an extreme value, if it is far commoner than the next."""
     at_extreme = channel == extreme
     count = int(np.count_nonzero(at_extreme))
     if count < max(_LEAST_RAIL_TO_NEXT_VALUE, _LEAST_SHARE_AT_A_RAIL * len(channel)):
@@ -63,7 +63,7 @@ def _share_at_rail(channel: Samples, extreme: float, span: float) -> float:
 
 
 def _share_in_piles(sample: Samples) -> float:
-    """Return the share of a sample, scaled to a peak of 1, that lies in a pile at each rail."""
+    """This gives the share of a sample, scaled to a peak of 1, that lies in a pile at each rail."""
     near_peak = np.count_nonzero(np.abs(sample) > 1 / _HIGHEST_OVERSHOOT)
     if near_peak < _LEAST_SHARE_NEAR_PEAK * len(sample):
         return 0.0
@@ -83,7 +83,7 @@ def _share_in_piles(sample: Samples) -> float:
 
 
 def _piles_are_not_crests(sample: Samples, share: float) -> bool:
-    """Tell clipping from the crests of a strong tone, where samples pile up as well."""
+    """This tells clipping from the crests of a strong tone, where samples pile up as well."""
     if np.count_nonzero(np.diff(sample < 0)) < _LEAST_ZERO_CROSSINGS:
         return False  # A few slow waves can have any histogram.
     spectrum = np.fft.rfft(sample - sample.mean())

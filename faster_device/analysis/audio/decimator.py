@@ -1,4 +1,4 @@
-"""Lowering the sample rate without aliasing, as matrix products, which BLAS makes fast."""
+"""This module lowers the sample rate without aliasing, by matrix products that BLAS makes fast."""
 
 import math
 from fractions import Fraction
@@ -10,7 +10,7 @@ from numpy.lib.stride_tricks import as_strided
 from faster_device.analysis.audio.reader import Samples
 
 USABLE_SHARE = 0.45
-"""Of the new rate, the part that the filter leaves within 1 dB."""
+"""The filter leaves this share of the new rate within 1 dB."""
 
 # A Kaiser-windowed sinc that passes 0.4 of the new rate, and is 66 dB down from 0.6 of it.
 _HALF_SPAN_OUTPUTS = 10.5
@@ -21,7 +21,7 @@ _MOST_PHASES = 640
 
 
 class Decimator:
-    """Takes frames by channels, and gives channels by frames, free of any DC offset."""
+    """This takes frames by channels, and gives channels by frames, free of any DC offset."""
 
     def __init__(self, from_hz: int, to_hz: int, channels: int) -> None:
         self.ratio = Fraction(from_hz, to_hz).limit_denominator(_MOST_PHASES)
@@ -65,7 +65,7 @@ class Decimator:
 
 @lru_cache(maxsize=8)
 def _design(ratio: Fraction) -> tuple[int, int, list[tuple[int, Samples]]]:
-    """The filter's lead, the inputs in a row, and each product's first input and taps.
+    """This gives the filter's lead, the inputs in a row, and each product's first input and taps.
 
     The sound is laid out in rows that all start on the same phase. A row is longer than any
     product reads, because BLAS cannot take rows that overlap.

@@ -1,4 +1,4 @@
-"""The headers that libsndfile misreads without an error, and views of a file that mend them."""
+"""This module finds the headers that libsndfile misreads without an error, and mends them."""
 
 import io
 import mmap
@@ -53,7 +53,7 @@ class _Patched(_View):
 
 
 class UnmeasuredMp3(_View):
-    """An MP3 that does not give its length.
+    """This is a view of an MP3 that does not give its length.
 
     libsndfile works one out from the first frame's bitrate and stops there, however much sound
     follows. This view claims a size that puts any such guess past the real end.
@@ -79,7 +79,7 @@ class UnmeasuredMp3(_View):
 
 
 def open_mended(file: io.FileIO, path: Path) -> io.RawIOBase | None:
-    """A view that libsndfile reads whole; None if it reads the file itself well."""
+    """This gives a view that libsndfile reads whole, or None if it reads the file itself well."""
     file.seek(0)
     head = file.read(12)
     if head[:4] in (b"RIFF", b"RF64") and head[8:] == b"WAVE":
@@ -89,7 +89,7 @@ def open_mended(file: io.FileIO, path: Path) -> io.RawIOBase | None:
 
 
 def is_short_mp3(file: io.FileIO) -> bool:
-    """Whether the file holds fewer bytes than its first frame announces."""
+    """An MP3 is short if it holds fewer bytes than its first frame announces."""
     return (_announced_mp3_end(file) or 0) > file.seek(0, io.SEEK_END)
 
 
@@ -132,7 +132,7 @@ def _announced_mp3_end(file: io.FileIO) -> int | None:
 
 
 def _first_mp3_frame(file: io.FileIO, start: int = 0) -> bytes:
-    """Its first bytes, or none if this is no MP3."""
+    """This gives the frame's first bytes, or none if the file is no MP3."""
     file.seek(start)
     tag = file.read(10)
     # An ID3 header ends with the size of the rest, in four bytes of seven bits.

@@ -1,4 +1,4 @@
-"""Whether a stretch of sound can be judged at all."""
+"""This module tells whether a stretch of sound can be judged at all."""
 
 import math
 from dataclasses import dataclass
@@ -21,11 +21,11 @@ class FrameQuality:
     level_dbfs: float
     clipped_share: float
     power: float
-    """The mean over the channels."""
+    """This is the mean over the channels."""
 
 
 def assess(frame: Samples, *, is_lossy: bool = False) -> FrameQuality | None:
-    """Measure the loudest channel's level and the worst one's clipping.
+    """This measures the loudest channel's level and the worst one's clipping.
 
     The result is None if a sample is not finite. `is_lossy` says that a lossy codec gave the sound.
     """
@@ -51,7 +51,7 @@ def assess(frame: Samples, *, is_lossy: bool = False) -> FrameQuality | None:
 
 
 def fault_in(frames: list[FrameQuality]) -> Outcome | None:
-    """Why a window made of these frames cannot be judged, if it cannot."""
+    """This says why a window made of these frames cannot be judged, if it cannot."""
     silent_count = sum(frame.level_dbfs < SILENT_DBFS for frame in frames)
     if silent_count > _MOST_SILENT_SHARE * len(frames):
         return Outcome.SILENT

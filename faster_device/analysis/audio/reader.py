@@ -1,4 +1,4 @@
-"""Recordings as streams of sample blocks."""
+"""This module reads a recording as a stream of sample blocks."""
 
 import os
 import re
@@ -21,7 +21,7 @@ from faster_device.analysis.audio.headers import (
 from faster_device.errors import RecordingError
 
 Samples = NDArray[np.float32]
-"""Frames by channels, with full scale at 1."""
+"""Samples are laid out as frames by channels, with full scale at 1."""
 
 HIGHEST_RATE_HZ = 384_000
 MOST_CHANNELS = 8
@@ -53,7 +53,7 @@ class SoundReader:
         self.is_lossy = file.subtype in _LOSSY_SUBTYPES
         is_known = file.frames < _UNKNOWN_FRAMES and not isinstance(file.name, UnmeasuredMp3)
         self.duration_s: float | None = file.frames / self.rate_hz if is_known else None
-        """None if the header does not say."""
+        """It is None if the header does not say."""
         self._check_limits(self.duration_s or 0)
         self.is_cut_off = is_short or _logs_a_shortfall(file) or _is_short_flac(file)
         """A file that gives no length, or has a gap, shows it only once `blocks` has ended."""
@@ -90,7 +90,7 @@ class SoundReader:
             yield block
 
     def _has_failed_at_a_cut(self) -> bool:
-        """Rather than at damage in the middle."""
+        """A read may fail at the place where the file was cut off, or at damage in the middle."""
         if isinstance(self._file.name, UnmeasuredMp3):
             return self._file.name.is_at_end
         return self.is_cut_off or self.duration_s is None
@@ -133,7 +133,7 @@ def from_pcm16(frames: NDArray[np.int16]) -> Samples:
 
 @contextmanager
 def open_recording(path: Path) -> Iterator[SoundReader]:
-    """Open a sound file. Any fault, then or while reading, becomes a RecordingError."""
+    """This opens a sound file. Any fault, then or while reading, becomes a RecordingError."""
     try:
         with ExitStack() as stack:
             raw = stack.enter_context(path.open("rb", buffering=0))

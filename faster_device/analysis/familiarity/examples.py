@@ -1,4 +1,4 @@
-"""Labelled recordings, and dividing them so that no recording or group is on both sides."""
+"""Examples are labelled recordings. No split puts a recording or a group on both sides."""
 
 from __future__ import annotations  # So that a verdict need not load np.random.
 
@@ -17,12 +17,12 @@ from faster_device.analysis.features.spectrum import OTHER_SPEEDS
 from faster_device.records.reading import State
 
 Kind = tuple[State, str]
-"""What a model tells apart: a state, with a condition or an empty name."""
+"""A model tells kinds apart. Each is a state, with a condition or an empty name."""
 
 
 @dataclass(frozen=True, eq=False)
 class Example:
-    """One recording. Those that share a group, or a cycle, stay on one side of every split."""
+    """An example is one recording. Those of one group or cycle stay on one side of every split."""
 
     id: str
     state: State
@@ -42,7 +42,7 @@ class Example:
 
     @cached_property
     def inputs(self) -> Floats:
-        """A row for each window in which the machine ran and could be heard."""
+        """There is a row for each window in which the machine ran and could be heard."""
         return self.profile.inputs(self.settings)[self.usable]
 
     @cached_property
@@ -51,7 +51,7 @@ class Example:
 
     @cached_property
     def at_all_speeds(self) -> list[Example]:
-        """Itself, and copies as the machine would sound a little slower and faster."""
+        """The copies are as the machine would sound a little slower and faster."""
         if self.settings.kind == "wavelet":
             return [self]  # Its bands are too wide for that to show.
         copies = np.hsplit(self.profile.extras, len(OTHER_SPEEDS))
@@ -59,7 +59,7 @@ class Example:
 
 
 Split = tuple[list[Example], list[Example]]
-"""The recordings to learn from, and those held out."""
+"""A split has the recordings to learn from, and those held out."""
 
 Unit = Callable[[Example], str]
 
@@ -73,14 +73,14 @@ def kinds_of(examples: Sequence[Example]) -> list[Kind]:
 
 
 def unit_of(examples: Sequence[Example]) -> Unit:
-    """Choose whole cycles to hold out if there are enough of them, and otherwise groups."""
+    """This chooses whole cycles to hold out if there are enough of them, and otherwise groups."""
     has_cycles = all(example.cycle for example in examples)
     placings = [(example.state, example.cycle) for example in examples]
     return by_cycle if has_cycles and can_hold_out_cycles(placings) else by_group
 
 
 def can_hold_out_cycles(placings: Sequence[tuple[State, Hashable]]) -> bool:
-    """Say, from each recording's state and cycle, whether to test on whole cycles.
+    """This decides, from each recording's state and cycle, whether to test on whole cycles.
 
     A rare state then goes untested, rather than making the test easier for all the others. A
     second cycle that has only just begun is too little to learn from.
@@ -94,7 +94,7 @@ def can_hold_out_cycles(placings: Sequence[tuple[State, Hashable]]) -> bool:
 
 
 def states_in_several(placings: Iterable[tuple[State, Hashable]], fewest: int = 2) -> set[State]:
-    """Find the states that are in several units, from each recording's state and unit."""
+    """This finds the states that are in several units, from each recording's state and unit."""
     counts = Counter(state for state, _ in set(placings))
     return {state for state, count in counts.items() if count >= fewest}
 
@@ -106,7 +106,7 @@ def units_by_state(examples: Sequence[Example], unit: Unit) -> Counter[State]:
 def folds(
     examples: Sequence[Example], count: int, rng: np.random.Generator, unit: Unit | None = None
 ) -> list[Split]:
-    """Deal each state's units round the folds. Each recording is held out once."""
+    """This deals each state's units round the folds. Each recording is held out once."""
     unit = unit or unit_of(examples)
     dealt = [name for names in shuffled_by_state(examples, unit, rng) for name in names]
     return [
@@ -117,7 +117,7 @@ def folds(
 def shuffled_by_state(
     examples: Sequence[Example], unit: Unit, rng: np.random.Generator
 ) -> list[list[str]]:
-    """The units' names. One that spans several kinds goes with the rarest of them."""
+    """This gives the units' names. One that spans several kinds goes with the rarest of them."""
     commonness = Counter(example.kind for example in examples)
     kind_of: dict[str, Kind] = {}
     for example in sorted(examples, key=lambda example: (commonness[example.kind], example.kind)):

@@ -1,4 +1,4 @@
-"""What a model has heard, with limits set from recordings that were held out."""
+"""A sound is familiar within limits that are set from held-out training recordings."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -34,7 +34,7 @@ SIGNS = (
     "it has a new high-pitched sound",
     "it is far louder",
 )
-"""What each column of `Cloud.deviations` finds: each `Distance`, then each of `_traits`."""
+"""A sign is what one column of deviations finds: each `Distance`, then each of `_traits`."""
 
 GAIN_TOLERANCE_DB = 18.0
 """A familiar sound may be this much louder or quieter than any in training."""
@@ -88,7 +88,7 @@ _ANY_STATE = _Tolerance(
 
 
 class BoundedRegion(StrictModel):
-    """A `Region`, and the usual value of each sign with its margin to the limit."""
+    """This is a `Region`, and the usual value of each sign with its margin to the limit."""
 
     centres: Matrix = Field(min_length=1)
     axes: Matrix
@@ -98,7 +98,7 @@ class BoundedRegion(StrictModel):
     margins: tuple[PositiveFloat, ...] = Field(min_length=len(SIGNS), max_length=len(SIGNS))
 
     def deviations(self, profile: Profile, inputs: Floats) -> Floats:
-        """A row for each window and a column for each of `SIGNS`. 1 is the limit of familiar."""
+        """Rows are windows and columns are `SIGNS`. A value of 1 is the limit of familiar."""
         measures = np.hstack([self._region.distances(inputs, profile.powers), _traits(profile)])
         deviations: Floats = (measures - self.usual) / self.margins
         return deviations
@@ -133,7 +133,7 @@ class Familiarity(StrictModel):
 
 
 def reason(deviations: Floats) -> str:
-    """The plainest of `SIGNS` in a row of deviations. A trait says more than a distance."""
+    """This gives the plainest of `SIGNS` in a row of deviations. A trait outranks a distance."""
     first = len(Distance) if deviations[len(Distance) :].max() > 1 else 0
     return SIGNS[first + int(deviations[first:].argmax())]
 
@@ -209,7 +209,7 @@ def _limits(held_out: Floats, margins: Floats) -> Floats:
 
 
 def _drowned(faulty: Sequence[Example]) -> Floats:
-    """Each fault under white, pink and brown noise as loud as itself, which dulls knocks too."""
+    """This puts each fault under equally loud white, pink and brown noise, which dulls knocks."""
     settings = faulty[0].settings
     edges_hz = np.array(settings.band_edges_hz) + _NOISE_CORNER_HZ
     decoys = []
@@ -229,5 +229,5 @@ def _drowned(faulty: Sequence[Example]) -> Floats:
 
 
 def _traits(profile: Profile) -> Floats:
-    """What a fault can only raise."""
+    """A trait is a measure that a fault can only raise."""
     return np.column_stack([profile.knocking_db, profile.treble_db, profile.levels_db])

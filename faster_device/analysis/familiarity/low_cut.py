@@ -1,4 +1,4 @@
-"""The low-cut filters that phones and recorders have, and what they do to band powers."""
+"""This module models what the low-cut filters of phones and recorders do to band powers."""
 
 from functools import lru_cache
 from typing import NamedTuple
@@ -36,19 +36,19 @@ FILTERS = (
 
 @lru_cache(maxsize=8)
 def filter_gains(settings: SpectrumSettings) -> Floats:
-    """Return the power gain in each band, with a row for each of `FILTERS`."""
+    """This gives the power gain in each band, with a row for each of `FILTERS`."""
     corners_hz, orders, passes = np.array(FILTERS).T[..., None]
     gains: Floats = (1 + (corners_hz / settings.centres_hz) ** (2 * orders)) ** -passes
     return gains
 
 
 def filtered_shapes_db(settings: SpectrumSettings, powers: Floats) -> Floats:
-    """Return the shape of a spectrum, or of each in a stack, after each filter."""
+    """This gives the shape of a spectrum, or of each in a stack, after each filter."""
     return settings.shape_db(powers[..., None, :] * filter_gains(settings))
 
 
 def filter_covariance(settings: SpectrumSettings, powers: Floats, found_index: int) -> Floats:
-    """Return the mean outer product of the changes that filters make to some spectra.
+    """This gives the mean outer product of the changes that filters make to some spectra.
 
     The filters are the usual ones, and those like the one that was found. Allowing for every
     steep filter would leave too little of the sound.
@@ -65,7 +65,7 @@ def filter_covariance(settings: SpectrumSettings, powers: Floats, found_index: i
 
 
 def ends_in_a_slope(settings: SpectrumSettings, powers: Floats) -> bool:
-    """Tell whether a spectrum falls through its lowest octaves, or has nothing left there."""
+    """This tells whether a spectrum falls through its lowest octaves, or has nothing left there."""
     bands_hz = settings.centres_hz
     density_db = in_decibels(powers / np.diff(settings.band_edges_hz))
     octaves = np.floor(np.log2(bands_hz / bands_hz[0]))
@@ -74,7 +74,7 @@ def ends_in_a_slope(settings: SpectrumSettings, powers: Floats) -> bool:
 
 
 def looks_cut(settings: SpectrumSettings, powers: Floats, filter_index: int) -> bool:
-    """Tell whether a spectrum itself falls away below a filter's corner."""
+    """This tells whether a spectrum itself falls away below a filter's corner."""
     bands_hz = settings.centres_hz
     density_db = in_decibels(powers / np.diff(settings.band_edges_hz))
     passed_from_hz = max(FILTERS[filter_index].corner_hz, 2 * bands_hz[0])

@@ -1,4 +1,4 @@
-"""Comparing a recording's low end with the training recordings', to find a low-cut filter.
+"""This module finds a low-cut filter, by comparing a recording's low end with the training's.
 
 Distances are Mahalanobis distances: they count in standard deviations of ordinary variation.
 """
@@ -95,7 +95,7 @@ class LowEnd:
         self._whitened = filtered_shapes_db(settings, self._powers) @ self._whitening
 
     def mismatch(self, powers: Floats) -> Mismatch | None:
-        """Return the filter that a recording's typical band powers suggest, if they suggest one."""
+        """This gives the filter that a recording's typical band powers suggest, if any."""
         recorded = filtered_shapes_db(self.settings, powers) @ self._whitening
         # Each has a row for each kind and a column for each filter.
         if_missing = _squares(self._whitened - recorded[0])
@@ -125,7 +125,7 @@ class LowEnd:
         )
 
     def matched_powers(self, powers: Floats, mismatch: Mismatch) -> Floats:
-        """Return each window's band powers as the training recordings' recorder would give them."""
+        """This gives each window's band powers as the training's recorder would give them."""
         gains = filter_gains(self.settings)[mismatch.filter_index]
         if not mismatch.is_missing:
             filtered: Floats = powers * gains
@@ -138,7 +138,7 @@ class LowEnd:
         return restored
 
     def without_filter(self, inputs: Floats, powers: Floats, filter_index: int) -> Floats:
-        """Estimate each window's inputs from only what no filter changes, as a Wiener filter does.
+        """This estimates each window's inputs from what no filter changes, like a Wiener filter.
 
         `powers` are the recording's typical ones, since it may hold what the training lacked.
         """

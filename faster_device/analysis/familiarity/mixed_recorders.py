@@ -1,4 +1,4 @@
-"""Training on recordings of which only some went through a low-cut filter."""
+"""This module lets training cope when only some recordings went through a low-cut filter."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -20,7 +20,7 @@ _LEAST_EXPLAINED_SHARE = 0.8
 
 
 def with_usual_low_end(examples: Sequence[Example]) -> Sequence[Example]:
-    """Leave out the filtered recordings of each kind, if the model needs the low end.
+    """This leaves out the filtered recordings of each kind, if the model needs the low end.
 
     Learnt, they would make a filter seem ordinary, and the model would guess where it should
     withhold.
@@ -43,7 +43,7 @@ def with_usual_low_end(examples: Sequence[Example]) -> Sequence[Example]:
 
 
 def left_out_clause(all_count: int, kept_count: int) -> str:
-    """Return what a method's description adds if `with_usual_low_end` left any recording out."""
+    """This gives what a method's description adds if `with_usual_low_end` left any out."""
     if kept_count == all_count:
         return ""
     return (
@@ -53,7 +53,7 @@ def left_out_clause(all_count: int, kept_count: int) -> str:
 
 
 def in_narrow_bands(examples: Sequence[Example], settings: SpectrumSettings) -> list[Example]:
-    """Return the examples with the features that `narrow_bands` gave for them."""
+    """This gives the examples with the features that `narrow_bands` gave for them."""
     return [
         example
         if example.settings.kind == "spectrum"

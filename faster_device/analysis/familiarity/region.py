@@ -1,4 +1,4 @@
-"""A region of sounds round some centres, and five ways of lying outside it."""
+"""A region holds the sounds round some centres, and there are five ways of lying outside it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,35 +11,35 @@ from faster_device.analysis.familiarity.variation import covariance_between, var
 from faster_device.analysis.features.common import FLOOR_POWER, Floats
 
 UNEXPLAINED_DB2 = 2.0
-"""The variance allowed in every direction, however little training showed."""
+"""This variance is allowed in every direction, however little training showed."""
 _MOST_AXES = 32
 _BETWEEN_KINDS_SHARE = 0.25
 _TINY = 1e-12
 
 
 class Distance(IntEnum):
-    """The columns of `Region.distances`."""
+    """These are the columns of `Region.distances`."""
 
     MAHALANOBIS = 0
-    """In dB, to the nearest centre."""
+    """It is the distance in dB to the nearest centre."""
     UNLIKENESS = 1
-    """One less the correlation with a centre. Featureless noise is near all, and like none."""
+    """It is one less the correlation with a centre. Plain noise is near all, and like none."""
     RISE = 2
-    """In dB, of the band that ordinary variation explains least."""
+    """It is the rise in dB of the band that ordinary variation explains least."""
     SHARE = 3
-    """Of the power, what one pitch holds beyond the most that it ever held."""
+    """It is the share of the power that one pitch holds beyond the most that it ever held."""
     DECOY = 4
-    """The distance to the nearest centre over that to the nearest decoy."""
+    """This is the distance to the nearest centre over that to the nearest decoy."""
 
 
 @dataclass(frozen=True, eq=False)
 class Region:
     centres: Floats
     axes: Floats
-    """The main directions of variation, each scaled by how much of a move along it is ordinary."""
+    """These are the main directions of variation, scaled by how ordinary a move along each is."""
     ceilings: Floats
     decoys: Floats
-    """Sounds that might be mistaken for the region's own."""
+    """These are sounds that might be mistaken for the region's own."""
 
     @classmethod
     def around(cls, examples: Sequence[Example], reach: Floats, decoys: Floats) -> "Region":
@@ -55,7 +55,7 @@ class Region:
         return cls(variation.centres, axes, shares.max(axis=0), decoys)
 
     def distances(self, inputs: Floats, powers: Floats) -> Floats:
-        """A row for each window, and a column for each `Distance`."""
+        """This gives a row for each window, and a column for each `Distance`."""
         squares = self._squares(inputs, self.centres)
         nearest = self.centres[squares.argmin(axis=1)]
         to_decoys = self._squares(inputs, self.decoys).min(axis=1, initial=np.inf)
@@ -74,7 +74,7 @@ class Region:
         return offsets - (offsets @ self.axes.T) @ self.axes
 
     def _products(self, rows: Floats, others: Floats) -> tuple[Floats, Floats, Floats]:
-        """Of each row with itself, with each other, and of each other with itself."""
+        """This multiplies each row by itself and by each other, and each other by itself."""
         unexplained = self._unexplained(rows)
         own = np.vecdot(unexplained, rows)[:, None]
         return own, unexplained @ others.T, np.vecdot(self._unexplained(others), others)
@@ -90,7 +90,7 @@ class Region:
 
 
 def covariance_within(centres: Floats, axes: Floats) -> Floats:
-    """Recover the covariance about the centres from a region that was made with no reach."""
+    """This recovers the covariance about the centres from a region that was made with no reach."""
     ordinary_shares = np.vecdot(axes, axes).clip(max=1 - _TINY)
     covariance = (axes.T * UNEXPLAINED_DB2 / (1 - ordinary_shares)) @ axes
     within: Floats = covariance - _BETWEEN_KINDS_SHARE * covariance_between(centres)
@@ -98,6 +98,6 @@ def covariance_within(centres: Floats, axes: Floats) -> Floats:
 
 
 def _pair_shares(powers: Floats) -> Floats:
-    """Each two neighbouring bands' share of the power. A tone never spreads wider."""
+    """This gives each two neighbouring bands' share of the power. A tone never spreads wider."""
     shares: Floats = (powers[:, 1:] + powers[:, :-1]) / (powers.sum(axis=1)[:, None] + FLOOR_POWER)
     return shares

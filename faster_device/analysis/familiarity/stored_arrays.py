@@ -1,4 +1,4 @@
-"""Arrays as a model file holds them."""
+"""A model file holds arrays as nested lists of numbers."""
 
 from typing import Annotated, Any
 
@@ -7,7 +7,7 @@ from pydantic import BeforeValidator
 
 
 def _as_lists(values: Any) -> Any:
-    """Nine decimals: short in the file, and far finer than any verdict."""
+    """Nine decimals are short in the file, and far finer than any verdict."""
     return values.round(9).tolist() if isinstance(values, np.ndarray) else values
 
 

@@ -1,4 +1,4 @@
-"""How a machine's sound varies without its state changing: as recorded, and as it may yet."""
+"""This module estimates how a machine's sound may vary without its state changing."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -19,9 +19,9 @@ _RIPPLE_DB = 1.0
 class Variation:
     kinds: list[Kind]
     centres: Floats
-    """The mean inputs of each kind."""
+    """These are the mean inputs of each kind."""
     within: Floats
-    """The covariance about those means. Each kind, and each recording in it, weighs the same."""
+    """This is the covariance about those means. Kinds weigh alike, as do a kind's recordings."""
 
     @property
     def between(self) -> Floats:
@@ -50,7 +50,7 @@ def variation_of(examples: Sequence[Example]) -> Variation:
 
 
 def microphone_covariance(settings: FeatureSettings, turns: range) -> Floats:
-    """Of curves that rise or fall each of those numbers of times from end to end."""
+    """The curves rise or fall each of those numbers of times from end to end."""
     curves = np.zeros((len(turns), input_count(settings)))
     if settings.kind == "spectrum":
         pitch = np.log(settings.centres_hz / settings.corners_hz[1])

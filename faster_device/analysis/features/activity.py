@@ -1,4 +1,4 @@
-"""When the machine ran, and when something else was louder, from a recording's levels alone."""
+"""A recording's levels alone show when the machine ran, and when something else was louder."""
 
 import math
 from dataclasses import dataclass
@@ -21,9 +21,9 @@ class Activity:
     mean_db: float
     running_db: float
     running: Mask
-    """For each window."""
+    """It has a flag for each window."""
     usable: Mask
-    """Running, and not drowned by passing noise."""
+    """A window is usable if the machine ran, and was not drowned by passing noise."""
     stopped_share: float
     disturbed_share: float
 

@@ -1,4 +1,4 @@
-"""Choosing the auto recipe's window, frame and rate to suit a set of recordings."""
+"""This module chooses the auto recipe's window, frame and rate to suit a set of recordings."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -35,7 +35,7 @@ def suited_to(
     shift_s: float | None = None,
     rate_hz: int | None = None,
 ) -> dict[str, float]:
-    """The fields of `SpectrumSettings`, chosen wherever they are not given."""
+    """This gives the fields of `SpectrumSettings`, chosen wherever they are not given."""
     if window_s is None:
         usual_s = median(header.duration_s for header in headers)
         shortest_s = min(h.duration_s for h in headers if h.duration_s >= _MISHAP_SHARE * usual_s)

@@ -1,4 +1,4 @@
-"""What both recipes' features have in common."""
+"""This module holds what both recipes' features have in common."""
 
 from collections.abc import Callable
 from typing import Self
@@ -13,12 +13,12 @@ from faster_device.records.validation import StrictModel
 Floats = NDArray[np.float64]
 
 FEATURE_VERSION = 1
-"""Raised whenever the same sound would give other features, since models depend on them."""
+"""It rises whenever the same sound would give other features, since models depend on them."""
 
 FLOOR_POWER = 1e-16
 
 BandMeter = Callable[[Samples, int], Floats]
-"""From a window (channels by frames) and its position in the stream to each band's power.
+"""A meter gives each band's power, from a window (channels by frames) and its start.
 
 For training it appends extras, which each kind of settings describes.
 """
@@ -28,7 +28,7 @@ _MOST_OVERLAPPING_WINDOWS = 100
 
 
 class Windowing(StrictModel):
-    """The paper's L, d and Fs."""
+    """These are the paper's L, d and Fs."""
 
     window_s: float = Field(45.0, ge=0.1, le=3600)
     shift_s: float = Field(default_factory=lambda given: given["window_s"] / 3, ge=0.01, le=3600)
@@ -52,17 +52,16 @@ def in_decibels(powers: Floats) -> Floats:
 
 
 def lower_quartile(values: Floats) -> Floats:
-    """Down the first axis. Noise only adds power, so this holds until it fills three quarters."""
+    """Noise only adds power, so this holds until noise fills three quarters of the rows."""
     return quantile(values, 0.25)
 
 
 def median(values: Floats) -> Floats:
-    """Down the first axis."""
     return quantile(values, 0.5)
 
 
 def quantile(values: Floats, share: float) -> Floats:
-    """Down the first axis. `np.quantile` takes ten times as long on arrays this small."""
+    """It runs down the first axis. `np.quantile` takes ten times as long on arrays this small."""
     ordered = np.sort(values, axis=0)
     place = share * (len(values) - 1)
     below = int(place)

@@ -1,4 +1,4 @@
-"""How loudness moves in time: what a spectrum of steady levels cannot show.
+"""The envelope is how loudness moves in time, which a spectrum of steady levels cannot show.
 
 Time is counted in ticks of a quarter of a second, or of half a window if that is shorter.
 """
@@ -46,7 +46,7 @@ class Envelope:
         return max(2, round(_BLOCK_S * self.windowing.rate_hz))
 
     def ticks(self, sound: Samples) -> Floats:
-        """A row for each whole tick: its power, then its loudest and its middle 10 ms.
+        """This gives a row for each whole tick: its power, then its loudest and its middle 10 ms.
 
         Those two are given for the sound and for its slope, which favours high pitches.
         """
@@ -64,17 +64,17 @@ class Envelope:
         return np.column_stack([both[0].mean(axis=1), *both[..., -1], *both[..., per_tick // 2]])
 
     def in_windows(self, by_tick: Floats, starts_s: Floats) -> Floats:
-        """A column of each window's ticks."""
+        """This gives a column of each window's ticks."""
         count = self.windowing.window_frames // self.tick_frames
         return _runs(by_tick, starts_s * self.windowing.rate_hz / self.tick_frames, count)
 
     def in_stretches(self, by_tick: Floats) -> Floats:
-        """A column of each stretch's ticks."""
+        """This gives a column of each stretch's ticks."""
         length = min(self.ticks_per_stretch, len(by_tick))
         return _runs(by_tick, np.arange(len(by_tick) // length, dtype=float) * length, length)
 
     def knocking_db(self, ticks: Floats, starts_s: Floats, levels_db: Floats) -> Floats:
-        """How far peaks stand out in nearly every stretch in and round each window.
+        """Knocking is how far peaks stand out in nearly every stretch in and round each window.
 
         A passing knock raises one stretch. The machine's own knocking raises them all.
         """
@@ -95,7 +95,7 @@ class Envelope:
 
 
 def _runs(rows: Floats, firsts: Floats, count: int) -> Floats:
-    """`count` rows from each of `firsts`, down the first axis, moved inward at the two ends."""
+    """This takes `count` rows from each of `firsts`, moved inward at the two ends."""
     count = min(count, len(rows))
     inside = np.rint(firsts).astype(int).clip(0, len(rows) - count)
     runs: Floats = rows[np.arange(count)[:, None] + inside]

@@ -1,4 +1,4 @@
-"""The one path from samples to features, for the microphone, files and training."""
+"""The feature extractor is the one path from samples to a profile, live or from a file."""
 
 from array import array
 from collections import deque
@@ -24,7 +24,7 @@ _FAINT_SHARE = 0.25
 
 
 class FeatureExtractor:
-    """Feed it blocks of any size. They are cut into fixed chunks, so their size changes nothing.
+    """It takes blocks of any size and cuts them into fixed chunks, so their size has no effect.
 
     It holds one window of sound, and a few numbers for each window gone by.
     """
@@ -187,7 +187,7 @@ def _with_faint_channels_faded(window: Samples) -> Samples:
 
 
 class _RecentSound:
-    """The latest of an endless sound, in one piece of memory that is used again."""
+    """This is the latest of an endless sound, in one piece of memory that is used again."""
 
     def __init__(self, channels: int) -> None:
         self._memory: Samples = np.empty((channels, 0), np.float32)

@@ -1,4 +1,4 @@
-"""Hearing a file in order to learn from it."""
+"""This module profiles a file for training, and takes its fingerprint."""
 
 import hashlib
 from collections.abc import Sequence
@@ -16,13 +16,13 @@ _FINGERPRINT_STEP = 97
 @dataclass(frozen=True, eq=False)
 class FileProfile:
     fingerprint: str
-    """The same for the same samples, whatever the file's name or lossless format."""
+    """It is the same for the same samples, whatever the file's name or lossless format."""
     is_cut_off: bool
     profile: Profile
 
 
 def profile_for_training(path: Path, all_settings: Sequence[FeatureSettings]) -> list[FileProfile]:
-    """One for each of the settings, from one decoding of the file."""
+    """This gives a profile for each of the settings, from one decoding of the file."""
     digest = hashlib.sha256()
     with open_recording(path) as sound:
         extractors = [

@@ -1,4 +1,4 @@
-"""Everything that analysis keeps of a recording. Verdicts and models are made from this alone."""
+"""A profile is all that analysis keeps of a recording. Verdicts and models need nothing else."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -22,39 +22,39 @@ def _no_rows() -> Floats:
 class Profile:
     duration_s: float
     has_treble: bool
-    """Whether the recording's rate left room for sound well above the analysed rate."""
+    """It is true if the recording's rate left room for sound well above the analysed rate."""
     faults: Sequence[str]
-    """The outcome of each window that could not be judged: silent or clipped."""
+    """These are the outcomes of the windows that could not be judged: silent or clipped."""
     ticks_db: Floats
-    """The level through the recording; see `Envelope`."""
+    """This is the level through the recording; see `Envelope`."""
 
     # The rest have a row for each window that could be judged.
     starts_s: Floats = field(default_factory=_no_rows)
     powers: Floats = field(default_factory=_no_rows)
-    """In each band. Only their ratios count."""
+    """There is a column for each band. Only their ratios count."""
     extras: Floats = field(default_factory=_no_rows)
-    """What the features' extractor adds for training."""
+    """The band meter adds these for training."""
     spectra: Floats = field(default_factory=_no_rows)
     """With wavelet features, this holds the powers and extras of `WaveletSettings.spectrum`."""
     levels_db: Floats = field(default_factory=_no_rows)
-    """The level that the machine holds between knocks and passing noises, in dBFS."""
+    """This is the level that the machine holds between knocks and passing noises, in dBFS."""
     knocking_db: Floats = field(default_factory=_no_rows)
     treble_db: Floats = field(default_factory=_no_rows)
-    """How much louder the sound is with what lies above the analysed rate."""
+    """This is how much louder the sound is with what lies above the analysed rate."""
 
     def inputs(self, settings: FeatureSettings) -> Floats:
-        """What the network gets, a row for each window."""
+        """The network gets these, in a row for each window."""
         shape_db = settings.shape_db(self.powers)
         return shape_db if settings.kind == "wavelet" else np.hstack([shape_db, self.knocking_db])
 
     def as_spectrum(self, settings: SpectrumSettings) -> "Profile":
-        """Return this with the narrow bands of `spectra` in place of wavelet features."""
+        """This gives this with the narrow bands of `spectra` in place of wavelet features."""
         powers, extras = np.hsplit(self.spectra, [settings.band_count])
         return replace(self, powers=powers, extras=extras)
 
 
 def narrow_bands(settings: FeatureSettings) -> SpectrumSettings | None:
-    """Return the settings of the bands in which a low-cut filter is sought, if there are any."""
+    """This gives the settings of the bands in which a low-cut filter is sought, if any."""
     return settings if settings.kind == "spectrum" else settings.spectrum
 
 

@@ -1,4 +1,4 @@
-"""The auto recipe's features: narrow bands, each at the level that it holds most of the time."""
+"""The auto recipe's features are narrow bands, each at the level that it mostly holds."""
 
 from functools import lru_cache
 from typing import Literal, Self
@@ -37,7 +37,7 @@ class SpectrumSettings(Windowing):
 
     @property
     def band_edges_hz(self) -> tuple[float, ...]:
-        """Half-way between the centres, where neighbouring bands weigh the same."""
+        """The edges lie half-way between the centres, where neighbouring bands weigh the same."""
         corners = self.corners_hz
         return tuple(np.round((corners[:-1] + corners[1:]) / 2, 2).tolist())
 
@@ -62,13 +62,13 @@ class SpectrumSettings(Windowing):
         return _Spectra(self, (1.0, *OTHER_SPEEDS) if for_training else (1.0,), is_sparse)
 
     def shape_db(self, powers: Floats) -> Floats:
-        """Band levels about their mean, so that loudness does not count."""
+        """The shape is the band levels about their mean, so that loudness does not count."""
         levels_db = in_decibels(powers + FAINTEST_SHARE * powers.sum(axis=-1, keepdims=True))
         shape: Floats = levels_db - levels_db.mean(axis=-1, keepdims=True)
         return shape
 
     def powers_of(self, shape_db: Floats) -> Floats:
-        """Return band powers that have this shape, and that add up to 1."""
+        """This gives band powers that have this shape, and that add up to 1."""
         powers = 10 ** (shape_db / 10)
         shares = powers / powers.sum(axis=-1, keepdims=True)
         above_faintest: Floats = np.maximum(shares - FAINTEST_SHARE, FLOOR_POWER)
@@ -82,7 +82,7 @@ class SpectrumSettings(Windowing):
 
 
 class _Spectra:
-    """Keeps the last window's frames, which the next window shares."""
+    """This keeps the last window's frames, which the next window shares."""
 
     def __init__(
         self, settings: SpectrumSettings, speeds: tuple[float, ...], is_sparse: bool
@@ -115,7 +115,7 @@ class _Spectra:
 
 @lru_cache(maxsize=16)
 def _corners_hz(frame_s: float, rate_hz: int, bands_per_octave: int) -> Floats:
-    """Evenly spaced in pitch, so that a change of speed moves all bands alike.
+    """The corners are evenly spaced in pitch, so that a change of speed moves all bands alike.
 
     At the low end they are one bin apart. The first two bins hold any DC offset.
     """
@@ -130,7 +130,7 @@ def _corners_hz(frame_s: float, rate_hz: int, bands_per_octave: int) -> Floats:
 def _taper_and_weights(
     settings: SpectrumSettings, speeds: tuple[float, ...]
 ) -> tuple[Samples, Samples]:
-    """A Hann taper, and each bin's weight in each band, scaled so that bands add to the power."""
+    """This gives a Hann taper, and each bin's weight in each band. Bands add up to the power."""
     length, corners_hz = round(settings.frame_s * settings.rate_hz), settings.corners_hz
     taper = np.hanning(length + 1)[:-1]
     bins_hz = np.arange(0, corners_hz[-1] / min(speeds), settings.rate_hz / length)

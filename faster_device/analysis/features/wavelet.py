@@ -1,4 +1,4 @@
-"""The paper's features: the power in each band of a discrete wavelet transform."""
+"""The paper's features are the powers in the bands of a discrete wavelet transform."""
 
 from typing import Literal, Self
 
@@ -29,7 +29,7 @@ class WaveletSettings(Windowing):
 
     @property
     def band_edges_hz(self) -> tuple[float, ...]:
-        """From 0 to the Nyquist frequency: the approximation, then the details upward."""
+        """The bands run from 0 to the Nyquist frequency: the approximation, then the details."""
         return (0.0, *(self.rate_hz / 2**halvings for halvings in range(self.levels + 1, 0, -1)))
 
     @property
@@ -59,7 +59,7 @@ class WaveletSettings(Windowing):
         return lambda window, start: _band_powers(window, self.wavelet, self.levels, for_training)
 
     def shape_db(self, powers: Floats) -> Floats:
-        """Mean squared coefficient per band. Raw powers would saturate the network's neurons."""
+        """This gives each band's mean squared coefficient. Raw powers would saturate neurons."""
         return in_decibels(powers / _coefficient_shares(self.levels))
 
     def from_deeper(self, powers: Floats, extras: Floats) -> Floats:
@@ -84,7 +84,7 @@ class WaveletSettings(Windowing):
 
 
 def _band_powers(window: Samples, wavelet: str, levels: int, with_extras: bool) -> Floats:
-    """Each band's share of the window's power, lowest first.
+    """This gives each band's share of the window's power, lowest first.
 
     Channels add by power, so that a dead or inverted one does no harm.
     """

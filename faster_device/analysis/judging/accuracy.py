@@ -1,4 +1,4 @@
-"""How often a model is right, by the paper's metrics, and how sure that figure is."""
+"""This module scores a model by the paper's metrics, and says how sure the score is."""
 
 import math
 from collections import Counter
@@ -27,9 +27,9 @@ class Scores(StrictModel):
     confusion: tuple[ByState, ByState, ByState, ByState]
     """Rows are the true states 1 to 4, columns the states given."""
     withheld: ByState = (0, 0, 0, 0)
-    """By true state, the recordings that got no state."""
+    """This counts, by true state, the recordings that got no state."""
     units: ByState = (0, 0, 0, 0)
-    """By true state, the groups or cycles that it was heard in."""
+    """This counts the groups or cycles that each true state was heard in."""
 
     @property
     def by_state(self) -> list[int]:
@@ -49,17 +49,17 @@ class Scores(StrictModel):
 
     @property
     def interval(self) -> tuple[float, float]:
-        """95%. A group's recordings of one state tend to fail together, so they count as one."""
+        """This is the 95% interval. A group's recordings of one state fail together, as one."""
         return _wilson(self.accuracy or 0, sum(self.units))
 
     @property
     def majority(self) -> float | None:
-        """The accuracy of always naming the commonest state."""
+        """This is the accuracy of always naming the commonest state."""
         return _ratio(max(self.by_state), self.recordings)
 
     @property
     def beats_chance(self) -> bool:
-        """Beyond the commonest state, and surely beyond guessing when each state weighs alike."""
+        """A model must beat the commonest state, and surely beat guessing among equal states."""
         heard = [index for index, count in enumerate(self.units) if count and self.by_state[index]]
         if len(heard) < 2 or self.right <= max(self.by_state):
             return False
@@ -89,12 +89,12 @@ class Scores(StrictModel):
 
     @property
     def precision(self) -> float | None:
-        """Of the recordings called state 4, the share that were."""
+        """This is the share of the recordings called state 4 that were."""
         return _ratio(self.confusion[-1][-1], self.confusion[-1][-1] + self.false_4s)
 
     @property
     def recall(self) -> float | None:
-        """Of the state 4 recordings, the share called so."""
+        """This is the share of the state 4 recordings that were called so."""
         return _ratio(self.confusion[-1][-1], self.by_state[-1])
 
     @property
@@ -106,7 +106,7 @@ class Scores(StrictModel):
 
 
 class Accuracy(Scores):
-    """Scores on recordings that no fit, search or early stop had heard, nor their group."""
+    """These scores are of recordings that no fit, search or early stop heard, nor their group."""
 
     held_out_by: HeldOutBy
     groups: NonNegativeInt
@@ -118,7 +118,7 @@ class Accuracy(Scores):
 
 
 def score(answers: Iterable[tuple[State, State | None, str]]) -> Scores:
-    """From each recording's true state, the state given, and its group."""
+    """Each answer has a recording's true state, the state given, and its group."""
     counts, units = Counter[tuple[State, State | None]](), set()
     for true, given, group in answers:
         counts[true, given] += 1

@@ -1,4 +1,4 @@
-"""The streaming analyser: blocks from a microphone or a file in, a verdict out."""
+"""The streaming analyser turns blocks from a microphone or a file into a verdict."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -14,7 +14,7 @@ CUT_OFF_NOTE = "The file is cut off or was never finished."
 
 
 class Analyser:
-    """Feed it blocks of any size, then finish. Unusable samples raise RecordingError."""
+    """It takes blocks of any size until `finish`. Unusable samples raise RecordingError."""
 
     def __init__(
         self, model: Model, rate_hz: int, channels: int, *, is_lossy: bool = False
@@ -27,7 +27,7 @@ class Analyser:
         self._extractor.feed(block)
 
     def so_far(self) -> Verdict | None:
-        """The verdict if the sound ended here, or None until one window is in."""
+        """This gives the verdict if the sound ended here, or None until one window is in."""
         if (windows := self._extractor.window_count) != self._latest[0]:
             self._latest = windows, decide(self._model, self._extractor.so_far())
         return self._latest[1]
@@ -40,7 +40,7 @@ class Analyser:
 def judge(
     model: Model, blocks: Iterable[Samples], rate_hz: int, channels: int, *, is_lossy: bool = False
 ) -> Verdict:
-    """The verdict for all of some sound. Unusable samples give the outcome `error`."""
+    """This gives the verdict for all of some sound. Unusable samples give the outcome `error`."""
     try:
         analyser = Analyser(model, rate_hz, channels, is_lossy=is_lossy)
         for block in blocks:
@@ -51,7 +51,7 @@ def judge(
 
 
 def classify(model: Model | AnyPath, recording: AnyPath) -> Verdict:
-    """The verdict for one sound file. A file that cannot be read has the outcome `error`."""
+    """This gives the verdict for a sound file. One that cannot be read has the outcome `error`."""
     model = as_model(model)
     try:
         with open_recording(Path(recording)) as sound:
@@ -64,7 +64,7 @@ def classify(model: Model | AnyPath, recording: AnyPath) -> Verdict:
 
 
 def classify_by_window(model: Model, recording: Path) -> list[tuple[float, Verdict]]:
-    """The start in seconds and the verdict of each window that is neither silent nor clipped."""
+    """This gives the start in seconds and the verdict of each window not silent or clipped."""
     return decide_by_window(model, profile_file(recording, model.features))
 
 

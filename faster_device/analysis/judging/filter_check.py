@@ -1,4 +1,4 @@
-"""Judging a recording whose low end may differ from the training recordings' by a low-cut filter.
+"""This module judges a recording that may differ from the training's by a low-cut filter.
 
 If the rest of the sound tells the states apart, the low end is ignored. Otherwise the state is
 withheld. A recording that shows no sign of a filter is judged just as it was heard.
@@ -25,7 +25,7 @@ _MOST_DEVIATION_WITHOUT_LOW_END = 0.8
 
 
 def judge_windows(model: Model, profile: Profile) -> JudgedWindows:
-    """Apply the model to each window, allowing for any low-cut filter."""
+    """This applies the model to each window, allowing for any low-cut filter."""
     as_recorded = JudgedWindows(model, profile)
     if not model.low_end:
         return as_recorded
@@ -118,7 +118,7 @@ class _FilterCheck:
         )
 
     def _matched_profile(self, mismatch: Mismatch) -> Profile:
-        """Return the recording as the training recordings' recorder would have heard it."""
+        """This gives the recording as the training recordings' recorder would have heard it."""
         matched = self._low_end.matched_powers(self._powers, mismatch)
         gains_db = in_decibels(matched.sum(axis=1)) - in_decibels(self._powers.sum(axis=1))
         # A filter must not pass for a stop, and nor must a sound that is nearly all low end.
@@ -131,7 +131,7 @@ class _FilterCheck:
         )
 
     def _wavelet_powers(self, matched: Floats) -> Floats:
-        """Change each octave's share of the power as much as its narrow bands were changed."""
+        """This changes each octave's share of the power as much as its narrow bands changed."""
         edges_hz = self._model.features.band_edges_hz
         octaves = np.digitize(self._low_end.settings.centres_hz, edges_hz[1:])
         in_octave = octaves[:, None] == np.arange(len(edges_hz) - 1)

@@ -1,4 +1,4 @@
-"""The model file: every setting and weight needed to turn sound into a verdict."""
+"""A model file holds every setting and weight needed to turn sound into a verdict."""
 
 import hashlib
 import json
@@ -52,7 +52,7 @@ class Model(StrictModel):
     kinds: tuple[tuple[State, Annotated[str, Field(max_length=LONGEST_CONDITION)]], ...] = Field(
         min_length=1
     )
-    """Each state that the model has heard, once for each of its conditions."""
+    """Each state that the model has heard is here, once for each of its conditions."""
     accuracy: Accuracy | None = None
     features: FeatureSettings
     layers: tuple[StoredLayer, ...] = ()
@@ -60,7 +60,7 @@ class Model(StrictModel):
     familiarity: Familiarity | None
     """Only a network imported without its recordings has none."""
     heard: tuple[str, ...] = ()
-    """A fingerprint of each recording in training."""
+    """It has a fingerprint of each recording in training."""
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -79,7 +79,7 @@ class Model(StrictModel):
 
     @property
     def id(self) -> str:
-        """A hash of the content without its date, so that equal training gives an equal id."""
+        """The id is a hash of the content without its date, so equal training gives an equal id."""
         content = self.model_dump(mode="json", exclude={"created_at", *Model.model_computed_fields})
         return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:12]
 
@@ -89,12 +89,12 @@ class Model(StrictModel):
 
     @property
     def marks(self) -> frozenset[Mark]:
-        """What each reading by this model carries."""
+        """Each reading by this model carries these."""
         return frozenset(self._caveats())
 
     @property
     def caveats(self) -> list[str]:
-        """What to say beside each verdict."""
+        """These are shown beside each verdict."""
         blind = "The model cannot tell an unfamiliar sound, and names a state for any."
         return [*self._caveats().values(), *([] if self.familiarity else [blind])]
 

@@ -1,4 +1,4 @@
-"""The forward pass: tanh hidden layers, if any, and a linear output."""
+"""The forward pass goes through tanh hidden layers, if any, to a linear output."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,12 +11,12 @@ from faster_device.analysis.features.common import Floats
 @dataclass(frozen=True)
 class Layer:
     weights: Floats
-    """Inputs by neurons."""
+    """It has a row for each input and a column for each neuron."""
     biases: Floats
 
 
 def activations(layers: Sequence[Layer], inputs: Floats) -> list[Floats]:
-    """The inputs, then each layer's outputs, with one row per example."""
+    """This gives the inputs, then each layer's outputs, with one row per example."""
     outputs = [inputs]
     for layer in layers:
         sums = outputs[-1] @ layer.weights + layer.biases
@@ -25,5 +25,5 @@ def activations(layers: Sequence[Layer], inputs: Floats) -> list[Floats]:
 
 
 def forward(layers: Sequence[Layer], inputs: Floats) -> Floats:
-    """Wear in the first column. Any others score the kinds, as logarithms of their odds."""
+    """Wear is in the first column. Any others score the kinds, as logarithms of their odds."""
     return activations(layers, inputs)[-1]

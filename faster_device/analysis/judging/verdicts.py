@@ -1,4 +1,4 @@
-"""From what was heard to what is said. No sound and no I/O."""
+"""This module decides a profile's verdict, with no sound and no I/O."""
 
 from collections import Counter
 from dataclasses import replace
@@ -64,7 +64,7 @@ def decide_by_window(model: Model, profile: Profile) -> list[tuple[float, Verdic
 
 
 def unusable(profile: Profile, window_s: float) -> Verdict | None:
-    """The verdict for a recording without a majority of sound windows, else None."""
+    """This gives the verdict for a recording that lacks a majority of sound windows, or None."""
     if len(profile.starts_s) > len(profile.faults):
         return None
     if not profile.faults:
@@ -104,7 +104,7 @@ def _stopped(model: Model, activity: Activity, verdict: Verdict) -> Verdict | No
 
 
 def _comes_and_goes(ticks_db: Floats) -> bool:
-    """Whether sound came back after silence, and went again: then the microphone is not dead."""
+    """If sound came back after silence, and went again, the microphone is not dead."""
     is_heard = ticks_db[(ticks_db < SILENT_DBFS) | (ticks_db > _CLEARLY_HEARD_DBFS)] > SILENT_DBFS
     return int(np.count_nonzero(np.diff(is_heard))) > 2
 
@@ -123,7 +123,7 @@ def _notes(verdict: Verdict, profile: Profile) -> list[str]:
 
 
 def _band_levels_db(settings: FeatureSettings, profile: Profile, used: Mask) -> tuple[int, ...]:
-    """The steady level, shared out over the fixed coarse bands as the features show it."""
+    """This shares the steady level out over the fixed coarse bands, as the features show it."""
     powers = median(profile.powers[used])
     below = np.append(0, np.cumsum(powers)) / max(powers.sum(), np.finfo(float).tiny)
     shares = np.diff(np.interp([*BAND_EDGES_HZ, np.inf], settings.band_edges_hz, below))

@@ -1,4 +1,4 @@
-"""Combining the network's outputs for a recording's windows into one answer."""
+"""A recording's windows vote on its state, each with the network's outputs for it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -31,7 +31,7 @@ def probabilities(scores: Floats) -> Floats:
 
 
 def _by_wear(wears: Floats) -> Vote:
-    """Of two middle values the more worn one, since a false "healthy" costs most."""
+    """Of two middle values the more worn one wins, since a false "healthy" costs most."""
     wear = round(float(np.sort(wears)[len(wears) // 2].clip(1, 4)), 2)
     state = State(int(wear + 0.5))
     return Vote(state, None, wear, float((1 - abs(wears - state)).clip(0).mean()))

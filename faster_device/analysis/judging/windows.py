@@ -1,4 +1,4 @@
-"""A model's network and its limits of familiarity, applied to each window of a recording."""
+"""This module applies a model's network and limits to each window of a recording."""
 
 import math
 from dataclasses import replace
@@ -50,7 +50,7 @@ class JudgedWindows:
         return verdict
 
     def verdict(self, chosen: Mask, unjudged: int = 0) -> tuple[Verdict, Floats]:
-        """The verdict of the chosen windows together, and every window's deviation."""
+        """This gives the verdict of the chosen windows together, and every window's deviation."""
         verdict, used = Verdict(Outcome.OK, State.HEALTHY), chosen & self._familiar
         if self._model.layers and used.any():
             vote = count_votes(self._outputs[used], self._model.kinds)

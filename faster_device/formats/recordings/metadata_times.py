@@ -1,4 +1,4 @@
-"""The time that a sound file's own metadata gives for its recording."""
+"""This module reads the time of a recording from the sound file's own metadata."""
 
 import re
 from collections.abc import Iterator
@@ -22,7 +22,7 @@ _ID3_DAY_AND_MONTH = re.compile(r"(\d\d)(\d\d)")
 
 
 def time_in_metadata(path: Path, zone: tzinfo = UTC) -> datetime | None:
-    """Give the most exact time that the file states. One that names no offset is in `zone`."""
+    """This gives the most exact time in the file. One that names no offset is in `zone`."""
     times = []
     for text in _written_times(path):
         with suppress(ValueError):  # A bare year, for one, is no date.
@@ -33,7 +33,7 @@ def time_in_metadata(path: Path, zone: tzinfo = UTC) -> datetime | None:
 
 
 def _written_times(path: Path) -> list[str]:
-    """List what recorders write first, and then the tags that editors may write too."""
+    """This lists what recorders write first, and then the tags that editors may write too."""
     texts: list[str] = []
     if path.is_file():
         for read in (_from_wav_chunks, _from_tags):
@@ -45,7 +45,7 @@ def _written_times(path: Path) -> list[str]:
 
 
 def _from_wav_chunks(path: Path) -> Iterator[str]:
-    """Read GUANO's timestamp, and the origination time of a Broadcast WAV."""
+    """This reads GUANO's timestamp, and the origination time of a Broadcast WAV."""
     with path.open("rb") as file:
         wav = WavInfoReader(file, bext_encoding="latin_1")
         for chunk in wav.main_list:
@@ -60,7 +60,7 @@ def _from_wav_chunks(path: Path) -> Iterator[str]:
 
 
 def _from_tags(path: Path) -> Iterator[str]:
-    """Read AudioMoth's comment, and the date of RIFF INFO, Vorbis comments or ID3."""
+    """This reads AudioMoth's comment, and the date of RIFF INFO, Vorbis comments or ID3."""
     tags = TinyTag.get(path, duration=False)
     if found := _AUDIOMOTH_COMMENT.search(tags.comment or ""):
         yield "{year}-{month}-{day} {clock} {offset}".format_map(found.groupdict())

@@ -1,4 +1,4 @@
-"""The times that recorders, phones and apps write into the names of their files."""
+"""This module reads the times that recorders, phones and apps write into file names."""
 
 import re
 from collections.abc import Iterable
@@ -42,7 +42,7 @@ _CLOCKS = tuple(
 
 
 class NameTimes:
-    """Reads the times in a set of file names, which decide together whether the day comes first.
+    """The names in a set decide together whether the day comes first in their dates.
 
     A name that gives only a day reads as midnight. One that names no offset is in `zone`.
     """
@@ -55,10 +55,10 @@ class NameTimes:
         )
         self._short_year_fault = _doubt_about_short_years(others)
         self.fault = self._year_last.fault or self._short_year_fault
-        """Why the dates in some of the names cannot be read, if they cannot."""
+        """It says why the dates in some of the names cannot be read, if they cannot."""
 
     def read(self, stem: str) -> datetime | None:
-        """Give the time in one of the names, or None if it has none that can be read."""
+        """This gives the time in one of the names, or None if it has none that can be read."""
         return (
             self._with_year_first(stem)
             or self._with_year_last(stem)
@@ -114,7 +114,7 @@ def _day(year: int, month: int, day: int, *, zone: tzinfo = UTC) -> datetime | N
 
 
 def _with_clock(day: datetime, rest_of_name: str) -> datetime:
-    """Add the time of day that follows the date, if one does."""
+    """This adds the time of day that follows the date, if one does."""
     for found in filter(None, (pattern.match(rest_of_name) for pattern in _CLOCKS)):
         hour, zone = int(found["hour"]), day.tzinfo
         if found["half"]:

@@ -1,4 +1,4 @@
-"""Finds the files of a folder that may hold sound: all but those known to hold none."""
+"""This module finds a folder's files that may hold sound: all but those known to hold none."""
 
 import os
 from collections import Counter
@@ -36,7 +36,7 @@ _NO_SOUND_PREFIXES = ("._", "~$", ".~lock.")
 
 
 class FileKind(Enum):
-    """What a search makes of a file or folder. Each value finishes the sentence "It is"."""
+    """A search sorts files and folders into kinds. Each value finishes the sentence "It is"."""
 
     MAYBE_SOUND = "perhaps a recording"
     NO_SOUND = "of a kind that holds no sound"
@@ -53,7 +53,7 @@ class Found:
 
 
 def may_hold_sound(name: str) -> bool:
-    """Say whether a file or folder of this name could be, or could hold, a recording."""
+    """This says whether a file or folder of this name could be, or could hold, a recording."""
     name = name.lower()
     return not (
         name in _NO_SOUND_NAMES | _HOUSEKEEPING_NAMES
@@ -63,7 +63,7 @@ def may_hold_sound(name: str) -> bool:
 
 
 def search(folder: Path, outer_folders: Sequence[Path] = ()) -> Iterator[Found]:
-    """Give every file in or below a folder, and each folder that is not entered.
+    """This gives every file in or below a folder, and each folder that is not entered.
 
     Links are followed. `outer_folders` are the real folders through which this one was reached.
     """
@@ -97,25 +97,25 @@ def sounds_in(found: Iterable[Found]) -> list[Path]:
 
 
 def notes_on_passed_over(found: Sequence[Found], folder: Path) -> Iterator[str]:
-    """Name whatever may hold sound but could not be searched."""
+    """This names whatever may hold sound but could not be searched."""
     for kind in (FileKind.HIDDEN, FileKind.PACKED, FileKind.LOOP, FileKind.UNREACHABLE):
         if paths := [each.path for each in found if each.kind is kind]:
             yield f"Passed over what is {kind.value}: {list_files_below(folder, paths)}."
 
 
 def list_files_below(folder: Path, paths: Iterable[Path]) -> str:
-    """Name files for a message by their paths below a folder."""
+    """This names files for a message by their paths below a folder."""
     return _listed([path.relative_to(folder) for path in paths])
 
 
 def list_files(paths: Iterable[Path], *, among: Iterable[Path]) -> str:
-    """Name files for a message, with their folders only where others share their names."""
+    """This names files for a message, with their folders only where others share their names."""
     counts = Counter(path.name for path in among)
     return _listed([path if counts[path.name] > 1 else Path(path.name) for path in paths])
 
 
 def _listed(paths: Sequence[Path]) -> str:
-    """Name the first hundred, and count the rest in each folder."""
+    """This names the first hundred, and counts the rest in each folder."""
     rest = Counter(path.parent for path in paths[MOST_FAULTS_LISTED:])
     names = [str(path) for path in paths[:MOST_FAULTS_LISTED]]
     names += [

@@ -1,4 +1,4 @@
-"""The keys and PINs in a settings file, and the file without them."""
+"""This module finds the keys and PINs in a settings file, and takes them out."""
 
 import re
 from collections.abc import Collection

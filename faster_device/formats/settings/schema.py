@@ -1,4 +1,4 @@
-"""The box's settings and their checks, as docs/settings.md describes them."""
+"""This module defines and checks the box's settings, as docs/settings.md describes them."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -45,7 +45,7 @@ class MachineSettings(_Section):
     id: Slug
     name: str = Field("", max_length=200)
     interval_h: IntervalH | None = None
-    """How often it is due to be measured."""
+    """The machine is due to be measured this often."""
 
 
 class RouteSettings(_Section):
@@ -54,7 +54,7 @@ class RouteSettings(_Section):
 
 
 class ScheduleSettings(_Section):
-    """Unattended mode. The microphone stays put, so there is one machine."""
+    """A schedule runs the box unattended. The microphone stays put, so there is one machine."""
 
     machine: Slug
     every_min: int = Field(60, ge=1, le=366 * 24 * 60, strict=True)

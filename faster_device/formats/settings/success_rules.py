@@ -1,4 +1,4 @@
-"""Whether a URL template's success rule can tell its server's answer from a mobile operator's.
+"""A URL template's success rule must tell its server's answer from a mobile operator's.
 
 When a SIM's credit is used up, many operators answer every request with a page of their own, or
 with a redirect to one. A rule that such an answer meets would count a lost reading as delivered.

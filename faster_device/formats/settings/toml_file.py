@@ -1,4 +1,4 @@
-"""Reading, writing and merging the box's settings file."""
+"""This module reads, writes and merges the box's settings file."""
 
 import re
 import tomllib
@@ -26,19 +26,19 @@ def read_settings_file(path: Path) -> bytes:
 
 
 def load_settings(path: Path) -> Settings:
-    """Read a settings file. Paths in it count from the file's own folder."""
+    """This reads a settings file. Paths in it count from the file's own folder."""
     settings, folder = make_settings(_read(path), path), path.absolute().parent
     return settings.model_copy(update={key: folder / getattr(settings, key) for key in _PATHS})
 
 
 def write_settings(settings: Settings) -> bytes:
-    """Only the keys that were given, so that the rest stay as they are on the box."""
+    """Only the keys that were given are written, so that the rest stay as they are on the box."""
     content = settings.model_dump(exclude_unset=True)
     return tomli_w.dumps({"format": settings.format, **_for_toml(content)}).encode()
 
 
 def merge_settings(current_path: Path, incoming: bytes, name: str = "The new settings") -> bytes:
-    """A box's settings file after an import: what `incoming` does not name stays as it was."""
+    """This gives the settings file after an import. What `incoming` does not name stays."""
     new = {key: value for key, value in parse_settings(incoming, name).items() if key not in _PATHS}
     old = _read_sound_part(current_path)
     sections = [key for key in new if isinstance(new[key], dict) and isinstance(old.get(key), dict)]

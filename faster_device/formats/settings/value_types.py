@@ -1,4 +1,4 @@
-"""The kinds of value in the settings, each with its check."""
+"""Each kind of value in the settings has a type here, with its check."""
 
 import re
 from typing import Annotated

@@ -1,4 +1,4 @@
-"""The words that people type in a table's cells. Each reader raises ValueError with the reason."""
+"""These functions read what people type in a table's cells, or raise ValueError with the reason."""
 
 import re
 import unicodedata
@@ -32,7 +32,7 @@ def is_unknown(text: str) -> bool:
 
 
 def read_state(text: str) -> State | None:
-    """A number, a name, or both if they agree."""
+    """A state is typed as a number, a name, or both if they agree."""
     if is_unknown(text):
         return None
     words = folded(re.sub(r"(?<=\w)[_:(-]|[:(-](?=\s?[a-zA-Z])|\)", " ", text))
@@ -46,7 +46,7 @@ def read_state(text: str) -> State | None:
 
 
 def read_worn(text: str) -> bool | None:
-    """The answer to "were the parts worn?"."""
+    """The cell answers the question "were the parts worn?"."""
     word = folded(text).removesuffix(".0")
     if word not in WORN_ANSWERS:
         raise ValueError(f"worn should be yes, no or empty, not {quoted(text)}")
@@ -62,5 +62,5 @@ def read_slug(text: str) -> str:
 
 
 def read_id(text: str) -> str | None:
-    """One of our ids, or None: a spreadsheet may have turned it into a number."""
+    """This gives one of our ids, or None: a spreadsheet may have turned it into a number."""
     return text.lower() if re.fullmatch(ID_PATTERN, text.lower()) else None

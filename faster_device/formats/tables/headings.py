@@ -1,4 +1,4 @@
-"""Which of a table's headings is which column. No I/O."""
+"""This module decides which of a table's headings is which column."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from faster_device.text import folded, quoted
 
 Columns = Mapping[str, Sequence[str]]
-"""Each column's name, and the other headings that mean the same, the likeliest first."""
+"""Each column's name maps to the other headings that mean the same, the likeliest first."""
 
 EQUIPMENT_WORDS = "equipment|asset|anlage|maschine"
 """This pattern finds the headings that people use in place of "machine"."""
@@ -30,7 +30,7 @@ class Headings:
         return self._ranked(heading)[1]
 
     def places(self, header: Sequence[str]) -> dict[str, int]:
-        """Where each column is. Raises ValueError if a heading leaves that in doubt."""
+        """This finds each column. It raises ValueError if a heading leaves that in doubt."""
         chosen: dict[str, tuple[int, int]] = {}
         ranked = (
             (*self._ranked(heading), place) for place, heading in enumerate(header) if heading
@@ -61,7 +61,7 @@ def _letters(heading: str) -> str:
 
 
 def _is_misspelling(typed: str, name: str) -> bool:
-    """One letter too many or too few, two swapped, or in a long name one wrong."""
+    """A misspelling has a letter too many or too few, two swapped, or in a long name one wrong."""
     if len(name) < _SHORTEST_MISSPELT or abs(len(typed) - len(name)) > 1:
         return False
     if len(typed) != len(name):

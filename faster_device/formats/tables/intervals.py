@@ -1,4 +1,4 @@
-"""How often a machine is measured, in words."""
+"""This module reads and writes, in words, how often a machine is measured."""
 
 import re
 
@@ -13,7 +13,7 @@ _INTERVAL = re.compile(r"(?:every )?(\d{1,6}(?:[.,]\d+)?(?:e[+-]0\d)?)? ?([a-z]*
 
 
 def read_interval_h(text: str, unit: str = "") -> float | None:
-    """`unit` is for a bare number. Raises ValueError with the reason."""
+    """`unit` is for a bare number. A ValueError says why a text cannot be read."""
     words = folded(text)
     if is_unknown(words):
         return None

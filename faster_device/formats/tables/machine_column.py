@@ -1,4 +1,4 @@
-"""Finds which machine each row of a table is about, from its cells and whatever its headings."""
+"""This module finds which machine each row of a table is about, whatever its headings."""
 
 import re
 from collections import defaultdict
@@ -28,7 +28,7 @@ _GIVE_A_COLUMN = (
 
 
 class MachineNames:
-    """Recognises machines by their ids and their other names, however those are spelt."""
+    """This recognises machines by their ids and their other names, however those are spelt."""
 
     def __init__(self, sought: Collection[str], names: Mapping[str, Sequence[str]]) -> None:
         """`sought` has the ids that the table is read for, and `names` has other names by id."""
@@ -45,7 +45,7 @@ class MachineNames:
         self._by_name = {name: min(ids) for name, ids in owners.items() if len(ids) == 1}
 
     def id_of(self, cell: str) -> str:
-        """Return the id of the machine that the whole cell names, even of an unknown one."""
+        """This gives the id of the machine that the whole cell names, even of an unknown one."""
         slug = "" if is_unknown(cell) and not cell.isalpha() else read_slug(cell)  # `na` is an id.
         return slug if slug in self._ids else self._by_name.get(_spelling(slug), slug)
 
@@ -56,7 +56,6 @@ class MachineNames:
         return self.id_of(cell) in self.sought
 
     def is_mentioned(self, id_: str, text: str) -> bool:
-        """Say whether a text names this sought machine anywhere."""
         slug = read_slug(text)
         return any(pattern.search(slug) for pattern in self._mentions[id_])
 
@@ -65,7 +64,7 @@ class MachineNames:
 
 
 def settle_machines(table: Table, typed_rows: Sequence[Row], names: MachineNames) -> None:
-    """Fill the rows' machine cells from the column that holds them, or raise if it is in doubt."""
+    """This fills the rows' machine cells from the column that holds them, or raises if in doubt."""
     rows = [*typed_rows, *table.rows_passed_over]  # One of those may head a machine's section.
     columns = table.columns_of(rows, ["note", "device", "id"])
     has_machine_cells = any(names.id_of(row.cells["machine"]) for row in rows)
@@ -95,7 +94,7 @@ def settle_machines(table: Table, typed_rows: Sequence[Row], names: MachineNames
 
 
 def refuse_differing_equipment(table: Table, rows: Sequence[Row]) -> None:
-    """Refuse rows that would count as one machine, if a column such as `Equipment` parts them."""
+    """Rows that would count as one machine are refused if a column like `Equipment` parts them."""
     for column in table.columns_of(rows, []):
         is_used = column.heading == table.headings.get("machine")
         is_equipment = not is_used and _EQUIPMENT_HEADING.fullmatch(folded(column.heading))
@@ -104,7 +103,7 @@ def refuse_differing_equipment(table: Table, rows: Sequence[Row]) -> None:
 
 
 def _names_split_in_two(columns: list[Column], names: MachineNames) -> list[Column]:
-    """Join neighbouring columns that hold a name between them, as `Mill` and `A` do."""
+    """This joins neighbouring columns that hold a name between them, as `Mill` and `A` do."""
     joined = []
     for kind, number in pairwise(columns):
         cells = [" ".join(pair) for pair in zip(kind.cells, number.cells, strict=True)]
@@ -115,7 +114,7 @@ def _names_split_in_two(columns: list[Column], names: MachineNames) -> list[Colu
 
 
 def _is_clear(naming: list[Column], names: MachineNames) -> bool:
-    """Say whether the columns pick the same rows, by bare names and not by free text."""
+    """This says whether the columns pick the same rows, by bare names and not by free text."""
     picks = {tuple(map(names.is_sought, column.cells)) for column in naming}
     mentions = (cell for cell in naming[0].cells if names.mentions_sought(cell))
     return len(picks) == 1 and all(map(names.is_known, mentions))
@@ -153,7 +152,7 @@ def _refuse_lists_of_machines(table: Table, columns: list[Column], names: Machin
 
 
 def _possible_machines(column: Column, names: MachineNames) -> list[str]:
-    """Return the cells that suggest other machines, in a column that lacks the one sought."""
+    """This gives the cells that suggest other machines, in a column that lacks the one sought."""
     cells = _different(column.cells)
     if others := [c for c in cells if names.is_known(c) and not names.is_sought(c)]:
         return list(filter(_WORD.match, others))
@@ -181,7 +180,7 @@ def _other_machines(table: Table, column: Column, cells: list[str], ending: str)
 def _refuse_disagreement(
     table: Table, naming: list[Column], rows: list[Row], names: MachineNames
 ) -> None:
-    """Refuse a machine column that takes rows which another denies, or misses all that it gives."""
+    """A machine column must not take rows that another denies, or miss all that it gives."""
     has_sought = any(names.is_sought(row.cells["machine"]) for row in rows)
     for column in naming:
         for row, cell in zip(rows, column.cells, strict=True):
@@ -195,7 +194,7 @@ def _refuse_disagreement(
 def _refuse_types(
     table: Table, columns: list[Column], rows: list[Row], names: MachineNames
 ) -> None:
-    """Refuse `Mill` as the machine if another column divides it into `Mill A` and `Mill B`."""
+    """`Mill` is refused as the machine if another column divides it into `Mill A` and `Mill B`."""
     for column in (each for each in columns if each.name != "note"):
         firsts: dict[str, str] = {}
         for row, cell in zip(rows, column.cells, strict=True):
@@ -239,11 +238,11 @@ def _parts(name: str) -> list[str]:
 
 
 def _spelling(name: str) -> str:
-    """Give `Pump 01`, `PUMP1` and `pump_1` one spelling, but keep `1-1` apart from `11`."""
+    """This gives `Pump 01`, `PUMP1` and `pump_1` one spelling, but keeps `1-1` apart from `11`."""
     return "".join(f"{part}." if part.isdigit() else part for part in _parts(name))
 
 
 def _mention_pattern(name: str) -> re.Pattern[str]:
-    """Match the name within a slug. `Pump 1` is not found in `Pump 10`, `Pump 1A` or `Pump 1.2`."""
+    """This finds the name in a slug: `Pump 1`, but not `Pump 10`, `Pump 1A` or `Pump 1.2`."""
     parts = (rf"0*{part}(?!\d)" if part.isdigit() else part for part in _parts(name))
     return re.compile(rf"(?<![^\W_]){'[-_]*'.join(parts)}(?![^\W_]|(?<=\d)-\d)")

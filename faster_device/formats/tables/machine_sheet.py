@@ -1,4 +1,4 @@
-"""The machine list's machines and routes as a spreadsheet, one row per machine."""
+"""The machine sheet is a spreadsheet of machines and routes, with one row per machine."""
 
 import math
 import re
@@ -55,7 +55,7 @@ _SUM_ROWS = {"total", "sum"}
 _INTERVAL_UNITS = {"interval": "", "interval_days": "days", "interval_hours": "hours"}
 
 _Stops = dict[str, int | None]
-"""Each of a machine's routes, with its place on it if one is given."""
+"""Each of a machine's routes maps to its place on that route, if one is given."""
 
 
 def plant_to_csv(plant: MachineList) -> bytes:
@@ -78,7 +78,7 @@ def plant_to_csv(plant: MachineList) -> bytes:
 
 
 def with_sheet(plant: MachineList, source: Source, on_note: OnNote | None = None) -> MachineList:
-    """Add and update the machines of a sheet. What it has no row or column for stays as it is."""
+    """This adds and updates a sheet's machines. What it has no row or column for stays as it is."""
     table = _read(source)
     machines = {machine.id: machine for machine in plant.machines}
     named: dict[str, list[str]] = defaultdict(list)
@@ -182,7 +182,7 @@ def _check_repeat(id_: str, first: Row, row: Row, table: Table) -> None:
 
 
 def _refuse_lost_names(table: Table, rows: list[Row]) -> None:
-    """Refuse to list machines by codes alone if another column seems to hold their names."""
+    """This refuses to list machines by codes alone if another column seems to hold their names."""
     ids = [row.cells["id"] for row in rows]
     is_headed_machine = folded(table.headings.get("id", "")) == "machine"
     if "name" in table.columns or (is_headed_machine and any(map(_WORD.search, ids))):
@@ -212,7 +212,7 @@ def _machine(
 
 
 def _interval(row: Row, table: Table) -> dict[str, float | None]:
-    """The machine's field, if the sheet has a column for it."""
+    """This gives the machine's field, if the sheet has a column for it."""
     columns = table.columns & _INTERVAL_UNITS.keys()
     given = {read_interval_h(row.cells[name], _INTERVAL_UNITS[name]) for name in columns}
     if len(given := given - {None}) > 1:

@@ -1,4 +1,4 @@
-"""Finding the files of a table that may have been typed on another kind of computer."""
+"""This module finds the files of a table that may come from another kind of computer."""
 
 from contextlib import suppress
 from functools import cache
@@ -20,7 +20,7 @@ class NamedFiles:
         raise ValueError(f"there is no file {name[:300]}")
 
     def guess(self, name: str) -> Path:
-        """Where the file is, or would be."""
+        """This gives where the file is, or would be."""
         with suppress(OSError):
             if (self._folder / name).is_file():
                 return self._folder / name
@@ -37,7 +37,7 @@ class NamedFiles:
         return self._folder / name
 
     def _below_the_table(self, parts: tuple[str, ...]) -> tuple[str, ...]:
-        """What follows the table's own folder in a full path from another computer."""
+        """This gives what follows the table's own folder in a full path from another computer."""
         names = [folded(part) for part in parts[:-1]]
         own = folded(self._folder.resolve().name)
         return parts[names.index(own) + 1 :] if names.count(own) == 1 else parts

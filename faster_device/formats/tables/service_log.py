@@ -1,4 +1,4 @@
-"""The service log as a table, whether exported or typed."""
+"""This module reads and writes the service log as a table, whether exported or typed."""
 
 import hashlib
 import re
@@ -59,7 +59,7 @@ def read_service_log(
     sought: Collection[str] = (),
     names: Mapping[str, Sequence[str]] | None = None,
 ) -> list[ServiceEntry]:
-    """Return every entry, in the table's order.
+    """This gives every entry, in the table's order.
 
     `machine` is for rows that name none, and `zone` for times that name no offset. Without a
     `work` column each row is a replacement of parts, and a bare list of dates needs no header.
@@ -78,7 +78,7 @@ def read_service_log(
 def of_machines(
     entries: Sequence[ServiceEntry], machines: Collection[str], on_note: OnNote
 ) -> list[ServiceEntry]:
-    """With those that name none. The rest are told of, because a misspelt id merges two cycles."""
+    """Entries that name no machine stay. Others are noted, as a misspelt id merges two cycles."""
     own = [entry for entry in entries if not entry.machine or entry.machine in machines]
     if others := sorted({entry.machine for entry in entries} - {"", *machines}):
         on_note(
@@ -89,7 +89,7 @@ def of_machines(
 
 
 def is_typed(entry: ServiceEntry) -> bool:
-    """By a person into a table, rather than made on a box or in the dashboard."""
+    """A typed entry was put into a table by a person, and not made on a box or a server."""
     return entry.id == _with_id(entry).id
 
 
@@ -105,7 +105,6 @@ def _table(source: Source) -> Table:
 def _entries(
     table: Table, machine: str, names: MachineNames, zone: tzinfo, now: datetime | None = None
 ) -> list[ServiceEntry]:
-    """Return one entry for each row."""
     # A box or the dashboard knew the machine of each row that it wrote.
     typed = [row for row in table.rows if not (read_id(row.cells["id"]) and row.cells["machine"])]
     settle_machines(table, typed, names)
@@ -157,7 +156,7 @@ def _precision(row: Row, when: datetime | None, zone: tzinfo) -> Precision:
 
 
 def service_log_to_csv(entries: Iterable[ServiceEntry]) -> bytes:
-    """Give the entries in their machines' time zones, since a day is written with no offset."""
+    """Times must be in their machines' zones, since a day is written with no offset."""
     return to_csv(list(_COLUMNS), map(_cells, entries))
 
 

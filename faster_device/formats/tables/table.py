@@ -1,4 +1,4 @@
-"""Tables as spreadsheets and people save them, and CSV that is safe to open in a spreadsheet."""
+"""This module reads tables as people save them, and writes CSV that is safe in a spreadsheet."""
 
 import csv
 import io
@@ -42,7 +42,7 @@ _NEEDS_GUARD = re.compile(rf"(?:^|(?<=[;\t\r\n])){_FORMULA}|^{_NUMBER}")
 _GUARD = re.compile(rf"(?:^|(?<=[;\t\r\n]))'{_FORMULA}|^'{_NUMBER}")
 
 OnNote = Callable[[str], object]
-"""Hears of what did not stop the reading, but which the table's author should know."""
+"""It is told of what did not stop the reading, but which the table's author should know."""
 _Grid = Iterator[list[str]]
 _T = TypeVar("_T")
 
@@ -52,7 +52,7 @@ class NoHeaderError(TableError):
 
 
 class _Grids(NamedTuple):
-    """Each sheet, or else each way to split the text: the header shows which is right."""
+    """A grid is a sheet, or else a way to split the text. The header shows which is right."""
 
     each: list[_Grid]
     are_sheets: bool
@@ -67,7 +67,7 @@ class _Header(NamedTuple):
 
 @dataclass(frozen=True)
 class Upload:
-    """A table that was uploaded or typed rather than saved."""
+    """This is a table that was uploaded or typed rather than saved."""
 
     name: str
     content: bytes
@@ -83,27 +83,27 @@ Source = Path | Upload
 class Row:
     number: int
     cells: dict[str, str]
-    """Every column that was asked for; empty where the table lacks it."""
+    """It has every column that was asked for, and is empty where the table lacks one."""
     other_cells: list[str] = field(default_factory=list)
-    """One for each of the table's `other_headings`, so that rewriting it loses none."""
+    """There is one for each of the table's `other_headings`, so that rewriting it loses none."""
 
 
 class Column(NamedTuple):
     heading: str
     name: str | None
-    """The column that the heading means, or None if it was not asked for."""
+    """This is the column that the heading means, or None if it was not asked for."""
     cells: list[str]
 
 
 class Table:
-    """Rows, and the faults found in them so far, which are reported together."""
+    """A table holds rows, and the faults found in them so far, which are reported together."""
 
     def __init__(
         self, source: Source, headings: Mapping[str, str], rows: Iterable[Row] = ()
     ) -> None:
         self.source = source
         self.headings = headings
-        """As typed, for each column that the table has."""
+        """It has the heading, as typed, of each column that the table has."""
         self.columns = frozenset(headings)
         self.is_code_page = False
         self.rows = list(rows)
@@ -114,7 +114,7 @@ class Table:
 
     @contextmanager
     def checking(self, row: Row) -> Iterator[None]:
-        """Note a ValueError as a fault of this row, and go on."""
+        """This notes a ValueError as a fault of this row, and goes on."""
         try:
             yield
         except ValueError as fault:
@@ -123,7 +123,7 @@ class Table:
                 self.raise_faults(f"Checking stopped at row {row.number}. Is this the right file?")
 
     def times(self, column: str, zone: tzinfo) -> dict[int, datetime | None]:
-        """A column of dates, by row number."""
+        """This gives a column of dates, by row number."""
         zone = UTC if "utc" in self.headings.get(column, "").lower() else zone
         dates = TimeColumn((row.cells[column] for row in self.rows), zone)
         times: dict[int, datetime | None] = dict.fromkeys(row.number for row in self.rows)
@@ -137,13 +137,13 @@ class Table:
 
     @property
     def ignored(self) -> dict[str, list[str]]:
-        """The cells of each other column that has any, by its heading."""
+        """This gives the cells of each other column that has any, by its heading."""
         columns = zip(*(row.other_cells for row in self.rows), strict=True)
         named = zip(self.other_headings, columns, strict=False)
         return {heading: list(cells) for heading, cells in named if any(cells)}
 
     def columns_of(self, rows: Sequence[Row], names: Collection[str]) -> list[Column]:
-        """Return the cells of `rows` in each other column, and then in each column of `names`."""
+        """This gives the cells of `rows` in each other column, then in each column of `names`."""
         others = [
             Column(heading, None, [row.other_cells[at] for row in rows])
             for at, heading in enumerate(self.other_headings)
@@ -155,7 +155,7 @@ class Table:
         ]
 
     def tell(self, on_note: OnNote | None, consequence: str = "") -> None:
-        """Say what was passed over, and which letters had to be guessed."""
+        """This says what was passed over, and which letters had to be guessed."""
         if on_note is None:
             return
         if ignored := [quoted(each) for each in self.ignored if each not in self.headings.values()]:
@@ -178,7 +178,7 @@ class Table:
 
 
 def read_table(source: Source, columns: Columns, required: Sequence[str]) -> Table:
-    """The rows below the header, which is the row that names the most columns."""
+    """This gives the rows below the header, which is the row that names the most columns."""
     names = Headings(columns)
     with _readable(source):
         grids, are_sheets, is_code_page = _grids(source)
@@ -202,14 +202,14 @@ def read_table(source: Source, columns: Columns, required: Sequence[str]) -> Tab
 
 
 def read_lines(source: Source) -> list[str]:
-    """A list without a header, each row's cells run together."""
+    """This reads a list without a header, and runs each row's cells together."""
     with _readable(source):
         rows = _within_limit(source, chain.from_iterable(_grids(source).each[:1]))
         return [", ".join(cell.strip() for cell in cells if cell.strip()) for cells in rows]
 
 
 def csv_lines(header: Sequence[str], rows: Iterable[Iterable[object]]) -> Iterator[str]:
-    """CSV, a line at a time. Give numbers as numbers: text is guarded so that it stays text."""
+    """This yields CSV by the line. Text is guarded so that it stays text, but numbers are not."""
     yield "\ufeff"  # Without it, Excel reads UTF-8 as the local code page.
     line = io.StringIO()
     writer = csv.writer(line)

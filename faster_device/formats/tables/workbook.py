@@ -1,4 +1,4 @@
-"""A spreadsheet's own file, as sheets of text cells.
+"""This module reads a spreadsheet's own file as sheets of text cells.
 
 A workbook of a few kilobytes can ask calamine for any amount of memory, and a failed allocation
 ends the whole process. So this file also runs as a child process, which does the reading.
@@ -24,7 +24,7 @@ _ODS_TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 
 Sheet = list[list[str]]
 _Merge = tuple[tuple[int, int], tuple[int, int]]
-"""The row and column of its first cell, and of its last."""
+"""A merge is given by the row and column of its first cell, and of its last."""
 
 
 def is_workbook(content: bytes) -> bool:
@@ -32,7 +32,7 @@ def is_workbook(content: bytes) -> bool:
 
 
 def read_sheets(content: bytes) -> list[Sheet]:
-    """The visible sheets. Raises ValueError with the reason if the file cannot be read."""
+    """This gives the visible sheets, or raises ValueError with the reason why it cannot."""
     if _unpacked_mb(content) > _UNPACKED_LIMIT_MB:
         raise ValueError(f"it unpacks to over {_UNPACKED_LIMIT_MB} MB, the limit for a workbook")
     command = [sys.executable, "-P", __file__]
@@ -86,7 +86,7 @@ def _sheets_or_reason(content: bytes) -> list[Sheet] | str:
 
 
 def _ods_merges(content: bytes) -> dict[str, list[_Merge]]:
-    """By sheet, the cells merged downwards. Calamine finds them only in Excel's formats."""
+    """This finds each sheet's cells that are merged downwards, as calamine does only for Excel."""
     merges: dict[str, list[_Merge]] = defaultdict(list)
     sheet, row, column = "", 0, 0
     with zipfile.ZipFile(io.BytesIO(content)).open("content.xml") as xml:

@@ -1,1 +1,1 @@
-"""A SIMCom modem: its bytes, its command channel, its dialects and the steps of an upload."""
+"""These modules drive a SIMCom modem: its bytes, commands, dialects and uploads."""

@@ -1,4 +1,4 @@
-"""One AT command at a time over a serial port, with unsolicited lines kept apart."""
+"""The channel sends one AT command at a time, and keeps unsolicited lines apart."""
 
 import re
 from collections import deque
@@ -24,7 +24,7 @@ _POLL_INTERVAL_S = 2.0
 
 
 class ModemError(NetworkError):
-    """A fault of the modem or its SIM, which no better signal would cure."""
+    """The modem or its SIM has a fault that no better signal would cure."""
 
     brief = "Modem error"
 
@@ -34,7 +34,7 @@ class ModemSilentError(ModemError):
 
 
 class Port(Protocol):
-    """What is used of a pyserial port. A read waits briefly and may return nothing."""
+    """This much of a pyserial port is used. A read waits briefly and may return nothing."""
 
     @property
     def in_waiting(self) -> int: ...
@@ -60,7 +60,7 @@ def open_serial(settings: ModemSettings) -> Port:
 class Reply:
     result: str = ""
     lines: deque[str] = field(default_factory=lambda: deque(maxlen=_MOST_LINES_KEPT))
-    """Everything before the result, which may include the echo and unsolicited lines."""
+    """These came before the result, and may include the echo and unsolicited lines."""
     body: bytes = b""
 
     @property
@@ -80,7 +80,7 @@ class AtChannel:
         self._has_sagged = False
 
     def command(self, text: str, timeout_s: float = USUAL_TIMEOUT_S) -> Reply:
-        """Send a command and wait for its final result, good or bad."""
+        """This sends a command and waits for its final result, good or bad."""
         self._write(text + "\r")
         return self._await_result(_command_name(text), timeout_s)
 
@@ -102,7 +102,7 @@ class AtChannel:
         self._write(_ESCAPE)
 
     def await_line(self, pattern: str, timeout_s: float, after: Reply) -> re.Match[str] | None:
-        """Wait for the line that a command promised. None if it never comes."""
+        """This waits for the line that a command promised, and gives None if it never comes."""
         if early := after.find(pattern):
             return early
         has_restarted = False
@@ -128,7 +128,7 @@ class AtChannel:
         return body
 
     def poll(self, duration_s: float) -> Iterator[None]:
-        """Take a turn now and every few seconds, until the time is up."""
+        """This takes a turn now and every few seconds, until the time is up."""
         deadline_s = self._clock() + duration_s
         yield
         while self._clock() < deadline_s:
@@ -136,7 +136,7 @@ class AtChannel:
             yield
 
     def pause(self, duration_s: float) -> None:
-        """Let time pass, discarding what arrives."""
+        """This lets time pass, discarding what arrives."""
         deadline_s = self._clock() + duration_s
         while self._next(deadline_s) is not None:
             pass
@@ -169,7 +169,7 @@ class AtChannel:
         )
 
     def _items(self, timeout_s: float) -> Iterator[str | Body]:
-        """What arrives in time, with an eye on the supply."""
+        """This yields what arrives in time, and raises if the modem reports a weak supply."""
         deadline_s = self._clock() + timeout_s
         while (item := self._next(deadline_s)) is not None:
             if isinstance(item, str):
@@ -194,7 +194,7 @@ class AtChannel:
 
 
 def _command_name(text: str) -> str:
-    """A command without its arguments, which may hold keys and passwords."""
+    """The arguments are left out, since they may hold keys and passwords."""
     return text.partition("=")[0]
 
 

@@ -1,4 +1,4 @@
-"""Getting a modem to answer: its port, probes, restarts and the power key."""
+"""This module gets a modem to answer, by its port, probes, restarts and the power key."""
 
 import logging
 from collections.abc import Callable
@@ -13,7 +13,7 @@ _DRAIN_S = 0.05
 """Old and late answers must not pass for the next command's."""
 _SETTLE_S = 5.0
 _START_UP_ROUNDS = 7
-"""Of 5 s or more each. An LTE modem takes up to half a minute to appear on USB."""
+"""A round takes 5 s or more. An LTE modem takes up to half a minute to appear on USB."""
 _SIM7600_FLIGHT_MODE_PIN = 4
 
 log = logging.getLogger(__name__)
@@ -46,7 +46,7 @@ class ModemConnection:
             channel.close()
 
     def wake(self) -> None:
-        """Pulse only after silence. A pulse may switch a hung modem off, so try a second."""
+        """The key is pulsed only after silence. A hung modem may go off, and gets a second."""
         if self._answers():
             return
         if key := self._power_key:

@@ -1,4 +1,4 @@
-"""What differs between SIMCom's families, by their AT command manuals."""
+"""A dialect holds what differs between SIMCom's families, by their AT command manuals."""
 
 import re
 from abc import ABC, abstractmethod
@@ -45,7 +45,7 @@ class Dialect(ABC):
 
     @abstractmethod
     def set_profile(self, channel: AtChannel) -> bool:
-        """Give the modem what it needs before it registers. True if it must register again."""
+        """This prepares the modem to register. The result is true if it must register again."""
 
     @abstractmethod
     def open_data_link(self, channel: AtChannel) -> None: ...
@@ -90,7 +90,7 @@ class Sim800(Dialect):
 
 
 class Lte(Dialect):
-    """The SIM7600 and the A7670. AT+HTTPINIT opens their data link."""
+    """The SIM7600 and the A7670 speak this dialect. AT+HTTPINIT opens their data link."""
 
     registrations = ("CEREG", "CREG", "CGREG")
     card_number_command = "AT+CICCID"

@@ -1,4 +1,4 @@
-"""HTTP GET, SMS and the time, through a modem in whatever state it is found."""
+"""This module does HTTP GET, SMS and the time through a modem, in whatever state it is found."""
 
 import logging
 import re
@@ -32,7 +32,7 @@ log = logging.getLogger(__name__)
 
 
 class CellularModem:
-    """A `Network`. Failures in a row bring stronger remedies: data link, restart, power key."""
+    """Failures in a row bring stronger remedies: a new data link, a restart, the power key."""
 
     def __init__(self, settings: ModemSettings, connection: ModemConnection, sim: SimCard) -> None:
         self._settings = settings
@@ -44,7 +44,7 @@ class CellularModem:
         self._may_register_again = True
         self.signal_dbm: int | None = None
         self.fault: ModemError | None = None
-        """What is wrong with the modem or its SIM, until it next gets as far as searching."""
+        """It says what is wrong with the modem or its SIM, until it next gets to searching."""
 
     @property
     def name(self) -> str:
@@ -98,7 +98,7 @@ class CellularModem:
         return response
 
     def send_sms(self, number: str, text: str) -> bool:
-        """False if the network refused it. After an error it may or may not have gone."""
+        """The result is false if the network refused it. After an error it may have gone."""
         # Other characters differ between alphabets, or would end the text early.
         plain = re.sub(r"[^A-Za-z0-9 .,:()_-]", " ", text)[:LONGEST_SMS]
         with self._counting_failures():
@@ -111,7 +111,7 @@ class CellularModem:
         return reply.is_ok
 
     def network_time(self, *, ask_server: bool = False) -> datetime | None:
-        """The time that the operator sent or else, once the data link is open, a server's."""
+        """This gives the operator's time or else, once the data link is open, a server's."""
         with self._counting_failures():
             if (time := self._read_clock()) or not ask_server:
                 return time
@@ -124,7 +124,7 @@ class CellularModem:
             )
 
     def stop(self) -> None:
-        """Safe from any thread. Returns once the power key is at rest for good."""
+        """Any thread may call this. It returns once the power key is at rest for good."""
         self._connection.stop()
 
     def close(self) -> None:
@@ -163,7 +163,7 @@ class CellularModem:
             self._connection.check_power_pin(self.name)
 
     def _accept_network_time(self) -> bool:
-        """True if the setting is new, since it acts only at the next registration."""
+        """The result is true if the setting is new, since it acts only on registering."""
         setting = self._dialect.network_time_setting
         if not self._channel.command(f"AT+{setting}?").find(rf"\+{setting}: *0"):
             return False

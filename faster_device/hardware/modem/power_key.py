@@ -1,4 +1,4 @@
-"""The modem's power key. One and the same pulse switches it on or off."""
+"""One and the same pulse of the modem's power key switches it on or off."""
 
 import threading
 from collections.abc import Callable
@@ -23,7 +23,7 @@ class PowerKey:
                 self._pulse(wait)
 
     def retire(self) -> None:
-        """Allow no more pulses, and wait for one under way: a key left held restarts the modem."""
+        """This bars more pulses and waits for one under way: a key left held restarts the modem."""
         self._is_retired = True
         with self._pulsing:
             pass

@@ -1,10 +1,10 @@
-"""Cutting the modem's bytes into lines and bodies, wherever reads happen to split. No I/O."""
+"""This module cuts the modem's bytes into lines and bodies, wherever reads happen to split."""
 
 import re
 from dataclasses import dataclass
 
 PROMPT = "> "
-"""Asks for the text of an SMS. Unlike every other reply, it has no line end."""
+"""This asks for the text of an SMS. Unlike every other reply, it has no line end."""
 
 _BODY_HEADER = re.compile(r"\+HTTPREAD: *(?:DATA, *)?(\d{1,6})")
 _NOT_TEXT = re.compile(rb"^.*[^\r\x20-\x7e]", re.DOTALL)
@@ -13,7 +13,7 @@ _LONGEST_LINE = 4096
 
 @dataclass(frozen=True)
 class Body:
-    """An HTTP body. It is counted, not scanned, since it may itself say OK."""
+    """An HTTP body is counted, not scanned, since it may itself say OK."""
 
     content: bytes
 

@@ -1,4 +1,4 @@
-"""Waiting for the SIM, and unlocking it without ever blocking it.
+"""This module waits for the SIM, and unlocks it without ever blocking it.
 
 Three wrong PINs block a SIM, and a service that restarts would spend them in seconds. So an
 attempt is written to the card before it is made, and stays there until it has succeeded.

@@ -1,4 +1,4 @@
-"""A SIM868, SIM7600 or A7670 as its manual and its owners' logs describe it, quirks included.
+"""This is a SIM868, SIM7600 or A7670 as its manual and its owners' logs describe it, with quirks.
 
 Bytes go in and come out; ports.py puts it behind a real serial port.
 """

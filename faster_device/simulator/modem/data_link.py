@@ -1,11 +1,11 @@
-"""The data side of the simulated modems: each family's own commands for the link and HTTP."""
+"""Each family of simulated modems has its own commands for the data link and HTTP."""
 
 from dataclasses import dataclass, field
 
 from faster_device.simulator.modem.radio import Radio
 
 Lines = list[str] | None
-"""The lines before OK, or None if the command gives its result by itself."""
+"""These are the lines before OK, or None if the command gives its result by itself."""
 
 _LTE_PART_BYTES = 40
 _LTE_FAILURES = {600: 702, 601: 714, 603: 713}
@@ -18,7 +18,7 @@ class RefusedError(Exception):
 
 @dataclass
 class DataStack:
-    """A restart forgets it."""
+    """This holds the state of the data link and of HTTP, which a restart forgets."""
 
     modem: Radio
     http: dict[str, str] | None = None
@@ -27,7 +27,7 @@ class DataStack:
 
     @property
     def is_up(self) -> bool:
-        """Whether a packet would get through."""
+        """The link is up if a packet would get through."""
         raise NotImplementedError
 
     def execute(self, name: str, arguments: list[str]) -> Lines:
@@ -68,7 +68,7 @@ class DataStack:
 
 @dataclass
 class GprsStack(DataStack):
-    """The SIM868's: a bearer that is set up and opened by hand."""
+    """The SIM868 has a bearer that is set up and opened by hand."""
 
     bearer: dict[str, str] = field(default_factory=dict)
     is_open: bool = False
@@ -106,7 +106,7 @@ class GprsStack(DataStack):
 
 
 class LteStack(DataStack):
-    """The SIM7600's and A7670's: the profile named at registration, opened by AT+HTTPINIT."""
+    """The SIM7600 and A7670 use the profile named at registration, opened by AT+HTTPINIT."""
 
     @property
     def is_up(self) -> bool:

@@ -1,4 +1,4 @@
-"""The simulated modem's internet, which ends at this computer."""
+"""The simulated modem's internet ends at this computer."""
 
 from contextlib import closing
 from http.client import HTTPConnection, HTTPException
@@ -8,7 +8,7 @@ _NOT_HTTP, _NETWORK_ERROR, _DNS_FAILURE = 600, 601, 603
 
 
 def fetch_from_loopback(url: str) -> tuple[int, bytes]:
-    """The status and body of a real GET. Other hosts are never looked up, let alone reached."""
+    """This makes a real GET. Other hosts are never looked up, let alone reached."""
     parts = urlsplit(url)
     if parts.scheme != "http" or parts.hostname not in ("127.0.0.1", "localhost"):
         return _DNS_FAILURE, b""

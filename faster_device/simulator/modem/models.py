@@ -1,4 +1,4 @@
-"""What sets the simulated modems apart, and the world around one."""
+"""This module holds what sets the simulated modems apart, and the world around one."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -13,7 +13,7 @@ class ModemModel:
     unset_clock: str
     is_lte: bool = True
     takes_network_time: bool = False
-    """As it leaves the factory."""
+    """This is the setting as it leaves the factory."""
     start_up_s: float = 0.0
     start_up_lines: tuple[str, ...] = ()
 
@@ -48,11 +48,11 @@ MODELS = {
 
 @dataclass
 class Surroundings:
-    """What a test may change while the modem runs."""
+    """A test may change these while the modem runs."""
 
     apn: str = "internet"
     login: tuple[str, str] | None = None
-    """The user and password that the operator asks for."""
+    """The operator asks for this user and password."""
     sim: str | None = "READY"
     sim_number: str = "8938201000000000017"
     sim_pin: str | None = None
@@ -62,7 +62,7 @@ class Surroundings:
     is_denied: bool = False
     network_time: Callable[[], datetime] | None = None
     server_time: Callable[[], datetime] | None = None
-    """What an NTP server would say."""
+    """An NTP server would give this time."""
     registration_s: float = 8.0
     bearer_s: float = 1.3
     request_s: float = 5.0
@@ -72,9 +72,9 @@ class Surroundings:
     """So many requests make the supply sag, which switches the modem off."""
     has_sms_credit: bool = True
     texts: list[tuple[str, str]] = field(default_factory=list)
-    """The number and text of each SMS that arrived."""
+    """It has the number and text of each SMS that arrived."""
     chatter: list[str] = field(default_factory=list)
-    """Unsolicited lines, slipped in before each command's result."""
+    """These unsolicited lines are slipped in before each command's result."""
 
     def admits(self, apn: str, user: str, password: str) -> bool:
         return apn == self.apn and self.login in (None, (user, password))

@@ -1,4 +1,4 @@
-"""The simulated modem behind something that pyserial can open."""
+"""This module puts the simulated modem behind something that pyserial can open."""
 
 import os
 import select
@@ -14,7 +14,7 @@ _POLL_S = 0.02
 
 @contextmanager
 def on_socket(modem: Modem) -> Iterator[str]:
-    """Give a socket:// URL. Works on every system."""
+    """The block gets a socket:// URL, which works on every system."""
 
     def serve(stop: threading.Event) -> None:
         while not stop.is_set():
@@ -30,7 +30,7 @@ def on_socket(modem: Modem) -> Iterator[str]:
 
 @contextmanager
 def on_pseudo_terminal(modem: Modem) -> Iterator[str]:
-    """Give the path of a serial device. POSIX only."""
+    """The block gets the path of a serial device, which needs POSIX."""
     import tty
 
     modem_end, driver_end = os.openpty()

@@ -16,7 +16,7 @@ _POWER_ON_JUNK = bytes.fromhex("0049494949ffffffff")
 
 @dataclass
 class _Session:
-    """Everything that a restart forgets."""
+    """A restart forgets all of this."""
 
     listens_from_s: float
     has_baud_rate: bool
@@ -29,7 +29,7 @@ class _Session:
     is_detached: bool = False
     is_text_mode: bool = False
     texting: str | None = None
-    """The number whose text is being typed."""
+    """This is the number whose text is being typed."""
 
 
 class Radio:
@@ -47,7 +47,7 @@ class Radio:
         self.model = model
         self.fetch = fetch
         self.profile = ["", "", ""]
-        """An LTE modem's APN, user and password, which it keeps."""
+        """An LTE modem keeps its APN, user and password here."""
         self._facts = MODELS[model]
         self._clock = clock
         self._lock = threading.RLock()

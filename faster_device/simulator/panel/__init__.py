@@ -1,1 +1,1 @@
-"""The simulated box's front panel in a browser."""
+"""This package shows the simulated box's front panel in a browser."""

@@ -1,4 +1,4 @@
-"""The front panel's routes: the LCD, the two buttons and what the microphone hears."""
+"""These routes serve the LCD, the two buttons and what the microphone hears."""
 
 import secrets
 from dataclasses import replace

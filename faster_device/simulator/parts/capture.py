@@ -1,4 +1,4 @@
-"""A capture child that plays samples: the real one, over a stand-in for PyAudio."""
+"""This is the real capture child, over a stand-in for PyAudio that plays samples."""
 
 import json
 import sys
@@ -26,13 +26,13 @@ _AUTOMATIC_LEVEL = 0.2
 
 @dataclass(frozen=True)
 class Sound:
-    """What the simulated microphone hears: a mill, or else a recording played in a loop."""
+    """The simulated microphone hears a mill, or else a recording played in a loop."""
 
     wear: float = 1.0
     day: int = 0
     recording: Path | None = None
     speed: float = 0.0
-    """Seconds of sound per real second; 0 for as fast as possible."""
+    """It is in seconds of sound per real second, and 0 is as fast as possible."""
     fault: Failure | None = None
     fault_at_s: float = 0.0
     microphone: str = "AK5371: USB Audio"
@@ -41,12 +41,12 @@ class Sound:
         return [sys.executable, "-m", __name__, json.dumps(vars(self), default=str)]
 
     def captured(self, arguments: Sequence[str]) -> capture.Messages:
-        """What the child would send, without the cost of a process."""
+        """This gives what the child would send, without the cost of a process."""
         return capture.messages(arguments, *_stand_ins(self))
 
 
 class _Mixer:
-    """amixer on a cheap USB microphone, which comes up at full gain with automatic gain on."""
+    """This is amixer on a cheap USB microphone, which starts at full and automatic gain."""
 
     def __init__(self, sound: Sound) -> None:
         self._is_broken = sound.fault == "no_mixer"
@@ -140,7 +140,7 @@ def _stand_ins(sound: Sound) -> tuple[SimpleNamespace, _Mixer]:
 
 
 def _looped(path: Path) -> Iterator[Samples]:
-    """The loudest channel, as one microphone would hear it."""
+    """This plays the loudest channel, as one microphone would hear it."""
     while True:
         with open_recording(path) as recording:
             resampler = soxr.ResampleStream(recording.rate_hz, capture.RATE_HZ, 1)

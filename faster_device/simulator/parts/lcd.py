@@ -1,4 +1,4 @@
-"""An HD44780 behind a PCF8574 backpack, on a stand-in for the smbus module."""
+"""This is an HD44780 behind a PCF8574 backpack, on a stand-in for the smbus module."""
 
 import errno
 import itertools
@@ -22,11 +22,11 @@ _bus_numbers = itertools.count(100)
 
 
 class Lcd:
-    """Plugs itself into an I2C bus of its own, whose number is `bus`."""
+    """This plugs itself into an I2C bus of its own, whose number is `bus`."""
 
     def __init__(self, address: int = 0x27) -> None:
         self.address: int | None = address
-        """None while unplugged."""
+        """It is None while the LCD is unplugged."""
         self.bus = next(_bus_numbers)
         self.open_handles = 0
         self.writes = 0
@@ -43,21 +43,21 @@ class Lcd:
 
     @property
     def frame(self) -> Frame:
-        """What a person sees, less trailing spaces."""
+        """This is what a person sees, less trailing spaces."""
         with self._lock:
             rows = (self._memory[start : start + COLUMNS] for start in _ROW_ADDRESSES)
             top, bottom = (row.decode("latin-1").rstrip() for row in rows)
             return (top, bottom) if self._is_on else ("", "")
 
     def settled_frame(self) -> Frame:
-        """The frame once the writing has paused, rather than one half drawn."""
+        """This waits until the writing has paused, so that the frame is not half drawn."""
         deadline_s = time.monotonic() + _LONGEST_WAIT_S
         while time.monotonic() < min(self._written_at_s + _SETTLED_S, deadline_s):
             time.sleep(_SETTLED_S / 4)
         return self.frame
 
     def glitch(self) -> None:
-        """A spike on the enable line, after which every byte is half a byte out of step."""
+        """This spikes the enable line, after which every byte is half a byte out of step."""
         with self._lock:
             self._latch(0x4, is_data=True)
 

@@ -1,4 +1,4 @@
-"""Pin levels behind the RPi.GPIO calls."""
+"""This module fakes the pin levels behind the RPi.GPIO calls."""
 
 import threading
 import time
@@ -9,13 +9,13 @@ _PATIENCE_S = 10.0
 
 
 class Pins:
-    """Stands in for the module RPi.GPIO, and lets a test or a front panel work the buttons."""
+    """This stands in for the module RPi.GPIO, and lets a test or a front panel work the buttons."""
 
     BCM, OUT, IN, PUD_OFF, PUD_UP = 11, 0, 1, 20, 22
 
     def __init__(self) -> None:
         self.listeners: dict[int, Callable[[int], None]] = {}
-        """By pin, told each level that is driven onto it."""
+        """A pin's listener is told each level that is driven onto it."""
         self._mode: int | None = None
         self._setups: dict[int, tuple[int, int]] = {}
         self._grounded: set[int] = set()
@@ -56,7 +56,7 @@ class Pins:
         (self._grounded.add if closed else self._grounded.discard)(pin)
 
     def press(self, pin: int, held_s: float = 0.0) -> None:
-        """Close and open a button, each for a few polls, however busy the host is."""
+        """This closes and opens a button, each for a few polls, however busy the host is."""
         for closed in (False, True, False):
             with self._read:
                 self.set_contact(pin, closed=closed)

@@ -1,4 +1,4 @@
-"""A folder that stands for the USB stick."""
+"""A folder stands for the USB stick."""
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext

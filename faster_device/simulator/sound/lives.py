@@ -1,4 +1,4 @@
-"""How a simulated mill's plates wear from day to day. Like its sound, this is invented."""
+"""This module invents how a simulated mill's plates wear from day to day."""
 
 import numpy as np
 
@@ -14,7 +14,7 @@ _KNOCKS_A_DAY = 0.02
 
 
 def uneven_wear(rng: np.random.Generator, life_days: int, days: int) -> Floats:
-    """Wear on each day from 0 to `days`. It starts at 1 and reaches 3.5, state 4, at `life_days`.
+    """This gives the wear on days 0 to `days`, from 1 to reach 3.5 (state 4) at `life_days`.
 
     Plates may wear faster or slower as they age, the coal's hardness changes from week to week,
     and now and then tramp metal does several days' harm at once.

@@ -1,4 +1,4 @@
-"""The sound of a coal mill like the paper's. It is invented, and says nothing of field accuracy.
+"""This module invents the sound of a coal mill like the paper's. It shows no field accuracy.
 
 The rotor turns at 12.5 Hz and carries 10 plates. As they wear, the plate tones and the crunch
 of coal weaken, and growing imbalance lifts the rotor's own harmonics.
@@ -28,7 +28,7 @@ _LEVEL = 0.04
 
 
 class Mill:
-    """One day's sound. `wear` runs from 1 to 4; `day` seeds what else varies.
+    """This is one day's sound. `wear` runs from 1 to 4; `day` seeds what else varies.
 
     In a `noisy_plant` the load and the background swing from day to day, a neighbour runs on
     most days, and voices, knocks and sirens pass.
@@ -53,7 +53,7 @@ class Mill:
             self._surroundings = plant_noise(np.random.default_rng([3, day]), _RATE_HZ)
 
     def blocks(self, rate_hz: int) -> Iterator[Samples]:
-        """Endless mono sound, about a second at a time."""
+        """This yields endless mono sound, about a second at a time."""
         resampler = soxr.ResampleStream(_RATE_HZ, rate_hz, 1)
         frequencies_hz = np.arange(_RATE_HZ + 1, dtype=np.float64) / 2  # Of a two-second FFT.
         plant = self._noise(_microphone(frequencies_hz) / np.sqrt(frequencies_hz + 30))
@@ -85,7 +85,7 @@ class Mill:
         soundfile.write(path, self.sound(duration_s, rate_hz), rate_hz, "PCM_16")
 
     def _noise(self, shape: Floats) -> Iterator[Floats]:
-        """Seconds of unit-power noise of that spectrum, cross-faded so that no joint clicks."""
+        """This yields seconds of unit-power noise of that spectrum, cross-faded against clicks."""
         fade = np.sin(np.pi * (np.arange(2 * _RATE_HZ) + 0.5) / (2 * _RATE_HZ))
         shape = shape / np.sqrt(np.mean(shape**2))
         tail = None
@@ -110,12 +110,12 @@ def _one_revolution(worn_share: float, today: np.random.Generator) -> Floats:
 
 
 def _motor(times_s: Floats) -> Floats:
-    """The shaft's tone, and the hum at twice the mains frequency."""
+    """This gives the shaft's tone, and the hum at twice the mains frequency."""
     return 0.6 * np.sin(2 * np.pi * MOTOR_HZ * times_s) + np.sin(4 * np.pi * MAINS_HZ * times_s)
 
 
 def _microphone(frequencies_hz: Floats) -> Floats:
-    """The gain of a third-order high-pass."""
+    """This is the gain of a third-order high-pass."""
     ratio = (frequencies_hz / MICROPHONE_CORNER_HZ) ** 3
     gain: Floats = ratio / np.sqrt(1 + ratio**2)
     return gain

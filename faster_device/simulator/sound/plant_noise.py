@@ -1,4 +1,4 @@
-"""What else a microphone hears in a plant, on a scale where the mill is about 1."""
+"""This module invents what else is heard in a plant, on a scale where the mill is about 1."""
 
 from collections.abc import Iterator
 from itertools import count
@@ -12,7 +12,7 @@ _PASSING_SHARE = 0.15
 
 
 def plant_noise(rng: np.random.Generator, rate_hz: int) -> Iterator[Floats]:
-    """Endless seconds of a neighbouring fan, and now and then a voice, a knock or a siren."""
+    """This yields seconds of a neighbouring fan, with now and then a voice, a knock or a siren."""
     shaft_hz = 16.4 * (1 + rng.normal(0, 0.01))
     fan_level = (rng.random() < _NEIGHBOUR_RUNS_SHARE) * 0.3 * 10 ** (rng.normal(0, 3) / 20)
     within_s = np.arange(rate_hz, dtype=np.float64) / rate_hz

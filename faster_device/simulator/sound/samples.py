@@ -1,4 +1,4 @@
-"""A folder of labelled mill recordings to train on."""
+"""This module writes a folder of labelled mill recordings to train on."""
 
 from pathlib import Path
 
@@ -21,7 +21,7 @@ def write_samples(
     first_day: int = 0,
     noisy_plant: bool = False,
 ) -> Path:
-    """Write recordings, each from its own day, and give the path of their label table."""
+    """This writes recordings, each from its own day, and gives the path of their label table."""
     make_directory(folder)
     rng = np.random.default_rng(first_day)
     states = [state for state in State for _ in range(per_state)]

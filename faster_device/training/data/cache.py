@@ -1,4 +1,4 @@
-"""What was heard in each recording, kept on disk so that training again decodes no audio."""
+"""The cache keeps each recording's profile on disk, so that training again decodes no audio."""
 
 import hashlib
 import json
@@ -59,7 +59,7 @@ class ProfileCache:
 
 
 def _load(entry: Path) -> FileProfile | None:
-    """A line of JSON, then the arrays' bytes. `np.load` is slower, and not safe in threads."""
+    """An entry is a JSON line, then the arrays' bytes. `np.load` is slower and not thread-safe."""
     try:
         line, _, numbers = entry.read_bytes().partition(b"\n")
         head, rest = json.loads(line), np.frombuffer(numbers, np.float64)

@@ -1,4 +1,4 @@
-"""Labelled recordings as examples, heard by the same listener that the box uses."""
+"""A dataset holds labelled recordings as examples, profiled just as the box profiles them."""
 
 import os
 from collections.abc import Callable, Sequence
@@ -34,11 +34,11 @@ _MOST_FAULTS_EXPLAINED = 10
 @dataclass(frozen=True)
 class Dataset:
     examples: list[Example]
-    """As heard with the first of the settings."""
+    """They have the features of the first of the settings."""
     labels: dict[str, LabelledRow]
     left_out: list[tuple[LabelledRow, Verdict]]
     notes: list[str]
-    """On the recordings that were kept."""
+    """These are about the recordings that were kept."""
     held_out_by: HeldOutBy
     strays: list[Example]
     """The model learns these, but nothing shows on which side of a split they belong."""
@@ -61,7 +61,7 @@ class Dataset:
         )
 
     def view(self, examples: Sequence[Example], settings: FeatureSettings) -> list[Example]:
-        """The same recordings with other features."""
+        """This gives the same recordings with other features."""
         for example in examples:
             if (example.id, settings) not in self._views:
                 profile = self._profiles[example.id, as_extracted(settings)]
@@ -74,7 +74,7 @@ class Dataset:
 
 
 def as_labels(labels: AnyPath | Sequence[LabelledRow], notes: list[str]) -> list[LabelledRow]:
-    """Read a table, a folder or a list as labels, with the times that their files give."""
+    """This reads a table, a folder or a list as labels, with the times that their files give."""
     if isinstance(labels, str | os.PathLike):
         labels = read_labels(Path(labels), notes.append)
     if not labels:
@@ -187,7 +187,7 @@ def as_extracted(settings: FeatureSettings) -> FeatureSettings:
 
 
 def _unreadable(faults: dict[Path, RecordingError], labels: Sequence[LabelledRow]) -> TrainingError:
-    """Explain the first few faults, and name the other files."""
+    """This explains the first few faults, and names the other files."""
     paths = list(faults)
     causes = [
         ("" if str(path) in faults[path].cause else f"{path}: ") + faults[path].cause.rstrip(".")

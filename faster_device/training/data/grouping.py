@@ -1,4 +1,4 @@
-"""Which recordings must stay on one side of every split, and which can be in no split."""
+"""This module decides which recordings stay on one side of every split, and which are in none."""
 
 import math
 from collections import defaultdict
@@ -13,7 +13,7 @@ from faster_device.formats.tables.labels import LabelledRow
 from faster_device.records.reading import State
 
 Pairs = Sequence[tuple[int, int]]
-"""The places of labels that hold the same sound."""
+"""Each pair has the places of two labels that hold the same sound."""
 
 _LONGEST_PAUSE_S = LONGEST_H * 3600
 """It runs from one recording's start to the next, so it must outlast any recording."""
@@ -22,7 +22,7 @@ _LONGEST_SITTING_S = 24 * 3600
 
 @dataclass(frozen=True)
 class Grouping:
-    """How a list of labels is tested. A group or cycle is known by the place of its first label."""
+    """This says how labels are tested. A group or cycle goes by the place of its first label."""
 
     held_out_by: HeldOutBy
     groups: list[int]
@@ -34,16 +34,16 @@ class Grouping:
     They can be on neither side of a test. Together they make one group, and one cycle.
     """
     strays_lack: str
-    """What would place a stray, in words."""
+    """It says in words what would place a stray."""
 
     @property
     def units(self) -> list[int]:
-        """Give the cycle or else the group of each label."""
+        """This gives the cycle or else the group of each label."""
         return self.cycles or self.groups
 
 
 def group_labels(labels: Sequence[LabelledRow], copies: Pairs = ()) -> Grouping:
-    """Choose the strictest test that the labels allow: by cycle, by group, or else by file.
+    """This chooses the strictest test that the labels allow: by cycle, by group, or else by file.
 
     Labels that lack what that test needs become strays, and do not change it for the rest.
     """
@@ -72,7 +72,7 @@ def group_labels(labels: Sequence[LabelledRow], copies: Pairs = ()) -> Grouping:
 
 
 def sitting_days(times: Sequence[datetime | None]) -> list[date | None]:
-    """Give each recording the day on which its sitting began, so that midnight divides none.
+    """Each recording gets the day on which its sitting began, so that midnight divides none.
 
     A sitting ends with a long pause. A recorder that never pauses starts a new one each day.
     """
@@ -88,7 +88,7 @@ def sitting_days(times: Sequence[datetime | None]) -> list[date | None]:
 
 
 def _sittings_count(names: Sequence[str | None], days: Sequence[date | None]) -> bool:
-    """Say whether sittings are groups, beside those that are named.
+    """This says whether sittings are groups, beside those that are named.
 
     Where most labels name a group, such as a bearing, the names alone decide: another day could
     be the same bearing. That is no risk if each name stands for one sitting.
@@ -101,7 +101,7 @@ def _sittings_count(names: Sequence[str | None], days: Sequence[date | None]) ->
 
 
 def _cycles_from_states(states: Sequence[State], days: Sequence[date | None]) -> list[str | None]:
-    """Name each dated label's cycle: a healthy day after a worn one shows new parts."""
+    """This names each dated label's cycle: a healthy day after a worn one shows new parts."""
     states_by_day = defaultdict(set)
     for state, day in zip(states, days, strict=True):
         states_by_day[day].add(state)
@@ -130,7 +130,7 @@ def _placed(
 
 
 def _joined(is_placed: Sequence[bool], pairs: Pairs, *namings: Sequence[Hashable]) -> list[int]:
-    """Give for each label the first that it is tied to, by any chain of pairs and shared names.
+    """Each label gets the first that it is tied to, by any chain of pairs and shared names.
 
     Strays are tied to each other alone, so that none can join two units.
     """

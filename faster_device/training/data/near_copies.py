@@ -1,4 +1,4 @@
-"""Finding recordings that hold one sound, though their samples differ."""
+"""This module finds recordings that hold one sound, though their samples differ."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -14,7 +14,7 @@ _TICKS_TRIED_FIRST = 16
 
 
 def near_copies(profiles: Sequence[Profile]) -> list[tuple[int, int]]:
-    """Pairs that hold one sound, at another gain or rate: every rise and fall agrees."""
+    """Two recordings hold one sound, at another gain or rate, if every rise and fall agrees."""
     by_length = defaultdict(list)
     for index, profile in enumerate(profiles):
         by_length[len(profile.ticks_db)].append(index)
@@ -26,7 +26,7 @@ def near_copies(profiles: Sequence[Profile]) -> list[tuple[int, int]]:
 
 
 def _alike(profiles: Sequence[Profile]) -> Iterator[tuple[int, int]]:
-    """Among recordings of one length."""
+    """The recordings must be of one length."""
     courses_db = np.array([each.ticks_db - each.ticks_db.mean() for each in profiles])
     spectra_db = in_decibels(np.array([each.powers[0] for each in profiles]))
     # Sorted by one tick, each recording need only meet its neighbours, and a few more ticks

@@ -1,4 +1,4 @@
-"""When each recording was made, where its row does not say. A file's own date is no evidence."""
+"""This module dates the recordings whose rows give no time. A file's own date is no evidence."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -20,7 +20,7 @@ _SAME_MOMENT = timedelta(minutes=1)
 
 
 def with_times(rows: Sequence[AnyRow], zone: tzinfo, on_note: OnNote) -> list[AnyRow]:
-    """Fill in missing times from the files' names and metadata, in `zone` if they name none."""
+    """Missing times come from the files' names and metadata, in `zone` if they name none."""
     undated = [row.path for row in rows if not row.recorded_at]
     names = NameTimes((path.stem for path in undated), zone)
     times, unset = {}, []
@@ -50,7 +50,7 @@ def _is_from_unset_clock(when: datetime | None) -> bool:
 
 
 def _best_time(in_name: datetime | None, in_metadata: datetime | None) -> datetime | None:
-    """Choose the name's time, since editors rewrite metadata, unless the metadata refines it.
+    """The name's time wins, since editors rewrite metadata, unless the metadata refines it.
 
     It may add the time of day, or the offset from UTC.
     """

@@ -1,4 +1,4 @@
-"""FASTER_config.mat: a model of the paper's recipe under the paper's names. See docs/matlab.md."""
+"""FASTER_config.mat holds a model of the paper's recipe under its names: see docs/matlab.md."""
 
 import io
 import json
@@ -81,7 +81,7 @@ def write_mat(model: Model, path: AnyPath) -> None:
 
 
 def read_mat(path: AnyPath) -> Model:
-    """The exported model if nothing was changed. Otherwise nothing measured on it holds."""
+    """This gives the exported model if nothing was changed. Otherwise no measure of it holds."""
     path = Path(path)
     variables = _variables(path)
     rest = _rest(path, variables)

@@ -1,4 +1,4 @@
-"""A child process that turns a .mat file on its input into JSON on its output.
+"""This child process turns a .mat file on its input into JSON on its output.
 
 SciPy's reader trusts the type codes in a file, and a damaged one can crash the interpreter.
 """
@@ -15,7 +15,7 @@ _NUMBERS = {"double", "single", *(f"{u}int{bits}" for u in ("", "u") for bits in
 
 
 def read(content: bytes, most_values: dict[str, int]) -> dict[str, Any]:
-    """Text, a list of numbers, or {"fault": words} for each wanted variable that is there."""
+    """Each wanted variable that is there gives text, a list of numbers, or {"fault": words}."""
     found: dict[str, Any] = {}
     for name, shape, kind in whosmat(io.BytesIO(content), chars_as_strings=False):
         if name not in most_values:

@@ -1,4 +1,4 @@
-"""The auto recipe: one strong fixed choice, left only for a gain beyond its uncertainty.
+"""The auto recipe has one strong fixed choice, left only for a gain beyond its uncertainty.
 
 With few recordings the best-looking of many candidates is mostly the luckiest.
 """
@@ -32,7 +32,7 @@ from faster_device.training.recipes.paper_recipe import PaperRecipe
 
 Candidate = LinearRecipe | PaperRecipe
 Outputs = list[tuple[Example, Floats, list[Kind]]]
-"""Each held-out recording, the network's outputs for it, and the kinds that they score."""
+"""It has each held-out recording, the network's outputs for it, and the kinds that they score."""
 
 _FOLDS = 4
 _CHANCE_OF_A_FALSE_GAIN = 0.05
@@ -42,7 +42,7 @@ _SHARPNESSES = 2.0 ** np.arange(-8, 1.5, 0.5)
 def candidates(
     spectrum: SpectrumSettings, paper: PaperRecipe, *, tune: bool, has_conditions: bool
 ) -> list[Candidate]:
-    """The fixed choice first. Named conditions are separate faults, less like steps of wear."""
+    """The fixed choice is first. Named conditions are separate faults, less like steps of wear."""
     spectra, papers, shrinkages_db2 = [spectrum], [paper], [2.0, 10.0]
     if tune:
         changes = [{"bands_per_octave": 8}, {"bands_per_octave": 32}]
@@ -122,7 +122,7 @@ def _can_calibrate(outputs: Outputs, kinds: Sequence[Kind]) -> bool:
 
 
 def _calibrated(layer: Layer, outputs: Outputs) -> Layer:
-    """Scale the scores so that confidence matches how often held-out recordings were right."""
+    """The scores are scaled so that confidence matches how often held-out recordings were right."""
     losses = np.zeros(len(_SHARPNESSES))
     for example, rows, kinds in outputs:
         if example.kind in kinds:

@@ -1,4 +1,4 @@
-"""What a recipe settles on for one set of recordings."""
+"""A recipe turns a set of examples into a fitted network."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -20,4 +20,4 @@ class FittedNetwork:
 
 
 Recipe = Callable[[Sequence[Example], np.random.Generator], FittedNetwork]
-"""Does all of its searching and fitting on the given recordings, and on no others."""
+"""A recipe does all of its searching and fitting on the given recordings, and on no others."""

@@ -1,4 +1,4 @@
-"""The paper's genetic search over the wavelet levels and the two hidden layers' widths."""
+"""The paper's genetic search tries wavelet levels and the two hidden layers' widths."""
 
 import signal
 import sys
@@ -26,10 +26,10 @@ _SHALLOWEST_LEVEL = 4
 _FOLDS = 3
 
 Genome = tuple[int, ...]
-"""The levels, then each hidden layer's width."""
+"""A genome has the levels, then each hidden layer's width."""
 Errors = Callable[[Sequence[Genome]], list[float]]
 Search = Callable[[Sequence[range], Errors, int, Callable[[], None]], list[list[Genome]]]
-"""From each gene's range, their errors, a seed and a call after each generation to all tried."""
+"""A search takes the genes' ranges, their errors, a seed and a callback, and gives all it tried."""
 
 
 def evolve(
@@ -109,7 +109,7 @@ def _start_workers() -> None:
 
 
 class _Trials:
-    """Each genome's validation error, measured once: most proposals are repeats."""
+    """This measures each genome's validation error once, since most proposals are repeats."""
 
     def __init__(
         self,

@@ -1,4 +1,4 @@
-"""Fitting the network by Levenberg-Marquardt, with an exact Jacobian and early stopping."""
+"""This module fits a network by Levenberg-Marquardt, with an exact Jacobian and early stopping."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -28,7 +28,7 @@ class Points:
         return forward(layers, self.inputs)[:, 0] - self.targets
 
     def error(self, layers: Sequence[Layer]) -> float:
-        """Mean squared error."""
+        """This is mean squared error."""
         return float(np.mean(self.residuals(layers) ** 2))
 
 
@@ -37,11 +37,11 @@ class Fit:
     layers: list[Layer]
     validation_error: float
     errors: list[tuple[float, float]]
-    """In training and in validation, after each step."""
+    """It has the errors in training and in validation, after each step."""
 
 
 def initial_layers(widths: Sequence[int], rng: np.random.Generator) -> list[Layer]:
-    """Weights small enough that standardised inputs do not saturate tanh."""
+    """The weights are small enough that standardised inputs do not saturate tanh."""
     return [
         Layer(rng.normal(0, inputs**-0.5, (inputs, neurons)), rng.normal(0, 0.5, neurons))
         for inputs, neurons in pairwise(widths)
@@ -64,7 +64,7 @@ def unflatten(parameters: Floats, like: Sequence[Layer]) -> list[Layer]:
 
 
 def jacobian(layers: Sequence[Layer], inputs: Floats, dtype: type = np.float64) -> Floats:
-    """The output's derivative by each parameter, in `flatten`'s order, one row per point."""
+    """A row holds one point's derivatives by each parameter, in `flatten`'s order."""
     end = sum(layer.weights.size + layer.biases.size for layer in layers)
     # Filled by parameter, so that NumPy's inner loops run along the many points.
     derivatives: Floats = np.empty((end, len(inputs)), dtype)
@@ -81,7 +81,7 @@ def jacobian(layers: Sequence[Layer], inputs: Floats, dtype: type = np.float64) 
 
 
 def descend(layers: list[Layer], points: Points) -> Iterator[tuple[list[Layer], float]]:
-    """Yield ever better layers, each with its error, until no step lowers that."""
+    """This yields ever better layers, each with its error, until no step lowers that."""
     from scipy.linalg.lapack import dposv  # Slow to load, and the auto recipe seldom gets here.
 
     damping, parameters, residuals = _FIRST_DAMPING, flatten(layers), points.residuals(layers)
@@ -105,7 +105,7 @@ def descend(layers: list[Layer], points: Points) -> Iterator[tuple[list[Layer], 
 
 
 def fit(start: list[Layer], training: Points, validation: Points) -> Fit:
-    """Descend until the validation error stops falling, and keep its lowest point."""
+    """This descends until the validation error stops falling, and keeps its lowest point."""
     best_layers, best_error, best_step, errors = start, validation.error(start), 0, []
     for step, (layers, own_error) in enumerate(islice(descend(start, training), MOST_STEPS), 1):
         error = validation.error(layers)
@@ -118,7 +118,7 @@ def fit(start: list[Layer], training: Points, validation: Points) -> Fit:
 
 
 def _normal_equations(layers: list[Layer], inputs: Floats, residuals: Floats) -> list[Floats]:
-    """In single precision: they only propose a step, which the exact error then judges."""
+    """Single precision will do: these only propose a step, which the exact error then judges."""
     curvature, gradient = np.zeros(()), np.zeros(())
     for start in range(0, len(residuals), _JACOBIAN_ROWS_AT_ONCE):
         rows = slice(start, start + _JACOBIAN_ROWS_AT_ONCE)

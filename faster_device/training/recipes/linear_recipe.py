@@ -1,4 +1,4 @@
-"""The auto recipe's network: one linear layer that gives wear and a score for each kind.
+"""The auto recipe's network is one linear layer that gives wear and a score for each kind.
 
 Per-kind scores (linear discriminants) tell unordered faults apart. A regression on the state
 carries over to damage that was never heard. The scores here add the evidence of both.
@@ -26,7 +26,7 @@ _TINY = 1e-9
 class LinearRecipe:
     settings: SpectrumSettings
     shrinkage_db2: float = 2.0
-    """Variance added to every input, so that no small difference is leant on."""
+    """This variance is added to every input, so that no small difference is leant on."""
     kind_weight: float = 0.3
     wear_weight: float = 1.0
 

@@ -1,4 +1,4 @@
-"""Checking what training is asked to do, and settling the features that follow from it."""
+"""This module checks training's options, and settles the features that follow from them."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -41,7 +41,7 @@ class Options(StrictModel):
         return self.recipe or ("paper" if self._given("levels", "layers", "wavelet") else "auto")
 
     def settle(self, headers: Sequence[SoundHeader]) -> tuple[SpectrumSettings, PaperRecipe]:
-        """Both recipes' features, on the same windows. Either recipe's report shows a spectrum."""
+        """Both recipes' features get the same windows, since either report shows a spectrum."""
         with _as_option_errors():
             if self.chosen_recipe == "paper":
                 wavelet = WaveletSettings(**self._given(*WaveletSettings.model_fields))

@@ -1,4 +1,4 @@
-"""The paper's recipe: a small network regressed on the state, from wavelet band powers."""
+"""The paper's recipe regresses a small network on the state, from wavelet band powers."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -100,7 +100,7 @@ class Scale:
 
 
 def validation_split(examples: Sequence[Example], rng: np.random.Generator) -> Split:
-    """Hold out a fifth of each state's groups, but never a state's only one."""
+    """This holds out a fifth of each state's groups, but never a state's only one."""
     held: set[str] = set()
     for groups in shuffled_by_state(examples, by_group, rng):
         if len(groups) > 1:

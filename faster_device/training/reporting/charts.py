@@ -1,4 +1,4 @@
-"""The figures of the report and the studio, as plain data for web/static/charts.js."""
+"""This module makes the figures of a training, as plain data for web/static/charts.js."""
 
 from collections.abc import Sequence
 from html import escape
@@ -28,7 +28,7 @@ def figure(traces: Sequence[dict[str, Any]], x: dict[str, Any], y: dict[str, Any
 
 
 def box_plots(held_out: Sequence[HeldOut]) -> Figure:
-    """The paper's Figure 14: the network's output for each window, by true state and fold."""
+    """The paper's Figure 14 shows the network's output for each window, by true state and fold."""
     traces = []
     for index, fold in enumerate(sorted({each.fold for each in held_out})):
         windows = [
@@ -60,7 +60,7 @@ def box_plots(held_out: Sequence[HeldOut]) -> Figure:
 
 
 def spectrum_by_state(spectra: Spectra, features: FeatureSettings) -> Figure:
-    """The paper's Figure 13. Wavelet bands are few and have names; the others get a tick each."""
+    """This is the paper's Figure 13. Wavelet bands are few and have names; others get a tick."""
     hertz = spectra.frequencies_hz
     traces = [
         _spectrum_line(hertz, levels_db, state.headline, STATE_COLOURS[state])

@@ -1,4 +1,4 @@
-"""Whether a model is fit for use: the headline of its result, with that headline's colour."""
+"""This module decides whether a model is fit for use, and gives its result's headline."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -22,12 +22,12 @@ _MOST_SHARE_OUTSIDE_TEST = 0.1
 class Fitness:
     tone: Literal["good", "plain", "warning", "error"]
     badge: str
-    """The headline in a few words, for lists."""
+    """This is the headline in a few words, for lists."""
     headline: str
 
 
 def fitness_of(model: Model, held_out: Sequence[HeldOut] = ()) -> Fitness:
-    """Judge a model by its file and, where they are kept, by the verdicts of its test."""
+    """This judges a model by its file and, where they are kept, by the verdicts of its test."""
     if model.is_healthy_only:
         return _healthy_only(model)
     accuracy, unheard = model.accuracy, _on_unheard_states(model)
@@ -70,7 +70,7 @@ def fitness_of(model: Model, held_out: Sequence[HeldOut] = ()) -> Fitness:
 
 
 def lacks_independence(accuracy: Accuracy, held_out: Sequence[HeldOut]) -> bool:
-    """Say whether the test held out recordings that had no cycle, group or time to part them."""
+    """A test lacks independence if its recordings had no cycle, group or time to part them."""
     if accuracy.held_out_by in ("cycle", "file"):
         return accuracy.held_out_by == "file"
     # A training that release 0.1.0 stored shows it only in its labels.
@@ -78,7 +78,7 @@ def lacks_independence(accuracy: Accuracy, held_out: Sequence[HeldOut]) -> bool:
 
 
 def list_states(states: Sequence[State], conjunction: str) -> str:
-    """Give words such as "state 2, 3 or 4"."""
+    """This gives words such as "state 2, 3 or 4"."""
     return f"state {_joined([str(state.value) for state in states], conjunction)}"
 
 
@@ -120,7 +120,7 @@ def _on_gaps_in_the_test(model: Model, accuracy: Accuracy) -> list[str]:
 
 
 def _heard_in_one_sitting(held_out: Sequence[HeldOut]) -> list[State]:
-    """Find the states that were tested only because groups or cycles divide their one sitting."""
+    """These states were tested only because groups or cycles divide their one sitting."""
     labels, days = [each.label for each in held_out], defaultdict(set)
     for label, day in zip(labels, sitting_days([each.recorded_at for each in labels]), strict=True):
         days[label.state].add(day)

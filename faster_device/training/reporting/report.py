@@ -1,4 +1,4 @@
-"""What training found, as one HTML page that needs no server and no network."""
+"""The report shows what training found, as one HTML page that needs no server or network."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -16,7 +16,7 @@ from faster_device.training.reporting.fitness import fitness_of
 from faster_device.training.results import HeldOut, Training
 
 TEMPLATES = PackageLoader("faster_device.training")
-"""Holds results.html, the sections that the studio shows too. They need `TEMPLATE_GLOBALS`."""
+"""It loads results.html, which the server shows too. That needs `TEMPLATE_GLOBALS`."""
 
 _SIGNATURE = b'<meta name="generator" content="FASTER training report">'
 
@@ -58,7 +58,7 @@ def report_page(training: Training) -> bytes:
 
 
 def _namer(paths: list[Path]) -> Callable[[HeldOut], str]:
-    """With folders only where needed, as when each state's folder holds an a.wav."""
+    """A name has its folders only where needed, as when each state's folder holds an a.wav."""
     counts = Counter(path.name for path in paths)
     levels = zip(*(path.parent.parts for path in paths), strict=False)
     shared = len(list(takewhile(lambda names: len(set(names)) == 1, levels)))

@@ -1,4 +1,4 @@
-"""Saying plainly how good a model is, what that figure leaves out, and what to record next."""
+"""This module says how good a model is, what that figure leaves out, and what to record next."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -31,7 +31,7 @@ _HOW_TO_GET_A_TEST = (
 
 
 def summary(model: Model, held_out: Sequence[HeldOut] = ()) -> list[str]:
-    """Give the headline, what would mend the test, and the measured accuracy."""
+    """This gives the headline, what would mend the test, and the measured accuracy."""
     lines, accuracy = [fitness_of(model, held_out).headline], model.accuracy
     if model.is_healthy_only:
         return [*lines, HOW_TO_SHOW_INDEPENDENCE] if model.provisional else lines
@@ -45,7 +45,7 @@ def summary(model: Model, held_out: Sequence[HeldOut] = ()) -> list[str]:
 
 
 def figures(scores: Scores, how: str = "") -> list[str]:
-    """Give the accuracy, the mistakes that matter most, and the states that were not tested."""
+    """This gives the accuracy, the mistakes that matter most, and the untested states."""
     low, high = scores.interval
     if scores.missed_4s is not None:
         state_4 = f"{scores.missed_4s} missed and {scores.false_4s} false"
@@ -67,12 +67,12 @@ def figures(scores: Scores, how: str = "") -> list[str]:
 
 
 def tested_count(count: int | None) -> str:
-    """Show a count of mistakes. Where none could have been seen, a zero would reassure."""
+    """This shows a count of mistakes. Where none could have been seen, a zero would reassure."""
     return "not tested" if count is None else str(count)
 
 
 def limits(model: Model, dataset: Dataset) -> list[str]:
-    """Say what the accuracy does not cover."""
+    """This says what the accuracy does not cover."""
     if model.is_healthy_only:
         return model.caveats
     notes = []
@@ -99,7 +99,7 @@ def limits(model: Model, dataset: Dataset) -> list[str]:
 
 
 def advice(model: Model, dataset: Dataset) -> list[str]:
-    """Say what to record next."""
+    """This says what to record next."""
     if model.is_healthy_only:
         settle = f"Record the healthy machine on other days, {SETTLED_RECORDINGS} times in all."
         go_on = "Keep recording until the wear parts are replaced, then label that cycle."
