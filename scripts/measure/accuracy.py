@@ -1,4 +1,4 @@
-"""The tables of docs/accuracy.md. Every recording is judged by a model that has not heard it."""
+"""This makes the tables of docs/accuracy.md. No model has heard a recording that it judges."""
 
 import argparse
 import os
@@ -50,7 +50,7 @@ def share(flags):
 
 
 def changed(label, change):
-    """A recording as a plant might change it, the same for every method."""
+    """This changes a recording as a plant might, the same for every method."""
     sound, rate_hz = plant.read(label.path)
     rng = np.random.default_rng([SEED, zlib.crc32(label.path.name.encode())])
     return change(sound, rate_hz, rng), rate_hz
@@ -70,14 +70,14 @@ def mill(first_day, per_state):
 
 
 def mill_days():
-    """Days to learn from, and other days to be tested on."""
+    """This gives days to learn from, and other days to be tested on."""
     first_day = FIRST_REPORTED_DAY + 300 * SEED
     return mill(first_day, 13), mill(first_day + 100, 50)
 
 
 @cache
 def models(name, unit, deal=None, recipe="auto"):
-    """Each fold's model, with the recordings that it has not heard."""
+    """This gives each fold's model, with the recordings that it has not heard."""
     if name == "mill":
         learning, unseen = mill_days()
         return [(train(learning, seed=SEED).model, unseen[::2])]
@@ -90,7 +90,7 @@ def models(name, unit, deal=None, recipe="auto"):
 
 
 def answers(folds, change=plant.unchanged, keep=lambda state: True):
-    """The true state and the state given, for each held-out recording that is kept."""
+    """This gives the true state and the state given, for each held-out recording that is kept."""
     jobs = [(model, label) for model, unseen in folds for label in unseen if keep(label.state)]
     return list(
         in_parallel(
@@ -115,8 +115,8 @@ def rival_features(rival, name, label, change):
 def rival_right(rival, name, unit, deal, change):
     pairs = []
     for learning, unseen in splits(labels_of(name, unit), deal):
-        heard = [rival_features(rival, name, label, plant.unchanged) for label in learning]
-        answer = rivals.learn(rival, heard, [label.state for label in learning], SEED)
+        features = [rival_features(rival, name, label, plant.unchanged) for label in learning]
+        answer = rivals.learn(rival, features, [label.state for label in learning], SEED)
         pairs += [
             (each.state, answer(rival_features(rival, name, each, change))) for each in unseen
         ]
@@ -147,7 +147,7 @@ def against_rivals():
 
 
 def foreign(name, paths):
-    """The share called unfamiliar, looped and levelled to match a recording of each fold."""
+    """This gives the share called unfamiliar, looped and levelled to match each fold."""
     outcomes = []
     for model, unseen in models(name, "file"):
         like, rate_hz = plant.read(unseen[0].path)
@@ -196,7 +196,7 @@ def in_a_plant():
 
 
 def low_cut_cell(folds, filter_names):
-    """Give the shares right and wrong, and count the false healthy and the unexplained verdicts."""
+    """This gives the shares right and wrong, and counts false healthy and unexplained verdicts."""
     pairs = []
     for model, unseen in folds:
         for name in filter_names:

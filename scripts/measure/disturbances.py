@@ -1,4 +1,4 @@
-"""What a plant does to a recording. Each function takes (sound, rate_hz, rng) and gives sound."""
+"""Each function takes (sound, rate_hz, rng), and changes the sound as a plant might."""
 
 import os
 from functools import cache
@@ -32,7 +32,7 @@ def at_level(sound, like, gain_db=0):
 
 
 def looped(path, like, rate_hz):
-    """Another sound, as long and as loud as `like`."""
+    """This gives another sound, as long and as loud as `like`."""
     return at_level(np.resize(_mono(path, rate_hz), (len(like), 1)), like)
 
 
@@ -41,7 +41,7 @@ def unchanged(sound, rate_hz, rng):
 
 
 def bursts(sound, rate_hz, rng):
-    """Everyday noises of 2 s, 10 dB above the machine, over a fifth of the recording."""
+    """Everyday noises of 2 s, 10 dB above the machine, cover a fifth of the recording."""
     length, noisy = BURST_S * rate_hz, sound.copy()
     slots = len(sound) // length
     slack = rng.integers(len(sound) - slots * length + 1)
@@ -64,7 +64,7 @@ def faster(speed):
 
 
 def impacts(sound, rate_hz, rng):
-    """1 to 5 a second, a little uneven; a ringing tone or a click; as loud as the machine."""
+    """Ringing tones or clicks come 1 to 5 a second, a little unevenly, as loud as the machine."""
     times_s = np.arange(rate_hz // 5) / rate_hz
     ringing = np.sin(2 * np.pi * np.exp(rng.uniform(np.log(150), np.log(4000))) * times_s)
     carrier = ringing if rng.random() < 0.5 else rng.normal(size=len(times_s))
@@ -83,7 +83,7 @@ def new_tone(sound, rate_hz, rng):
 
 
 def _coloured_noise(frames, rng):
-    """Anywhere from white to brown."""
+    """The noise is anywhere from white to brown."""
     spectrum = np.fft.rfft(rng.normal(size=frames))
     slope = (np.arange(len(spectrum)) + frames / 800) ** -rng.uniform(0, 1)
     return np.fft.irfft(spectrum * slope, frames)[:, None]
@@ -103,7 +103,7 @@ def stops_half_way(sound, rate_hz, rng):
 
 
 def other_microphone(sound, rate_hz, rng):
-    """A tilt of 3 dB either way at the ends, and a ripple of 3 dB from crest to trough."""
+    """The response tilts 3 dB either way at the ends, and ripples 3 dB from crest to trough."""
     frequencies_hz = np.maximum(np.fft.rfftfreq(len(sound), 1 / rate_hz), 20)
     pitch = np.log(frequencies_hz / 20) / np.log(rate_hz / 40)
     tilt_db = rng.choice([-3, 3]) * (2 * pitch - 1)

@@ -1,4 +1,4 @@
-"""Dealing public recordings round four folds, the same way for FASTER and its rivals."""
+"""Public recordings are dealt round four folds, the same way for FASTER and its rivals."""
 
 from dataclasses import replace
 
@@ -16,7 +16,7 @@ def labels_of(name, unit):
 
 
 def splits(labels, seed=None):
-    """Within each state, deal the sorted file or group names; with a seed, shuffle them first."""
+    """Each state's sorted file or group names are dealt, after shuffling if there is a seed."""
 
     def name(label):
         return label.group or label.path.name

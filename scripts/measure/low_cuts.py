@@ -1,4 +1,4 @@
-"""Low-cut filters as recorders have them. Each takes (sound, rate_hz, rng), as disturbances do."""
+"""These are recorders' low-cut filters. Each takes (sound, rate_hz, rng), as disturbances do."""
 
 import os
 from dataclasses import replace
@@ -55,7 +55,7 @@ FILTERS = {
 
 
 def filtered_copy(label, filter_name):
-    """Return the label of a filtered copy of a recording, which is written once."""
+    """This gives the label of a filtered copy of a recording, which is written once."""
     folder = Path(os.environ["FASTER_CACHE"]) / filter_name / label.path.parent.name
     path = folder / f"{label.path.stem}.wav"
     if not path.exists():

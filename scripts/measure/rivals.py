@@ -1,4 +1,4 @@
-"""Common ways to classify machine sound, in scikit-learn and librosa.
+"""These are common ways to classify machine sound, in scikit-learn and librosa.
 
 Each takes features from half-overlapping windows, and answers with the windows' majority.
 """
@@ -59,7 +59,7 @@ RIVALS = {
 
 
 def features(name, sound, rate_hz, window_s):
-    """A row for each window, scaled to unit power first so that loudness does not count."""
+    """Each window gives a row, scaled to unit power first so that loudness does not count."""
     mono = soxr.resample(sound.mean(axis=1).astype(np.float32), rate_hz, RATE_HZ)
     length = round(window_s * RATE_HZ)
     windows = (mono[start:][:length] for start in range(0, len(mono) - length + 1, length // 2))
@@ -67,7 +67,7 @@ def features(name, sound, rate_hz, window_s):
 
 
 def learn(name, recordings, states, seed):
-    """Gives a function from one recording's features to its state."""
+    """This gives a function from one recording's features to its state."""
     targets = np.repeat(states, [len(rows) for rows in recordings])
     model = make_pipeline(StandardScaler(), RIVALS[name][1](seed))
     model.fit(np.vstack(recordings), targets)

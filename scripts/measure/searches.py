@@ -1,4 +1,4 @@
-"""The genetic search beside a random search that may try as many different networks."""
+"""This compares the genetic search with a random one that may try as many different networks."""
 
 import os
 from itertools import product
@@ -17,7 +17,7 @@ from faster_device.training.recipes.options import Options
 
 
 def compare(learning, unseen, seed, options):
-    """By search: the networks tried, the best validation error, and the unseen share right."""
+    """Each search gives its networks tried, best validation error and unseen share right."""
     cache_dir = Path(os.environ["FASTER_CACHE"])
     headers = [read_header(label.path) for label in learning]
     spectrum, paper = Options(recipe="paper", **options).settle(headers)
@@ -34,8 +34,8 @@ def compare(learning, unseen, seed, options):
             return generations
 
         rng = np.random.default_rng(seed)
-        choice = genetic.tune(dataset, paper.settings, lambda: None, dataset.examples, rng, watched)
-        model = assessment.model_of(dataset, dataset.examples, choice)
+        fitted = genetic.tune(dataset, paper.settings, lambda: None, dataset.examples, rng, watched)
+        model = assessment.model_of(dataset, dataset.examples, fitted)
         found[name].append(evaluate(model, unseen, cache_dir=cache_dir).scores.accuracy)
 
     def at_random(ranges, errors, seed, on_generation):
