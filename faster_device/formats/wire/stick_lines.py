@@ -5,6 +5,7 @@ record, signed with a secret that only it has. A box keeps those lines as they a
 back, so a server that was restored from a backup regains them, and no box can forge one.
 """
 
+import re
 from dataclasses import dataclass, replace
 from urllib.parse import parse_qsl, urlencode
 
@@ -13,7 +14,7 @@ from faster_device.formats.rows import read_time, write_time
 from faster_device.formats.wire import protocol
 from faster_device.formats.wire.messages import Heartbeat
 from faster_device.formats.wire.payloads import PAYLOADS, kind_of
-from faster_device.records.reading import Reading
+from faster_device.records.reading import SLUG_PATTERN, Reading
 from faster_device.records.types import Record
 
 LONGEST_LINE = 32_000
@@ -62,7 +63,10 @@ def read_line(text: str) -> StickLine:
     request = protocol.Request(fields.get("d", ""), fields.get("k", ""), "", fields, text)
     record, seconds = protocol.read_message(request, None), fields[_RECEIVED_AT]
     is_well_formed = fields.get("v") == protocol.VERSION and seconds.isdigit() and len(seconds) < 11
-    if isinstance(record, Heartbeat) or not is_well_formed:
+    has_author = re.fullmatch(SLUG_PATTERN, request.device) or not (
+        request.device or isinstance(record, Reading)
+    )
+    if isinstance(record, Heartbeat) or not (is_well_formed and has_author):
         raise ProtocolError(*_NOT_A_RECORD)
     record = replace(record, received_at=read_time(int(seconds)))
     if not isinstance(record, Reading):
