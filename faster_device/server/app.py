@@ -20,7 +20,7 @@ def create_app(dashboard: Server) -> Flask:
     wording.install(app, dashboard)
     for views in (fleet, machine_page, record_pages, alarm_pages, box_pages, exports, admin, api):
         app.register_blueprint(views.routes)
-    app.register_blueprint(sign_in.blueprint(app))
+    app.register_blueprint(sign_in.routes)
     app.register_blueprint(list_pages.blueprint(admin.MachineListStorage()))
     app.add_url_rule("/healthz", "health", _health)
     app.register_error_handler(OperationalError, ingest.database_is_away)

@@ -1,7 +1,10 @@
 import io
 import re
+import threading
 import tomllib
 import zipfile
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from sqlalchemy import select
@@ -12,6 +15,7 @@ from tests.support.fakes import a_reading
 from tests.support.servers import PASSWORD
 from tests.support.staff import Browser, Works, text_of
 
+CHECK_PASSWORD = "faster_device.server.accounts.users.check_password_hash"
 OPEN = """GET /login, POST /login, GET /password/<secret>, POST /password/<secret>, GET /healthz,
     GET /static/<path:filename>, GET /web/<path:filename>, GET /web/plotly.js"""
 BY_TOKEN = """GET /api/v1/machines, GET /api/v1/machines/<machine>, GET /api/v1/readings,
@@ -153,13 +157,41 @@ def test_changing_a_password_needs_the_present_one(stranger):
 
 
 def test_wrong_passwords_are_throttled_by_address_and_by_name(stranger, monkeypatch):
-    monkeypatch.setattr("faster_device.server.accounts.users.check_password_hash", lambda *_: False)
+    monkeypatch.setattr(CHECK_PASSWORD, lambda *_: False)
     for number in range(3):
         stranger.client.environ_base["REMOTE_ADDR"] = f"192.0.2.{number}"
         assert {sign_in(stranger).status_code for _ in range(10)} == {401}
         assert sign_in(stranger, "other").status_code == 429
     stranger.client.environ_base["REMOTE_ADDR"] = "192.0.2.9"
     assert [sign_in(stranger, name).status_code for name in ("Engineer", "other")] == [429, 401]
+
+
+def test_a_block_lasts_ten_minutes_and_right_passwords_do_not_count(works, stranger, monkeypatch):
+    monkeypatch.setattr(CHECK_PASSWORD, lambda _, typed: typed == PASSWORD)
+    assert {sign_in(stranger).status_code for _ in range(11)} == {200}
+    assert {stranger.post("/account", current="guess").status_code for _ in range(10)} == {401}
+    works.wait(minutes=9)
+    assert "Wait ten minutes" in text_of(sign_in(stranger))
+    works.wait(minutes=1)
+    assert sign_in(stranger).status_code == 200
+
+
+def test_two_servers_share_the_throttle_even_for_guesses_made_at_once(works, stack, monkeypatch):
+    apps = [works.app, Works(works.place, stack).app]
+    all_have_come = threading.Barrier(14, timeout=60)
+
+    def check_slowly(*_):
+        all_have_come.wait()
+        return False
+
+    def guess(number):
+        if (status := sign_in(Browser(apps[number % 2])).status_code) == 429:
+            all_have_come.wait()
+        return status
+
+    monkeypatch.setattr(CHECK_PASSWORD, check_slowly)
+    with ThreadPoolExecutor(14) as pool:
+        assert Counter(pool.map(guess, range(14))) == {401: 10, 429: 4}
 
 
 def test_no_password_or_token_is_stored_as_it_is_used(works, stranger):
@@ -170,6 +202,7 @@ def test_no_password_or_token_is_stored_as_it_is_used(works, stranger):
         accounts.start_session("engineer"),
     ]
     secrets.append(accounts.reset_link("engineer", works.admin))
+    sign_in(stranger, name=PASSWORD)
     with works.database.reading() as connection:
         stored = str([connection.execute(select(t)).all() for t in tables.metadata.sorted_tables])
     assert [secret for secret in secrets if secret in stored] == []

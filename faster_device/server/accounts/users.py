@@ -144,7 +144,7 @@ class Accounts:
 
     def end_session(self, secret: str) -> None:
         with self._database.writing() as connection:
-            connection.execute(delete(tokens).where(tokens.c.digest == _digest(secret)))
+            connection.execute(delete(tokens).where(tokens.c.digest == digest(secret)))
 
     def api_tokens(self) -> list[Row[Any]]:
         query = select(tokens.c.name, tokens.c.issued_at_s).where(tokens.c.purpose == _Purpose.API)
@@ -173,7 +173,7 @@ class Accounts:
     ) -> str:
         secret, now_s = secrets.token_urlsafe(32), self._database.now_s()
         connection.execute(delete(tokens).where(tokens.c.expires_at_s <= now_s))
-        row = {"digest": _digest(secret), "purpose": purpose.value, "name": name}
+        row = {"digest": digest(secret), "purpose": purpose.value, "name": name}
         expires_at_s = now_s + int(life.total_seconds()) if life else None
         connection.execute(
             insert(tokens).values(**row, issued_at_s=now_s, expires_at_s=expires_at_s)
@@ -183,7 +183,7 @@ class Accounts:
     def _holder(self, connection: Connection, secret: str, *purposes: _Purpose) -> str | None:
         name: str | None = connection.scalar(
             select(tokens.c.name).where(
-                tokens.c.digest == _digest(secret),
+                tokens.c.digest == digest(secret),
                 tokens.c.purpose.in_(purposes),
                 or_(
                     tokens.c.expires_at_s.is_(None), tokens.c.expires_at_s > self._database.now_s()
@@ -269,7 +269,7 @@ def _normal(password: str) -> str:
     return unicodedata.normalize("NFKC", password)
 
 
-def _digest(secret: str) -> str:
+def digest(secret: str) -> str:
     return hashlib.sha256(secret.encode()).hexdigest()
 
 
