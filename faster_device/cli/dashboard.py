@@ -6,59 +6,64 @@ from urllib.parse import urlsplit
 
 import click
 
-from faster_device.errors import FasterError
+from faster_device.errors import FasterError, printable
+from faster_device.files import make_directory
 from faster_device.server.accounts.users import Accounts, Role
 from faster_device.server.app import create_app
 from faster_device.server.links import boxes
 from faster_device.server.parts import Server
-from faster_device.server.store import backup
 from faster_device.server.store.audit import COMMAND_LINE, Actor
 from faster_device.server.store.database import FILE_NAME, Database, open_database
+from faster_device.server.upgrade import backup, studio_folder
+from faster_device.text import plural
 from faster_device.web.serving import LOOPBACK, listen
 
 _Command = TypeVar("_Command", bound=Callable[..., None])
 
 
 def _remember(ctx: click.Context, option: click.Parameter, value: Path | str | None) -> None:
-    """So that the option may stand before a subcommand or after it."""
-    if (
-        value
-        and ctx.get_parameter_source(option.name or "") is click.core.ParameterSource.COMMANDLINE
-    ):
-        ctx.meta["place"] = value
-    elif value:
-        ctx.meta.setdefault("place", value)
+    """The value is kept, so that the option may stand before a subcommand or after it."""
+    is_typed = ctx.get_parameter_source(option.name or "") is click.core.ParameterSource.COMMANDLINE
+    if value:
+        ctx.meta[f"--{option.name}" if is_typed else str(option.envvar)] = value
 
 
 def _place_options(function: _Command) -> _Command:
-    shared: dict[str, Any] = {"expose_value": False, "callback": _remember}
+    shared: dict[str, Any] = {"expose_value": False, "callback": _remember, "show_envvar": True}
     data = click.option(
         "--data",
         type=click.Path(path_type=Path, file_okay=False),
-        help="The folder for the SQLite database. [default: faster-dashboard in your home folder]",
+        envvar="FASTER_DATA_DIR",
+        help="The folder for the recordings and the SQLite database. "
+        "[default: faster-dashboard in your home folder]",
         **shared,
     )
     database = click.option(
         "--database",
         metavar="URL",
         envvar="FASTER_DATABASE",
-        show_envvar=True,
-        help="Use PostgreSQL instead: postgresql://user:password@host/database",
+        help="Use PostgreSQL in place of SQLite: postgresql://user:password@host/database",
         **shared,
     )
     return data(database(function))
 
 
+def _folder() -> Path:
+    given = click.get_current_context().meta
+    usual = given.get("FASTER_DATA_DIR", Path.home() / "faster-dashboard")
+    return Path(given.get("--data", usual)).expanduser()
+
+
 def _place() -> Path | str:
-    place: Path | str = click.get_current_context().meta.get(
-        "place", Path.home() / "faster-dashboard"
-    )
-    return place
+    """The result is a PostgreSQL URL or the folder. Typing `--data` outranks the URL's variable."""
+    given = click.get_current_context().meta
+    usual_url = None if "--data" in given else given.get("FASTER_DATABASE")
+    return given.get("--database", usual_url) or _folder()
 
 
-def _where() -> Path | str:
-    """The place without its password. A command given the wrong one makes a new dashboard there."""
-    return place if isinstance(place := _place(), Path) else "PostgreSQL"
+def _where() -> str:
+    """Commands name the place, because one that is given the wrong one makes a dashboard there."""
+    return str(_folder()) if isinstance(_place(), Path) else f"PostgreSQL and {_folder()}"
 
 
 def _address(_ctx: click.Context, _option: click.Parameter, url: str | None) -> str | None:
@@ -110,8 +115,8 @@ def command(
         return
     logging.basicConfig(format="%(levelname)s: %(message)s")
     with open_database(_place()) as database:
-        folder = place if isinstance(place := _place(), Path) else Path.home() / "faster-dashboard"
-        dashboard = Server(database, folder, public_url, box_url)
+        make_directory(_folder(), mode=0o700)
+        dashboard = Server(database, _folder(), public_url, box_url)
         server = listen(create_app(dashboard), host, port, has_proxy=dashboard.is_https)
         local_url = f"http://{host}:{getattr(server, 'effective_port', port)}"
         click.echo(f"The dashboard is at {local_url}, with its data in {_where()}")
@@ -173,14 +178,20 @@ def add_device(device: str, new_key: bool) -> None:
 @click.argument("file", type=click.Path(path_type=Path, dir_okay=False))
 @_place_options
 def back_up(file: Path) -> None:
-    """Save everything to one new file, while the server runs or not.
+    """Save a dashboard or a studio to one new file, with its recordings, running or not.
 
     \b
     faster dashboard backup monday.sqlite3
     """
     with _existing_database() as database:
-        backup.back_up(database, file)
+        missing = backup.back_up(database, _folder(), file)
     click.echo(f"Saved {file}. It holds the boxes' keys, so keep it private.")
+    _name_missing(missing)
+    if missing:
+        raise FasterError(
+            f"The backup lacks {plural(len(missing), 'sound file')}",
+            "Check --data. Put the files back, or delete their recordings.",
+        )
 
 
 @command.command("restore")
@@ -193,8 +204,34 @@ def restore(file: Path) -> None:
     faster dashboard restore monday.sqlite3 --data restored
     """
     with open_database(_place()) as database:
-        backup.restore(file, database)
+        missing = backup.restore(file, database, _folder())
     click.echo(f"Restored {file} into {_where()}.")
+    _name_missing(missing)
+
+
+@command.command("join")
+@click.argument("studio", metavar="STUDIO_FOLDER", type=click.Path(path_type=Path, file_okay=False))
+@_place_options
+def join(studio: Path) -> None:
+    """Add a studio's machines, log, recordings, labels and models to this dashboard.
+
+    The studio's folder stays usable, and it is safe to run this again.
+
+    \b
+    faster dashboard join faster-studio
+    """
+    with _existing_database() as database:
+        added, missing = studio_folder.join(studio, Server(database, _folder()))
+    counts = [f"  {name}: {count:,}" for name, count in added.items() if count]
+    click.echo(
+        "\n".join([f"Added to the dashboard in {_where()}:", *(counts or ["  nothing new"])])
+    )
+    _name_missing(missing)
+
+
+def _name_missing(paths: list[Path]) -> None:
+    for path in paths:
+        click.echo(printable(f"Missing: {path}"), err=True)
 
 
 def _existing_database() -> Database:

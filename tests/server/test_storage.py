@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
+from faster_device.server.store.backup import back_up, restore
 from sqlalchemy import delete, select, update
 from sqlalchemy.exc import DBAPIError
 
@@ -16,7 +17,6 @@ from faster_device.records.machine_list import Machine
 from faster_device.server.machines import summary
 from faster_device.server.parts import Server
 from faster_device.server.store import tables
-from faster_device.server.store.backup import back_up, restore
 from faster_device.server.store.database import FILE_NAME, open_database
 from tests.support.fakes import a_reading
 from tests.support.staff import Works, verdict_of
