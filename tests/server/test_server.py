@@ -13,7 +13,6 @@ import tomllib
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from pathlib import Path
 
 import pytest
 import requests
@@ -26,10 +25,7 @@ from faster_device.server.store.database import open_database, utc_now
 from tests.support.fakes import a_reading
 from tests.support.servers import PASSWORD
 from tests.support.staff import NONCE
-
-
-def options_for(place):
-    return ["--data" if isinstance(place, Path) else "--database", str(place)]
+from tests.support.stores import options_for
 
 
 def session():
@@ -63,10 +59,10 @@ def serve(stack):
     return start
 
 
-def test_killing_servers_under_load_loses_no_acknowledged_reading(faster, place, serve):
-    added = faster("dashboard", "add-device", "box-1", *options_for(place))
+def test_killing_servers_under_load_loses_no_acknowledged_reading(faster, place, serve, tmp_path):
+    added = faster("dashboard", "add-device", "box-1", *options_for(place, tmp_path))
     key = tomllib.loads(added.stdout)["dashboard"]["key"]
-    servers = [serve(*options_for(place)) for _ in range(2)]
+    servers = [serve(*options_for(place, tmp_path)) for _ in range(2)]
     acknowledged, is_busy = [], threading.Event()
 
     def flood(number):
@@ -156,7 +152,7 @@ def test_from_an_empty_server_to_the_first_reading_behind_tls(root, serve, stack
 
 
 def test_users_devices_backup_and_restore_from_the_command_line(faster, place, tmp_path):
-    here, saved = options_for(place), tmp_path / "monday.sqlite3"
+    here, saved = options_for(place, tmp_path), tmp_path / "monday.sqlite3"
     added = faster("dashboard", "add-user", "Engineer", *here, input=f"{PASSWORD}\n" * 2)
     assert ", as admin." in added.output
     faster("dashboard", *here, "add-device", "box-7")
@@ -168,9 +164,29 @@ def test_users_devices_backup_and_restore_from_the_command_line(faster, place, t
 
 
 @pytest.mark.parametrize(
+    ("call", "variables", "where"),
+    [
+        ("--data typed", "FASTER_DATABASE FASTER_DATA_DIR", "typed"),
+        ("--database {url} --data typed", "FASTER_DATA_DIR", "PostgreSQL and typed"),
+        ("", "FASTER_DATABASE FASTER_DATA_DIR", "PostgreSQL and set"),
+    ],
+)
+def test_options_outrank_variables(
+    faster, new_postgres, monkeypatch, tmp_path, call, variables, where
+):
+    monkeypatch.chdir(tmp_path)
+    values = {"FASTER_DATABASE": (url := new_postgres()), "FASTER_DATA_DIR": "set"}
+    environment = {name: values[name] for name in variables.split()}
+    options = call.format(url=url).split()
+    result = faster("dashboard", *options, "add-device", "box-1", env=environment)
+    assert f"The dashboard in {where} has a key" in result.output
+
+
+@pytest.mark.parametrize(
     ("call", "words"),
     [
         ("backup {folder}/b --data {folder}/typo", "no dashboard in"),
+        ("join {folder} --data {folder}/typo", "no dashboard in"),
         ("restore {folder}/absent --data {folder}/new", "No such file"),
         ("--database mysql://user:hunter2@host/db", "not a PostgreSQL one"),
         ("--database postgresql://user:hunter2@/db?host={folder}", "cannot be used"),

@@ -27,6 +27,7 @@ from faster_device.server.store.training_tables import jobs
 from faster_device.server.upgrade.sound_files import checked_sound_path, link_or_copy
 
 _PART_BYTES = 1_000_000
+_SCRATCH_PREFIX = ".faster-restoring-"
 _SOUND_NAMES = "SELECT DISTINCT digest, file_name FROM recordings"
 
 
@@ -54,9 +55,11 @@ def back_up(database: Database, folder: Path, path: Path) -> list[Path]:
 def restore(path: Path, database: Database, folder: Path) -> list[Path]:
     """An unused server gets all of a backup or nothing. The result lists the sound that it lacks."""
     make_directory(folder, mode=0o700)
+    for leftover in folder.glob(f"{_SCRATCH_PREFIX}*"):  # An earlier restore was killed.
+        shutil.rmtree(leftover, ignore_errors=True)
     with (
         _failing_as(f"Cannot restore {path}"),
-        TemporaryDirectory(prefix="restoring-", dir=folder) as scratch,
+        TemporaryDirectory(prefix=_SCRATCH_PREFIX, dir=folder) as scratch,
         closing(_open_unchanged(path, Path(scratch))) as file,
     ):
         file.execute("SELECT * FROM alembic_version, site")
