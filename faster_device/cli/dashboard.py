@@ -222,10 +222,8 @@ def join(studio: Path) -> None:
     """
     with _existing_database() as database:
         added, missing = studio_folder.join(studio, Server(database, _folder()))
-    counts = [f"  {name}: {count:,}" for name, count in added.items() if count]
-    click.echo(
-        "\n".join([f"Added to the dashboard in {_where()}:", *(counts or ["  nothing new"])])
-    )
+    counts = "\n  ".join(f"{name}: {count:,}" for name, count in added.items() if count)
+    click.echo(f"Added to the dashboard in {_where()}:\n  {counts or 'nothing new'}")
     _name_missing(missing)
 
 

@@ -176,6 +176,7 @@ def test_a_block_lasts_ten_minutes_and_right_passwords_do_not_count(works, stran
     assert sign_in(stranger).status_code == 200
 
 
+@pytest.mark.usefixtures("stranger")
 def test_two_servers_share_the_throttle_even_for_guesses_made_at_once(works, stack, monkeypatch):
     apps = [works.app, Works(works.place, stack).app]
     all_have_come = threading.Barrier(14, timeout=60)

@@ -1,7 +1,7 @@
 """Tests of upgrades use these: old stores, a look at a whole store, and a command that is killed.
 
 `python -m tests.support.stores WORDS COMMAND...` runs `faster COMMAND...`, and kills it just after
-the first SQL statement that holds those words, or just before it links a file with them in its path.
+the first SQL statement that holds those words, or just before it links a file of that name.
 """
 
 import os

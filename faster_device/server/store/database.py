@@ -1,4 +1,4 @@
-"""SQLite or PostgreSQL behind one interface, with commits that survive a power cut."""
+"""SQLite and PostgreSQL stand behind one interface, with commits that survive a power cut."""
 
 import sqlite3
 import threading
@@ -41,7 +41,7 @@ def utc_now() -> datetime:
 
 
 class Database:
-    """It also carries the clock, so that every row is stamped by the same one."""
+    """A database also carries the clock, so that every row is stamped by the same one."""
 
     def __init__(self, engine: Engine, now: Clock) -> None:
         self.engine = engine
@@ -66,14 +66,14 @@ class Database:
 
     @contextmanager
     def writing(self, box: str = "") -> Iterator[Connection]:
-        """A transaction that no other process overlaps, unless they name different boxes."""
+        """No other process's transaction overlaps this one, unless they name different boxes."""
         with self._turn, self.engine.begin() as connection:
             self._lock.run(connection.connection, {"box": box})
             yield connection
 
 
 class Prepared:
-    """A statement that goes straight to the driver, for the path that every reading takes.
+    """A prepared statement goes straight to the driver, for the path that every reading takes.
 
     SQLAlchemy's own work on a small statement takes several times as long as the database's.
     """
@@ -83,7 +83,7 @@ class Prepared:
         self._sql = str(statement.compile(dialect=self._dialect))
 
     def run(self, connection: PoolProxiedConnection, values: Mapping[str, object]) -> Any:
-        """The first value that it gives, if any."""
+        """The result is the first value that the statement gives, if any."""
         cursor = connection.cursor()
         try:
             cursor.execute(self._sql, values)
@@ -94,7 +94,7 @@ class Prepared:
 
 
 def open_database(place: Path | str, now: Clock = utc_now) -> Database:
-    """Open a data folder or a PostgreSQL URL, and bring its tables up to this release."""
+    """The place is a data folder or a PostgreSQL URL. Its tables come up to this release."""
     if isinstance(place, Path):
         make_directory(place, mode=0o700)
         return open_file(place / FILE_NAME, now)

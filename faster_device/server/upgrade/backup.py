@@ -53,7 +53,7 @@ def back_up(database: Database, folder: Path, path: Path) -> list[Path]:
 
 
 def restore(path: Path, database: Database, folder: Path) -> list[Path]:
-    """An unused server gets all of a backup or nothing. The result lists the sound that it lacks."""
+    """An unused server gets all of a backup or nothing. The result lists missing sound."""
     make_directory(folder, mode=0o700)
     for leftover in folder.glob(f"{_SCRATCH_PREFIX}*"):  # An earlier restore was killed.
         shutil.rmtree(leftover, ignore_errors=True)

@@ -145,9 +145,8 @@ def _add_models(contents: StoreContents, folder: Path, workspace: _Json) -> None
             contents.missing.append(paths["content"])
             continue
         row = {name: run[name] for name in ("number", "model_id", "source", "labels_hash")}
-        row |= {
-            name: path.read_text("utf-8") if path.exists() else None for name, path in paths.items()
-        }
+        for column, path in paths.items():
+            row[column] = path.read_text("utf-8") if path.exists() else None
         row |= {
             "machine": folder.name,
             "created_at_s": write_time(datetime.fromisoformat(run["created_at"])),

@@ -2,11 +2,13 @@
 
 import logging
 from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, Table, select
 
 from faster_device.errors import FasterError
+from faster_device.records.types import Record
 from faster_device.server.parts import Server
 from faster_device.server.store import rows, tables, training_tables
 from faster_device.server.store.database import FILE_NAME, open_database
@@ -17,7 +19,7 @@ from faster_device.server.upgrade.uniting import StoreContents, unite
 log = logging.getLogger(__name__)
 
 _TAKEN_IN = "Took in the studio's folder of release 0.1.0"
-_READERS = {
+_READERS: dict[Table, Callable[[rows.Columns], Record]] = {
     tables.readings: rows.read_reading,
     tables.services: rows.read_entry,
     tables.corrections: rows.read_correction,
@@ -27,7 +29,7 @@ _READERS = {
 
 
 def take_in_old_studio(server: Server) -> None:
-    """What release 0.1.0 left in the server's folder is read once, and its files stay as they are."""
+    """What release 0.1.0 left in the server's folder is read once, and stays as it is."""
     if not is_old_studio(server.folder):
         return
     with server.database.reading() as connection:
@@ -63,5 +65,5 @@ def _read_studio(studio: Server, connection: Connection) -> StoreContents:
     models, notes = training_tables.models, tables.notes.c
     contents.models += rows.each_row(connection, select(models).order_by(models.c.number))
     contents.unreadable_files += rows.each_row(connection, select(training_tables.unreadable_files))
-    contents.notes += rows.each_row(connection, select(notes["machine", "at_s", "who", "text"]))
+    contents.notes += rows.each_row(connection, select(*notes["machine", "at_s", "who", "text"]))
     return contents

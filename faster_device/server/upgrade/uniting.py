@@ -131,7 +131,7 @@ def _add_models(connection: Connection, others: list[Columns]) -> int:
 
 
 def _add_rows(connection: Connection, table: Table, others: list[Columns], *identity: str) -> int:
-    known = set(connection.execute(select(*(table.c[name] for name in identity))).tuples())
+    known = set(connection.execute(select(*(table.c[name] for name in identity))))
     if new := [row for row in others if tuple(row[name] for name in identity) not in known]:
         connection.execute(insert(table), new)
     return len(new)

@@ -7,7 +7,6 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 
 import pytest
-from faster_device.simulator.samples import MACHINE
 
 from faster_device.errors import StorageError
 from faster_device.records.machine_list import ListedBox, Route
@@ -18,6 +17,7 @@ from faster_device.server.recordings.catalogue import derived_id
 from faster_device.server.store import corrections, labels, service_log
 from faster_device.server.store.database import open_database
 from faster_device.server.upgrade.studio_folder import join, take_in_old_studio
+from faster_device.simulator.sound.samples import MACHINE
 from tests.support.staff import Works
 from tests.support.stores import contents, files_in, options_for, run_until_killed
 
@@ -257,7 +257,7 @@ def test_a_new_studio_brings_its_readings_notes_and_resolved_alarms(works, tmp_p
     studio.correct(studio.measure(1))
     studio.measure(4, 4)
     studio.resolve("false_alarm")
-    studio.staff().post("/machines/mill-a/notes", text="It rattles")
+    studio.staff().post("/machines/mill-a/notes", note="It rattles")
     works.wait(days=1)
     for _ in range(2):
         join(studio.folder, works)
