@@ -5,11 +5,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from faster_device.appliance.health.monitor import Monitor, Senses
-from faster_device.appliance.jobs import Jobs
+from faster_device.appliance.jobs import MenuJobs
 from faster_device.appliance.loop import Parts
 from faster_device.appliance.measuring.baselines import Baselines
 from faster_device.appliance.measuring.measurer import Measurer
-from faster_device.appliance.measuring.rounds import Rounds, Schedule
+from faster_device.appliance.measuring.rounds import MachineRound, Schedule
 from faster_device.appliance.sending.uplink import make_sender
 from faster_device.appliance.storage.box import open_box
 from faster_device.appliance.storage.clock import Host
@@ -57,15 +57,8 @@ def assembled(file: SettingsFile, platform: Platform) -> Iterator[Parts]:
         buttons = Buttons(platform.gpio, settings.buttons)
         display = Display(platform.display or settings.display)
         measurer = Measurer(box, platform.capture, platform.marks)
-        rounds, schedule = Rounds(box), Schedule(box)
-        sender = make_sender(
-            settings,
-            box.outbox,
-            box.clock,
-            platform.gpio,
-            lambda: monitor.health(),
-            platform.open_modem_port,
-        )
+        rounds, schedule = MachineRound(box), Schedule(box)
+        sender = make_sender(box, platform.gpio, lambda: monitor.health(), platform.open_modem_port)
         senses = Senses(
             microphone_problem=lambda: measurer.microphone_problem,
             is_display_failing=lambda: display.is_failing,
@@ -78,7 +71,7 @@ def assembled(file: SettingsFile, platform: Platform) -> Iterator[Parts]:
         monitor.report(lambda _: None)  # So that the first screen is already true.
         stick = StickJobs(box, platform.stick, platform.serial_number)
         file.keep_as_last_good()
-        jobs = Jobs(
+        jobs = MenuJobs(
             box,
             measurer,
             Baselines(box),

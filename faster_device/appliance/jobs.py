@@ -9,24 +9,23 @@ from faster_device.appliance.health.monitor import Monitor, log_fault
 from faster_device.appliance.interruption import Interruption
 from faster_device.appliance.measuring.baselines import Baselines
 from faster_device.appliance.measuring.measurer import Measurer
-from faster_device.appliance.measuring.rounds import Rounds, Schedule
+from faster_device.appliance.measuring.rounds import MachineRound, Schedule, deserves_repeat
 from faster_device.appliance.panel import clock_setting, pages
 from faster_device.appliance.panel.signals import (
     Action,
     Analyse,
     Command,
     Correct,
-    Ending,
     Finished,
     Import,
+    JobEnding,
     LearnBaseline,
-    LogWork,
+    LivePage,
     MachineTask,
     Measure,
     OpenReading,
     Page,
     PickMachine,
-    Place,
     Post,
     Purpose,
     Refreshed,
@@ -36,17 +35,17 @@ from faster_device.appliance.panel.signals import (
     TakeModel,
     Target,
     Task,
-    UndoWork,
     UseMicrophone,
+    VoidWork,
     WalkRoute,
 )
 from faster_device.appliance.sending.sender import Sender
 from faster_device.appliance.storage.box import Box
 from faster_device.appliance.storage.damage import salvage
-from faster_device.appliance.storage.records import (
+from faster_device.appliance.storage.logbook import LogWork
+from faster_device.appliance.storage.results import (
     Result,
     StoredRecording,
-    deserves_repeat,
     may_raise_alarm,
 )
 from faster_device.appliance.transfer.stick_jobs import StickJobs
@@ -57,16 +56,16 @@ from faster_device.records.types import Work
 RESULTS_LISTED = 20
 LONGEST_PAUSE_BEFORE_REPEAT_S = 900
 
-_MAKES_MESSAGES = (Measure, Analyse, Correct, LogWork, UndoWork, UseMicrophone)
+_MAKES_MESSAGES = (Measure, Analyse, Correct, SetLabel, LogWork, VoidWork, UseMicrophone, Import)
 _CANCELLED = pages.notice("Cancelled")
 
 
 @dataclass
-class Jobs:
+class MenuJobs:
     box: Box
     measurer: Measurer
     baselines: Baselines
-    rounds: Rounds
+    rounds: MachineRound
     schedule: Schedule
     monitor: Monitor
     stick: StickJobs
@@ -101,7 +100,7 @@ class Jobs:
             log_fault(error)
             return False
 
-    def _perform(self, action: Action, stop: Interruption, post: Post) -> Ending | None:
+    def _perform(self, action: Action, stop: Interruption, post: Post) -> JobEnding | None:
         """None if there is nothing to show, or if it has been posted already."""
         box = self.box
         if action is Command.POWER_OFF:  # First, so that a failing card cannot prevent it.
@@ -126,8 +125,7 @@ class Jobs:
             case Analyse(recording):
                 return Finished(self.measurer.analyse(recording))
             case SetLabel(recording_id, state):
-                box.store.update(recording_id, label=state)
-                return pages.labelled(state)
+                return pages.labelled(state, stands=box.store.label(recording_id, state))
             case OpenReading(reading_id):
                 return self._options_for(box.store.result(reading_id))
             case Correct(reading_id, moved_to):
@@ -135,8 +133,8 @@ class Jobs:
             case LogWork():
                 box.logbook.add(action)
                 return pages.logged(action)
-            case UndoWork(entry_id):
-                box.logbook.undo(entry_id)
+            case VoidWork(entry_id):
+                box.logbook.void(entry_id)
                 return pages.notice("Undone")
             case MachineTask(task, machine):
                 return self._do_task(task, machine)
@@ -149,9 +147,9 @@ class Jobs:
                 return self.stick.perform(action, stop, post)
             case Command():
                 return self._obey(action, self.rounds.machine)
-        return Place.HOME
+        return LivePage.HOME
 
-    def _obey(self, command: Command, machine: str) -> Ending | None:
+    def _obey(self, command: Command, machine: str) -> JobEnding | None:
         box, zone = self.box, self.box.settings.running.zone
         match command:
             case Command.SKIP_MACHINE if self.rounds.leave(machine):
@@ -173,13 +171,13 @@ class Jobs:
                 self.sender.request_test()
                 self.monitor.is_testing = True
                 return None
-        return Place.HOME
+        return LivePage.HOME
 
     def _do_task(self, task: Task, machine: str) -> Page:
         box, zone = self.box, self.box.settings.running.zone
         match task:
             case Task.OPEN_LAST_PARTS:
-                return pages.last_parts(box.logbook.last(machine, Work.PARTS_REPLACED), zone)
+                return pages.last_parts(box.logbook.last_parts(machine), zone)
             case Task.OFFER_BASELINE:
                 return self._offer_baseline(machine)
             case Task.LIST_TO_LABEL:
@@ -191,7 +189,7 @@ class Jobs:
             case Task.PREVIOUS_MODEL:
                 return pages.notice("Model is now", box.models.go_back(machine).id)
 
-    def _measure(self, measure: Measure, stop: Interruption, post: Post) -> Ending | None:
+    def _measure(self, measure: Measure, stop: Interruption, post: Post) -> JobEnding | None:
         is_scheduled = measure.purpose is Purpose.SCHEDULE
         result = None
         self.schedule.note_start(measure.machine)
@@ -221,15 +219,13 @@ class Jobs:
             return pages.baseline_offer(machine)
         if self.box.clock.source is None:
             return clock_setting.OFFER
-        return pages.ROUTE_DONE if is_route_done else Place.HOME
+        return pages.ROUTE_DONE if is_route_done else LivePage.HOME
 
     def _repeat_of(self, result: Result) -> Page | None:
-        machine = result.reading.machine
-        is_due = deserves_repeat(result.reading.verdict)
-        is_out = self.box.logbook.is_out_of_service(machine)
-        return pages.repeat(machine) if is_due and not is_out else None
+        reading = result.reading
+        return pages.repeat(reading.machine) if deserves_repeat(reading, self.box.logbook) else None
 
-    def _correct(self, result: Result, moved_to: str | None) -> Ending:
+    def _correct(self, result: Result, moved_to: str | None) -> JobEnding:
         machine, first = result.reading.machine, self._repeated_by(result)
         has_left_machine = moved_to != machine
         # A mistake in a repeat is usually a mistake in the first reading too.
@@ -238,10 +234,10 @@ class Jobs:
             question = pages.correct_first_too(first.reading, moved_to)
         if moved_to:
             moved = self.measurer.move(result, moved_to)
-            ending: Ending = Finished(moved, question or self._repeat_of(moved) or Place.HOME)
+            ending: JobEnding = Finished(moved, question or self._repeat_of(moved) or LivePage.HOME)
         else:
-            self.measurer.undo(result)
-            ending = pages.notice("Undone", then=question or Place.HOME)
+            self.measurer.void(result)
+            ending = pages.notice("Undone", then=question or LivePage.HOME)
         if has_left_machine:
             self.rounds.go_back_to(machine)
         self.rounds.note_visit(moved_to or machine)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-from faster_device.appliance.jobs import Jobs
+from faster_device.appliance.jobs import MenuJobs
 from faster_device.appliance.panel import screens
 from faster_device.appliance.panel.signals import Event
 from faster_device.appliance.service import Service
@@ -31,7 +31,7 @@ _JOIN_S = 5.0
 class Parts:
     buttons: Buttons
     display: Display
-    jobs: Jobs
+    jobs: MenuJobs
 
 
 class Loop:

@@ -4,17 +4,17 @@ from collections.abc import Callable
 from functools import partial
 
 from faster_device.appliance.interruption import Interruption, Reason
-from faster_device.appliance.jobs import Jobs
+from faster_device.appliance.jobs import MenuJobs
 from faster_device.appliance.panel.menu import IDLE_AFTER_S, Busy, Menu, advance, render
 from faster_device.appliance.panel.signals import (
+    BoxStatus,
     Command,
     Copying,
     Event,
     Finished,
-    Place,
+    LivePage,
     Post,
     Progress,
-    Status,
     Tick,
 )
 from faster_device.hardware.buttons import Press
@@ -29,7 +29,7 @@ _REASONS = {Command.CANCEL: Reason.CANCEL, Command.FINISH_EARLY: Reason.FINISH_E
 
 
 class Service:
-    def __init__(self, jobs: Jobs, submit: Callable[[Job], None], post: Post) -> None:
+    def __init__(self, jobs: MenuJobs, submit: Callable[[Job], None], post: Post) -> None:
         self._jobs = jobs
         self._submit = submit
         self._post = post
@@ -57,13 +57,13 @@ class Service:
     def should_restart(self) -> bool:
         """For new settings or a damaged store, once that interrupts nobody."""
         view, is_idle = self._menu.view, self._now_s() - self._active_at_s >= IDLE_AFTER_S
-        is_at_rest = view is Place.HOME or (is_idle and not isinstance(view, Busy))
+        is_at_rest = view is LivePage.HOME or (is_idle and not isinstance(view, Busy))
         return self._menu.status.needs_restart and is_at_rest
 
     def take(self, event: Event | None) -> None:
         """Handle an event, or with none the passing of time."""
         now_s = self._now_s()
-        if isinstance(event, Status):
+        if isinstance(event, BoxStatus):
             self._status_at_s = now_s
         elif isinstance(event, Progress | Copying):
             self._job_alive_at_s = now_s

@@ -9,13 +9,13 @@ from pathlib import Path
 
 import click
 
+from faster_device.appliance.panel.reports import TransferReport
 from faster_device.appliance.panel.signals import Copying, TakeModel
 from faster_device.appliance.storage.box import Box, open_box
 from faster_device.appliance.storage.clock import Host
 from faster_device.appliance.storage.history import history_lines
 from faster_device.appliance.storage.settings_file import SettingsFile
 from faster_device.appliance.transfer.backup import back_up, restore
-from faster_device.appliance.transfer.common import Report
 from faster_device.appliance.transfer.exporting import export
 from faster_device.appliance.transfer.importing import import_from, take_model
 from faster_device.appliance.transfer.session import mounted_for, transfer_session
@@ -116,7 +116,7 @@ def use_model_command(machine: str, model: Path, config: Path) -> None:
     with _opened(config) as box:
         _require_machine(box, machine)
         with mounted_for(box, _driver(box), model):
-            take_model(box, TakeModel(machine, model), report := Report("Imported 1"))
+            take_model(box, TakeModel(machine, model), report := TransferReport("Imported 1"))
     _print(report)
 
 
@@ -165,7 +165,7 @@ def _driver(box: Box) -> UsbStick:
 def _transfer(
     config: Path,
     folder: Path | None,
-    work: Callable[[Box, Stick, Report], None],
+    work: Callable[[Box, Stick, TransferReport], None],
     *,
     is_written: bool = False,
 ) -> None:
@@ -187,7 +187,7 @@ def _show(progress: Copying) -> bool:
     return True
 
 
-def _print(report: Report) -> None:
+def _print(report: TransferReport) -> None:
     for line in report.lines:
         click.echo(line.text, err=line.is_problem)
     click.echo(

@@ -5,9 +5,10 @@ from pathlib import Path
 
 import click
 
-from faster_device.appliance.health.doctor import Check, checks_in_service, failed
-from faster_device.appliance.health.link_status import ReportFile
+from faster_device.appliance.health.doctor import checks_in_service, failed
 from faster_device.appliance.health.probes import Probes, rivals_for
+from faster_device.appliance.panel.reports import Check
+from faster_device.appliance.sending.link_status import ReportFile
 from faster_device.cli.box_options import config_option
 from faster_device.errors import FasterError, HardwareError
 from faster_device.formats.settings.schema import Settings

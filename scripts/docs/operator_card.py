@@ -5,10 +5,10 @@ from pathlib import Path
 
 from faster_device.appliance.panel import clock_setting, pages, screens
 from faster_device.appliance.panel.menu import Menu, advance, render
-from faster_device.appliance.panel.signals import Finished, Progress, Status
-from faster_device.appliance.sending.parcels import Delivery
-from faster_device.appliance.storage.records import Result
-from faster_device.appliance.transfer.common import Report
+from faster_device.appliance.panel.reports import TransferReport
+from faster_device.appliance.panel.signals import BoxStatus, Finished, Progress
+from faster_device.appliance.parcels import Delivery
+from faster_device.appliance.storage.results import Result
 from faster_device.hardware.buttons import Press
 from faster_device.hardware.display import COLUMNS
 from faster_device.records.reading import Outcome, Reading, State, Verdict
@@ -17,7 +17,7 @@ CARD = Path(__file__).parents[2] / "docs" / "operator-card.md"
 
 NEXT, OK = Press.NEXT, Press.OK
 MACHINES = ("mill-a", "mill-b", "fan-1")
-STATUS = Status("box-1", "", "mill-a", MACHINES, ("Monday",), model_id="0" * 12, zone=UTC)
+STATUS = BoxStatus("box-1", "", "mill-a", MACHINES, ("Monday",), model_id="0" * 12, zone=UTC)
 WORN = Verdict(Outcome.OK, State.WORN, wear=3.1, confidence=0.92)
 ADVICE = {
     State.HEALTHY: "Nothing",
@@ -76,7 +76,7 @@ def card():
     )
     parts = ("This machine", OK, "Parts replaced")
     export = ("USB stick", OK, "Export")
-    exported = after(*export, OK, pages.transferred(Report("Exported 12")))
+    exported = after(*export, OK, pages.transferred(TransferReport("Exported 12")))
     advice = "\n".join(f"| `{headline(kind)}` | {text} |" for kind, text in ADVICE.items())
     marks = "; ".join(" ".join(frame) for _, frame in screens.MARKS.values())
     return f"""\

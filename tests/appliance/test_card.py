@@ -14,7 +14,7 @@ import pytest
 
 from faster_device.appliance.storage.card import NEARLY_FULL_RECORDINGS
 from faster_device.appliance.storage.pruning import FEWEST_KEPT, next_to_prune
-from faster_device.appliance.storage.records import StoredRecording
+from faster_device.appliance.storage.results import StoredRecording
 from faster_device.appliance.storage.space import RESERVED_BYTES, STORE_NEEDS_BYTES
 from faster_device.appliance.storage.store import EVIDENCE_PER_ALARM
 from faster_device.errors import StorageError
@@ -180,7 +180,7 @@ def scribble(store, page):
 
 def test_what_is_readable_in_a_damaged_store_is_saved(used):
     store = used.card / "store.sqlite3"
-    scribble(store, *pages_of(store, "outbox"))
+    scribble(store, *pages_of(store, "deliveries"))
     used.boot()
     assert (standing(used), len(used.corrections)) == ([1, 1, 3], 1)
     assert [each.label for each in used.store.on_card()] == [None, None, None, State.WORN]
@@ -194,9 +194,8 @@ def test_whichever_page_is_damaged_the_box_starts_and_loses_no_reading(used, tmp
         *pages_of(
             used.card / "store.sqlite3",
             "recordings",
-            "readings",
-            "corrections",
-            "readings_in_order",
+            "records",
+            "records_about",
             "boots",
         ),
     ]:
@@ -213,7 +212,7 @@ def test_damage_found_while_running_restarts_the_service(used):
     used.boot()
     database = used.parts.jobs.box.database
     with database.transaction() as connection:
-        connection.execute("UPDATE recordings SET label = NULL")
+        connection.execute("UPDATE recordings SET planned_s = NULL")
     database.query("PRAGMA wal_checkpoint(TRUNCATE)")
     scribble(used.card / "store.sqlite3", *pages_of(used.card / "store.sqlite3", "recordings"))
     database.query("PRAGMA shrink_memory")
@@ -225,7 +224,7 @@ def test_damage_found_while_running_restarts_the_service(used):
 def test_a_flipped_bit_that_sqlite_cannot_see_is_damage_too(used):
     store = used.card / "store.sqlite3"
     with closing(sqlite3.connect(store)) as connection, connection:
-        connection.execute("UPDATE readings SET outcome = 'oK' WHERE state = 3")
+        connection.execute("UPDATE records SET body = replace(body, 'state\":3', 'state\":7')")
     used.boot()
     assert used.choose("Last results")[0] == "Store damaged"
     used.press("ok")

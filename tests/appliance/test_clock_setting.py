@@ -53,7 +53,7 @@ def test_the_dashboard_overrules_a_person_and_cannot_be_overruled(new_box, clock
     box = new_box(has_ntp=False)
     box.world.has_coverage = False
     box.boot()
-    box.choose("This box", "Set the clock", "2026", "Jan", "> 01", "> 00", "> 00", "?")
+    box.choose("This box", "Set the clock", "2026", "Jan", "> 02", "> 00", "> 00", "?")
     started_at = clock.utc()
     box.measure()
     box.world.has_coverage = True
@@ -79,7 +79,7 @@ def test_the_mobile_networks_time_overrules_a_person(new_box, clock):
     box = new_box(has_ntp=False, dashboard="", sms={"numbers": ["+15555550100"]})
     box.world.has_coverage, box.world.network_time = False, clock.utc
     box.boot()
-    box.choose("This box", "Set the clock", "2026", "Jan", "> 01", "> 00", "> 00", "?")
+    box.choose("This box", "Set the clock", "2026", "Jan", "> 02", "> 00", "> 00", "?")
     started_at = clock.utc()
     box.measure()
     box.world.has_coverage = True

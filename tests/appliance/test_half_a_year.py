@@ -54,9 +54,9 @@ def test_every_reading_arrives_once_with_flat_memory_and_descriptors(
     box.world.has_coverage, box.world.lost_replies = True, 0
     box.wait(timedelta(hours=6))
 
-    rows = list(box.store.every_reading())
+    rows = box.records()
     assert len(rows) > 1.6 * DAYS
-    assert sorted(far_end.stored) == sorted(row["recording_id"] for row in rows)
+    assert sorted(far_end.stored) == sorted(row.recording_id for row in rows)
     assert far_end.duplicates > 10
     assert Fault.CARD_NEARLY_FULL in faults
     assert len(pulses) > 5

@@ -2,7 +2,7 @@ import re
 import runpy
 
 from faster_device.appliance.panel import pages
-from faster_device.appliance.panel.signals import Place, Status
+from faster_device.appliance.panel.signals import BoxStatus, LivePage
 
 
 def test_the_operator_card_is_current(root):
@@ -12,10 +12,10 @@ def test_the_operator_card_is_current(root):
 
 def test_the_manual_explains_every_item_of_the_menu(root):
     named = set(re.findall(r"`([^`]+)`", (root / "docs/operate.md").read_text(encoding="utf-8")))
-    status = Status(
+    status = BoxStatus(
         "box-1", "", "mill-a", ("mill-a", "mill-b"), ("Monday",), scheduled_machine="mill-a"
     )
-    places = (Place.HOME, Place.THIS_MACHINE, Place.STICK, Place.THIS_BOX)
+    places = (LivePage.HOME, LivePage.THIS_MACHINE, LivePage.STICK, LivePage.THIS_BOX)
     items = {choice.frame[1][2:] for place in places for choice in pages.at(place, status).choices}
     assert items - named == {"Back"}
 

@@ -8,30 +8,29 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from faster_device.appliance.health.doctor import Check
 from faster_device.appliance.panel import pages, screens, signals
 from faster_device.appliance.panel.menu import IDLE_AFTER_S, Busy, Menu, advance, render
+from faster_device.appliance.panel.reports import Check, ReportLine, TransferReport
 from faster_device.appliance.panel.signals import (
+    BoxStatus,
     Command,
     Copying,
     Finished,
+    LivePage,
     Measure,
-    Place,
     Progress,
     Refreshed,
-    Status,
     Tick,
 )
-from faster_device.appliance.sending.parcels import Delivery
-from faster_device.appliance.storage.records import Result, StoredRecording
-from faster_device.appliance.transfer.common import Line, Report
+from faster_device.appliance.parcels import Delivery
+from faster_device.appliance.storage.results import Result, StoredRecording
 from faster_device.hardware.buttons import Press
 from faster_device.records.reading import Mark, Outcome, State, Verdict
 from faster_device.records.types import ServiceEntry, Work
 from tests.support.fakes import NOON, a_reading
 
 NEXT, OK, HOLD, IDLE = Press.NEXT, Press.OK, Press.HOLD_NEXT, Tick(IDLE_AFTER_S)
-STATUS = Status("box-1", "0.1.0", "mill-a", ("mill-a",), model_id="0123456789ab", zone=UTC)
+STATUS = BoxStatus("box-1", "0.1.0", "mill-a", ("mill-a",), model_id="0123456789ab", zone=UTC)
 RESULT = Result(a_reading(), Delivery.SENDING)
 HOME, MEASURE = ("mill-a", "> Measure"), Measure("mill-a")
 
@@ -156,7 +155,7 @@ recordings = st.builds(
 )
 zones = st.just(UTC)
 statuses = st.builds(
-    Status,
+    BoxStatus,
     names,
     names,
     names,
@@ -180,13 +179,13 @@ statuses = st.builds(
     zone=zones,
     warnings=st.just(()) | st.tuples(words, words),
 )
-lines = st.builds(Line, st.tuples(names, names), names, st.booleans())
+lines = st.builds(ReportLine, st.tuples(names, names), names, st.booleans())
 endings = st.one_of(
-    st.sampled_from(Place),
+    st.sampled_from(LivePage),
     st.builds(
         Finished,
         results,
-        st.sampled_from([Place.HOME, pages.repeat("m"), pages.baseline_offer("m")]),
+        st.sampled_from([LivePage.HOME, pages.repeat("m"), pages.baseline_offer("m")]),
     ),
     st.builds(pages.notice, words),
     st.builds(pages.results, st.lists(results, max_size=2), zones),
@@ -207,7 +206,7 @@ endings = st.one_of(
     st.builds(pages.microphone_check, machines | st.just(())),
     st.builds(pages.microphone_checked, verdicts, st.none() | verdicts),
     st.builds(pages.baseline_consent, names, replaces_trained_model=st.booleans()),
-    st.builds(pages.transferred, st.builds(Report, names, st.lists(lines, max_size=2))),
+    st.builds(pages.transferred, st.builds(TransferReport, names, st.lists(lines, max_size=2))),
     st.builds(pages.checks, st.lists(st.builds(Check, names, st.booleans(), words), max_size=2)),
 )
 news = st.one_of(

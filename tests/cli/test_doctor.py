@@ -4,7 +4,7 @@ import pytest
 from click.testing import CliRunner
 
 from faster_device.appliance.health.doctor import checks_in_service
-from faster_device.appliance.health.link_status import Health, LinkStatus
+from faster_device.appliance.sending.link_status import Health, LinkStatus
 from faster_device.formats.settings.schema import Settings, make_settings
 from faster_device.formats.settings.toml_file import write_settings
 from faster_device.formats.wire.messages import Fault

@@ -54,6 +54,12 @@ class Box(DrivenBox):
     def store(self):
         return self.parts.jobs.box.store
 
+    def records(self):
+        return self.parts.jobs.box.records()
+
+    def timeline(self, machine="mill-a"):
+        return self.parts.jobs.box.timeline(machine)
+
     @property
     def files(self):
         return sorted(self.card.glob("recordings/**/*.wav"), key=lambda path: path.name)

@@ -4,7 +4,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 from faster_device.formats.wire import protocol
 from faster_device.formats.wire.messages import Heartbeat
-from faster_device.formats.wire.protocol import Answer, Disposition
+from faster_device.formats.wire.protocol import Answer, Disposition, Inventory
 
 
 class Ingest:
@@ -16,15 +16,22 @@ class Ingest:
         self.now = clock.utc
         self.settings = {"url": "http://dashboard.example", "key": self.KEY}
         self.stored, self.heartbeats, self.refused_ids = {}, [], set()
-        self.duplicates = 0
+        self.duplicates, self.tells_inventory = 0, True
 
     def __call__(self, url):
         request = protocol.read_request(urlsplit(url).query)
         if not request.is_signed_with(self.KEY):
             return 403, b"Unknown device or wrong signature."
-        answer = Answer(self.take(request), int(self.now().timestamp()))
+        is_told = request.kind == "heartbeat" and self.tells_inventory
+        inventory = self.inventory(request.device) if is_told else None
+        answer = Answer(self.take(request), int(self.now().timestamp()), inventory)
         status = 422 if answer.disposition is Disposition.REFUSED else 200
         return status, protocol.write_answer(answer, self.KEY, request.nonce).encode()
+
+    def inventory(self, device):
+        return Inventory.of(
+            id_ for id_, each in self.stored.items() if not each or each.device == device
+        )
 
     def take(self, request):
         message = protocol.read_message(request, self.now())

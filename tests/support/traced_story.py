@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from faster_device.analysis.judging.model import load_model
-from faster_device.appliance.panel.signals import Ending
+from faster_device.appliance.panel.signals import JobEnding
 from faster_device.appliance.service import Service
 from tests.support.box import Box
 from tests.support.fakes import FakeClock
@@ -13,7 +13,7 @@ from tests.support.far_ends import Ingest
 
 
 def announcing(service, event, take=Service.take):
-    if isinstance(event, Ending):
+    if isinstance(event, JobEnding):
         os.write(1, f"shown {type(event).__name__}\n".encode())
     take(service, event)
 

@@ -1,17 +1,23 @@
 """The outbox, sender and modem driver on a simulated modem, without threads and on fake time."""
 
-from faster_device.appliance.health.link_status import Health
-from faster_device.appliance.sending.outbox import Outbox
+from contextlib import ExitStack
+from datetime import timedelta
+
+from faster_device.appliance.sending.link_status import Health
 from faster_device.appliance.sending.uplink import make_modem, make_sender
-from faster_device.appliance.storage.clock import BoxClock, Host
-from faster_device.appliance.storage.database import Database
+from faster_device.appliance.storage.box import open_box
+from faster_device.appliance.storage.clock import Host
+from faster_device.appliance.storage.record_table import StoredRecord
+from faster_device.appliance.storage.settings_file import SettingsFile
 from faster_device.formats.settings.schema import make_settings
 from faster_device.hardware.modem.channel import ModemError
 from faster_device.records.reading import new_id
+from faster_device.records.types import Event, time_of, with_time
 from faster_device.simulator.modem.commands import Modem
 from faster_device.simulator.modem.loopback import fetch_from_loopback
 from faster_device.simulator.modem.models import Surroundings
 from faster_device.simulator.parts.pins import Pins
+from faster_device.simulator.simulated_box import write_card
 from tests.support.fakes import WORN, InstantPort, a_reading
 
 MODELS = ["SIM868", "SIM7600", "A7670"]
@@ -71,26 +77,28 @@ class Uplink:
     def __init__(self, folder, hat, ntp_time=None, **settings):
         usual = {"data_dir": folder, "modem": {"apn": "internet"}}
         machines = [{"id": "mill-a"}, {"id": "mill-b"}]
-        self.settings = make_settings(usual | {"machines": machines} | settings)
+        config = write_card(folder, make_settings(usual | {"machines": machines} | settings))
         self.hat, self.world, self.fake_clock = hat, hat.world, hat.clock
-        self.database = Database(folder / "store.sqlite3")
         host = Host(new_id(), hat.clock, lambda: ntp_time and ntp_time.timestamp(), hat.clock.sleep)
-        self.clock = BoxClock(host, self.database)
-        self.outbox = Outbox(self.database, self.clock, self.settings)
+        self._open = ExitStack()
+        self.box = self._open.enter_context(open_box(SettingsFile(config), host, lambda: 10**10))
+        self.database, self.clock, self.outbox = self.box.database, self.box.clock, self.box.outbox
         self.health = Health(free_mb=9000)
-        self.sender = make_sender(
-            self.settings, self.outbox, self.clock, hat.pins, lambda: self.health, hat.open_port
-        )
+        self.sender = make_sender(self.box, hat.pins, lambda: self.health, hat.open_port)
 
     def measure(self, verdict=WORN, **changes):
         self.fake_clock.now_s += 2
         return self.add(a_reading(verdict=verdict, recorded_at=None, **changes))
 
-    def add(self, message, ago_s=0, **options):
-        with self.database.transaction() as connection:
-            moment = (self.clock.boot_id, self.fake_clock() - ago_s)
-            self.outbox.add(connection, message, *moment, **options)
-        return message.id
+    def add(self, record, ago_s=0):
+        """The box makes the record now, or that long ago."""
+        if time_of(record) is None and (now := self.clock.utc_now()):
+            record = with_time(record, now - timedelta(seconds=ago_s), self.clock.source)
+        is_in_order = isinstance(record, Event) and not ago_s
+        position = len(self.box.records()) + 1 if is_in_order else None
+        started_s = self.fake_clock() - ago_s
+        self.outbox.add(StoredRecord(record, True, position, self.clock.boot_id, started_s))
+        return record.id
 
     def run(self, duration_s=7200, until=None):
         """Let the sender work, by default until the outbox is empty."""

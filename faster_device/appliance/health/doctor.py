@@ -1,9 +1,9 @@
 """One finding for each part of the box, with the remedy. Touches no hardware."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
-from faster_device.appliance.health.link_status import Health, LinkStatus
+from faster_device.appliance.panel.reports import Check
+from faster_device.appliance.sending.link_status import Health, LinkStatus
 from faster_device.errors import FasterError
 from faster_device.formats.settings.schema import Settings
 from faster_device.formats.settings.success_rules import check_success_rules
@@ -33,16 +33,6 @@ _SOURCES = {
     TimeSource.NTP: "NTP",
 }
 _SEE_LOG = "The log has the cause and remedy: journalctl -u faster"
-
-
-@dataclass(frozen=True)
-class Check:
-    part: str
-    is_ok: bool
-    brief: str
-    """In `checks_in_service`, it fits a line of the LCD."""
-    detail: str = ""
-    """The remedy, if the part is not right."""
 
 
 def failed(part: str, error: FasterError) -> Check:

@@ -7,12 +7,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from importlib.metadata import version
 
-from faster_device.appliance.health.link_status import Health, LinkStatus, ReportFile
 from faster_device.appliance.measuring.measurer import recording_bytes
-from faster_device.appliance.measuring.rounds import Rounds, Schedule
+from faster_device.appliance.measuring.rounds import MachineRound, Schedule
 from faster_device.appliance.panel import pages
-from faster_device.appliance.panel.signals import Post, Refreshed, Status, Tested
-from faster_device.appliance.sending.parcels import Delivery
+from faster_device.appliance.panel.signals import BoxStatus, Post, Refreshed, Tested
+from faster_device.appliance.parcels import Delivery
+from faster_device.appliance.sending.link_status import Health, LinkStatus, ReportFile
 from faster_device.appliance.storage.box import Box
 from faster_device.appliance.storage.card import NEARLY_FULL_RECORDINGS
 from faster_device.errors import FasterError
@@ -38,7 +38,7 @@ class Senses:
 
 
 class Monitor:
-    def __init__(self, box: Box, rounds: Rounds, schedule: Schedule, senses: Senses) -> None:
+    def __init__(self, box: Box, rounds: MachineRound, schedule: Schedule, senses: Senses) -> None:
         self.shown_reading_id: str | None = None
         self.is_testing = False
         self.has_set_store_aside = False
@@ -53,7 +53,7 @@ class Monitor:
         self._lock = threading.Lock()
         self._file = ReportFile(box.settings.running.data_dir)
         self._seen: tuple[LinkStatus, Health] | None = None
-        self.status = Status(box.device, self._version, rounds.machines[0], rounds.machines)
+        self.status = BoxStatus(box.device, self._version, rounds.machines[0], rounds.machines)
 
     def keep_watch(self, post: Post) -> None:
         """Report, and tell `faster doctor` too. For one thread, which may then wait on the card."""
@@ -121,12 +121,12 @@ class Monitor:
     def _room(self) -> int:
         return self._box.card.room(recording_bytes(self._box.settings.microphone))
 
-    def _status(self, link: LinkStatus, faults: dict[Fault, str], health: Health) -> Status:
+    def _status(self, link: LinkStatus, faults: dict[Fault, str], health: Health) -> BoxStatus:
         box, rounds, schedule = self._box, self._rounds, self._schedule
         machine, just_left = rounds.machine, rounds.machine_just_left
         shown = filter(None, (machine, just_left))
         loaded = box.models.current(machine)
-        return Status(
+        return BoxStatus(
             device=box.device,
             version=self._version,
             machine=machine,

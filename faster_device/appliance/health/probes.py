@@ -11,15 +11,15 @@ import numpy as np
 
 from faster_device.analysis.audio.quality import assess, fault_in
 from faster_device.analysis.audio.reader import from_pcm16
+from faster_device.appliance.destinations import Sms, destinations_in
 from faster_device.appliance.health.doctor import (
     EXPORT_RECORDINGS,
     FREE_THE_BUTTON,
     JOIN_A_NETWORK,
     STRONGER_SUPPLY,
-    Check,
     failed,
 )
-from faster_device.appliance.sending.destinations import Sms, destinations_in
+from faster_device.appliance.panel.reports import Check
 from faster_device.appliance.sending.uplink import make_modem
 from faster_device.appliance.storage.models import Models
 from faster_device.appliance.storage.space import RESERVED_BYTES

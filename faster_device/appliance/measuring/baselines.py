@@ -9,10 +9,8 @@ from faster_device.analysis.baseline import (
 )
 from faster_device.analysis.judging.model import Model
 from faster_device.appliance.storage.box import Box
-from faster_device.appliance.storage.records import StoredRecording
-from faster_device.records.cycles import outages
+from faster_device.appliance.storage.results import StoredRecording
 from faster_device.records.reading import Mark, Outcome, Reading, State
-from faster_device.records.types import Work
 
 MOST_RECORDINGS = 12
 
@@ -24,6 +22,7 @@ class Baselines:
         self._store = box.store
         self._card = box.card
         self._logbook = box.logbook
+        self._timelines = box.timelines
         self._models = box.models
 
     def candidates(self, machine: str) -> list[StoredRecording]:
@@ -33,24 +32,23 @@ class Baselines:
         lasts is what the operator is about to vouch for. If it follows familiar sound, it counts
         only from its fifth recording, since until then a fault is the likelier cause.
         """
-        ids, has_been_familiar = [], False
-        readings = self._latest(machine)
-        for reading in readings:
-            outcome, state = reading.verdict.outcome, reading.verdict.state
+        window = self._timelines.recent(machine, _READINGS_SEARCHED)
+        timeline, ids, has_been_familiar = window.timeline, [], False
+        placed = window.own_readings[::-1][:_READINGS_SEARCHED]
+        for each in placed:
+            outcome, state = each.reading.verdict.outcome, each.reading.verdict.state
             has_been_familiar |= outcome is Outcome.OK
             is_new_sound = outcome is Outcome.UNFAMILIAR and not has_been_familiar
-            if is_new_sound or outcome is Outcome.NO_MODEL or state is State.HEALTHY:
-                ids.append(reading.recording_id)
-        if replaced := self._logbook.last(machine, Work.PARTS_REPLACED):
-            since = self._logbook.made_since(replaced, ids)
-            ids = [id_ for id_ in ids if id_ in since]
-        out = outages(self._logbook.entries(machine))
+            is_healthy = is_new_sound or outcome is Outcome.NO_MODEL or state is State.HEALTHY
+            is_out = any(period.holds(each.at) for period in timeline.outages)
+            if is_healthy and timeline.cycles[-1].holds(each.at) and not is_out:
+                ids.append(each.reading.recording_id)
         found = [
             each
             for each in map(self._store.recording, ids)
             if each and each.file and each.label in (None, State.HEALTHY)
-            if not (each.recorded_at and any(period.holds(each.recorded_at) for period in out))
         ]
+        readings = [each.reading for each in placed]
         spell = _with_outcome(found, Outcome.UNFAMILIAR, readings)
         if len(spell) < FEWEST_RECORDINGS and _with_outcome(found, Outcome.OK, readings):
             return [each for each in found if each not in spell]
@@ -75,7 +73,7 @@ class Baselines:
             return False
         # The offer waits while the box asks for a repeat, which adds a recording.
         has_waited = is_repeat and len(found) == FEWEST_RECORDINGS + 1
-        is_new_cycle = self._logbook.last(machine, Work.PARTS_REPLACED) is not None
+        is_new_cycle = self._logbook.last_parts(machine) is not None
         return (len(found) == FEWEST_RECORDINGS or has_waited) and (model is None or is_new_cycle)
 
     def learn(self, machine: str) -> tuple[Model, int]:

@@ -16,15 +16,13 @@ from faster_device.appliance.measuring.live_recording import (
 )
 from faster_device.appliance.measuring.wav_writer import mend_header, write_wav
 from faster_device.appliance.panel.signals import Progress
-from faster_device.appliance.sending.episodes import Occasion
 from faster_device.appliance.storage.box import Box
 from faster_device.appliance.storage.database import CARD_IS_FULL
 from faster_device.appliance.storage.models import LoadedModel
-from faster_device.appliance.storage.records import (
+from faster_device.appliance.storage.results import (
     NOT_KEPT,
     Result,
     StoredRecording,
-    may_raise_alarm,
 )
 from faster_device.appliance.storage.store import Analysis
 from faster_device.errors import HardwareError, ModelError, RecordingError, StorageError
@@ -48,7 +46,6 @@ class Measurer:
         """What the last measurement found, in words for the LCD."""
         self._store = box.store
         self._card = box.card
-        self._logbook = box.logbook
         self._models = box.models
         self._settings = box.settings
         self._capture = capture
@@ -72,7 +69,7 @@ class Measurer:
         """A verdict on the microphone, which must raise no alarm about the machine."""
         if (heard := self._record(machine, stop, report, is_trial=True)) is None:
             return None
-        self._set_aside(heard[0])
+        self._discard(heard[0])
         return heard[1].verdict
 
     def probe_microphone(self) -> None:
@@ -119,21 +116,12 @@ class Measurer:
             analysis = Analysis(
                 Verdict(Outcome.NO_MODEL if verdict.is_judgement else verdict.outcome)
             )
-        is_out = self._logbook.is_out_of_service(machine)
-        # An older recording may raise that machine's alarm, but must not end one that came after.
-        latest = (
-            self._store.recording(each.recording_id) for each in self._store.latest(machine, 1)
-        )
-        is_older = any(each and each.counter > recording.counter for each in latest)
-        is_news = may_raise_alarm(analysis.verdict) or not is_older
-        occasion = Occasion(is_moved=is_news, is_out_of_service=is_out)
-        analysis = replace(analysis, notes=moved.notes, occasion=occasion)
-        result = self._store.move(recording, machine, analysis)
+        result = self._store.move(recording, machine, replace(analysis, notes=moved.notes))
         self._card.refile(recording.id)
         return result
 
-    def undo(self, undone: Result) -> None:
-        self._store.undo(recording := self._recording_of(undone))
+    def void(self, result: Result) -> None:
+        self._store.void(recording := self._recording_of(result))
         self._card.refile(recording.id)
 
     def recover_one(self) -> bool:
@@ -153,7 +141,7 @@ class Measurer:
             analysis.model_id is None and not is_whole and duration_s < LEAST_WITHOUT_MODEL_S
         )
         if is_scrap or recording.is_void:
-            self._set_aside(recording)
+            self._discard(recording)
         else:
             self._add(recording, replace(analysis, notes=("Recovered",)))
         return True
@@ -184,13 +172,13 @@ class Measurer:
                 machine, self._marks, settings.duration_s if has_room else None
             )
             if is_trial:
-                self._store.update(recording.id, is_void=True)
+                self._store.update(recording.id, is_discarded=True)
             is_kept = self._keep(recording, chain([first], blocks), live)
 
         verdict, problem = live.verdict, self.microphone_problem
         if not live.is_whole:
             if stop.reason is Reason.CANCEL:
-                self._set_aside(recording)
+                self._discard(recording)
             if stop.reason in (Reason.CANCEL, Reason.SERVICE_STOPS):
                 return None  # After a stop it stays open, and is recovered at the next start.
             recording = _marked(recording, Mark.CUT_SHORT)
@@ -254,13 +242,12 @@ class Measurer:
         assert recording, "a reading refers to its recording"
         return recording
 
-    def _set_aside(self, recording: StoredRecording) -> None:
-        self._store.update(recording.id, is_open=False, is_void=True)
+    def _discard(self, recording: StoredRecording) -> None:
+        self._store.update(recording.id, is_open=False, is_discarded=True)
         self._card.refile(recording.id)
 
     def _add(self, recording: StoredRecording, analysis: Analysis) -> Result:
-        occasion = Occasion(is_out_of_service=self._logbook.is_out_of_service(recording.machine))
-        analysis = replace(analysis, marks=analysis.marks | self._marks, occasion=occasion)
+        analysis = replace(analysis, marks=analysis.marks | self._marks)
         self._card.make_room_for_store()
         result = self._store.add_reading(recording, analysis)
         verdict = analysis.verdict

@@ -6,7 +6,9 @@ All of it is in the store or follows from the readings, so a cut loses no place.
 import math
 
 from faster_device.appliance.storage.box import Box
-from faster_device.appliance.storage.records import deserves_repeat, may_raise_alarm
+from faster_device.appliance.storage.logbook import Logbook
+from faster_device.appliance.storage.results import may_raise_alarm
+from faster_device.records.reading import STRONG_DEVIATION, Outcome, Reading, State
 
 RETRY_AFTER_S = 300
 """The pause after a scheduled measurement that failed or was cancelled."""
@@ -14,7 +16,15 @@ RETRY_AFTER_S = 300
 _READINGS_SEARCHED = 10
 
 
-class Rounds:
+def deserves_repeat(reading: Reading, logbook: Logbook) -> bool:
+    """A machine in state 4 is running, whatever the box last heard of its log."""
+    verdict = reading.verdict
+    if verdict.outcome is Outcome.UNFAMILIAR and (verdict.deviation or 0) >= STRONG_DEVIATION:
+        return not logbook.is_out_of_service(reading.machine)
+    return verdict.state is State.SERVICE_NOW
+
+
+class MachineRound:
     def __init__(self, box: Box) -> None:
         settings = box.settings.running
         self._database = box.database
@@ -116,10 +126,10 @@ class Schedule:
     def _wait_s(self, machine: str) -> float:
         if not (latest := self._store.latest(machine, _READINGS_SEARCHED)):
             return 0
-        newest, *earlier = (reading.verdict for reading in latest)
+        earlier = (reading.verdict for reading in latest[1:])
         before = next((each for each in earlier if each.is_judgement), None)
-        is_new_alarm = deserves_repeat(newest) and not (before and may_raise_alarm(before))
-        if is_new_alarm and not self._logbook.is_out_of_service(machine):
+        is_new_alarm = not (before and may_raise_alarm(before))
+        if is_new_alarm and deserves_repeat(latest[0], self._logbook):
             return 0
         age_s = self._store.age_s(latest[0].recording_id)
         # After a cut with no clock nobody knows how long it has been, and measuring is safe.

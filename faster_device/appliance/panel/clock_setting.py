@@ -5,7 +5,7 @@ from datetime import UTC, datetime, tzinfo
 
 from faster_device.appliance.panel import pages
 from faster_device.appliance.panel.screens import when
-from faster_device.appliance.panel.signals import Choice, Page, SetClock
+from faster_device.appliance.panel.signals import MenuItem, Page, SetClock
 from faster_device.appliance.storage.clock import BoxClock
 from faster_device.records.times import TimeSource
 
@@ -20,18 +20,46 @@ def step(action: SetClock, clock: BoxClock, zone: tzinfo) -> Page:
     """The next thing to ask. Once all is confirmed, it dates everything since switching on."""
     if clock.source not in (None, TimeSource.HAND):
         return pages.notice("Set by network", when(clock.utc_now(), zone))
+    last = clock.last_known()
+    hint = (clock.utc_now() or last or datetime(_FIRST_YEAR, 1, 1, tzinfo=UTC)).astimezone(zone)
     if len(action.chosen) < len(_TITLES):
-        hint = clock.utc_now() or clock.last_known() or datetime(_FIRST_YEAR, 1, 1, tzinfo=UTC)
-        return _next_part(action.chosen, hint.astimezone(zone))
+        return _next_part(action.chosen, hint)
     year, month, day, hour, minute = action.chosen
     time = datetime(year, month, day, hour, minute, tzinfo=zone)
     if not action.is_confirmed:
-        return pages.question(f"{time:%d %b %y %H:%M}?", SetClock(action.chosen, True))
+        confirm = pages.question(f"{time:%d %b %y %H:%M}?", SetClock(action.chosen, True))
+        if all(
+            _values(action.chosen[:at], hint)[0] == part for at, part in enumerate(action.chosen)
+        ):
+            return pages.notice("Clock not set:", "pick with NEXT")
+        return _too_early(last.astimezone(zone), confirm) if last and time <= last else confirm
     clock.learn(time.timestamp(), TimeSource.HAND)
     return pages.notice("Clock is set", when(time, zone))
 
 
+def _too_early(last: datetime, confirm: Page) -> Page:
+    """The last time may be the wrong one, so there is a way on. OK alone never takes it."""
+    refusal = MenuItem(("Clock not set:", "it is too early"))
+    reason = MenuItem(("Last recording:", f"{last:%d %b %y %H:%M}"))
+    return Page(
+        (refusal, reason, MenuItem(("If that is wrong", "> Set it anyway"), confirm)), stays=True
+    )
+
+
 def _next_part(chosen: tuple[int, ...], hint: datetime) -> Page:
+    place = len(chosen)
+    return Page(
+        tuple(
+            MenuItem(
+                (_TITLES[place], f"> {month_abbr[value] if place == 1 else f'{value:02}'}"),
+                SetClock((*chosen, value)),
+            )
+            for value in _values(chosen, hint)
+        )
+    )
+
+
+def _values(chosen: tuple[int, ...], hint: datetime) -> list[int]:
     """Each list starts at the last time that the box knew, so that few presses are needed."""
     place = len(chosen)
     days = monthrange(*chosen[:2])[1] if place >= 2 else 31
@@ -45,12 +73,4 @@ def _next_part(chosen: tuple[int, ...], hint: datetime) -> Page:
     hinted = hint.timetuple()[: place + 1]
     # A later month starts at its first day, but a round is walked at much the same hour.
     start = hinted[place] if hinted[:place] == chosen or place == 3 else 0
-    return Page(
-        tuple(
-            Choice(
-                (_TITLES[place], f"> {month_abbr[value] if place == 1 else f'{value:02}'}"),
-                SetClock((*chosen, value)),
-            )
-            for value in sorted(values, key=lambda value: value < start)
-        )
-    )
+    return sorted(values, key=lambda value: value < start)

@@ -9,18 +9,18 @@ from dataclasses import dataclass, replace
 from faster_device.appliance.panel import pages, screens
 from faster_device.appliance.panel.signals import (
     Action,
-    Choice,
+    BoxStatus,
     Command,
     Copying,
     Event,
     Finished,
+    LivePage,
     Measure,
+    MenuItem,
     Page,
-    Place,
     Progress,
     Purpose,
     Refreshed,
-    Status,
     Target,
     Tested,
     Tick,
@@ -46,8 +46,8 @@ class Busy:
 
 @dataclass(frozen=True)
 class Menu:
-    status: Status
-    view: Place | Page | Finished | Busy = Place.HOME
+    status: BoxStatus
+    view: LivePage | Page | Finished | Busy = LivePage.HOME
     cursor: int = 0
     turn: int = 0
     has_replaced_question: bool = False
@@ -64,7 +64,7 @@ def advance(menu: Menu, event: Event) -> Step:
             return _pressed(replace(menu, turn=0), event)
         case Tick(idle_s):
             return _ticked(replace(menu, turn=int(idle_s // TURN_S)), idle_s)
-        case Status():
+        case BoxStatus():
             menu = replace(menu, status=event)
         case Progress() | Copying() if isinstance(view, Busy):
             menu = replace(menu, view=replace(view, progress=event))
@@ -73,7 +73,7 @@ def advance(menu: Menu, event: Event) -> Step:
                 menu = replace(menu, view=replace(view, result=result, then=then or view.then))
         case Tested(page) if view == pages.TESTING:
             menu = Menu(menu.status, page)
-        case Place() | Page() | Finished() if isinstance(view, Busy):
+        case LivePage() | Page() | Finished() if isinstance(view, Busy):
             # The status may be older than the job, and must not start the next one.
             status = replace(menu.status, due_in_s=None)
             menu = Menu(status, event, has_replaced_question=view.asking is not None)
@@ -96,14 +96,14 @@ def render(menu: Menu) -> Frame:
     )
 
 
-def _choices(menu: Menu, view: Place | Page | Finished) -> tuple[Choice, ...]:
+def _choices(menu: Menu, view: LivePage | Page | Finished) -> tuple[MenuItem, ...]:
     if isinstance(view, Finished):
         frames = screens.result(view.result, menu.status.zone)
-        return tuple(Choice(frame, view.then) for frame in frames)
-    return (pages.at(view, menu.status, menu.turn) if isinstance(view, Place) else view).choices
+        return tuple(MenuItem(frame, view.then) for frame in frames)
+    return (pages.at(view, menu.status, menu.turn) if isinstance(view, LivePage) else view).choices
 
 
-def _choice(menu: Menu, view: Place | Page | Finished) -> Choice:
+def _choice(menu: Menu, view: LivePage | Page | Finished) -> MenuItem:
     choices = _choices(menu, view)
     return choices[menu.cursor % len(choices)]
 
@@ -143,13 +143,13 @@ def _ticked(menu: Menu, idle_s: float) -> Step:
         return replace(menu, view=replace(view, asking=None)), None
     if status.scheduled_machine and status.due_in_s == 0:
         return _go(menu, Measure(status.scheduled_machine, Purpose.SCHEDULE))
-    if isinstance(view, Place) or not view.stays:
+    if isinstance(view, LivePage) or not view.stays:
         return Menu(status, turn=menu.turn), None
     return replace(menu, has_replaced_question=False), None
 
 
 def _go(menu: Menu, target: Target) -> Step:
-    if isinstance(target, Place | Page | Finished):
+    if isinstance(target, LivePage | Page | Finished):
         return Menu(menu.status, target), None
     if target is Command.SEND_TEST:  # The modem may take minutes, so nothing waits for it.
         return Menu(menu.status, pages.TESTING), target

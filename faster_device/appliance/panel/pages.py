@@ -9,46 +9,47 @@ from datetime import tzinfo
 from functools import lru_cache, partial
 from statistics import median
 
-from faster_device.appliance.health.doctor import Check
 from faster_device.appliance.panel import screens
+from faster_device.appliance.panel.reports import Check, TransferReport
 from faster_device.appliance.panel.screens import fit, spread, when, with_tags
 from faster_device.appliance.panel.signals import (
     Analyse,
-    Choice,
+    BoxStatus,
     Command,
     Correct,
     Finished,
     Import,
     LearnBaseline,
-    LogWork,
+    LivePage,
     MachineTask,
     Measure,
+    MenuItem,
     OpenReading,
     Page,
     PickMachine,
-    Place,
     Purpose,
     Restore,
     SetClock,
     SetLabel,
-    Status,
     Target,
     Task,
-    UndoWork,
     UseMicrophone,
+    VoidWork,
     WalkRoute,
 )
-from faster_device.appliance.sending.parcels import Delivery
-from faster_device.appliance.storage.records import Result, StoredRecording
-from faster_device.appliance.transfer.common import Report
+from faster_device.appliance.parcels import Delivery
+from faster_device.appliance.storage.logbook import LogWork
+from faster_device.appliance.storage.record_table import StoredRecord
+from faster_device.appliance.storage.results import Result, StoredRecording
 from faster_device.hardware.display import COLUMNS, Frame
 from faster_device.records.reading import Reading, State, Verdict
+from faster_device.records.times import Precision
 from faster_device.records.types import ServiceEntry, Work
 
 SAFE_TO_REMOVE = "Safe to remove"
-TESTING = Page((Choice(("Sending a test", "OK: leave it")),), stays=True)
+TESTING = Page((MenuItem(("Sending a test", "OK: leave it")),), stays=True)
 
-_BACK = Choice(("End of list", "> Back"))
+_BACK = MenuItem(("End of list", "> Back"))
 _MOST_IN_ONE_LIST = 10
 _GROUP_SIZE = 6
 _FURTHEST_BACK_DAYS = 30
@@ -56,40 +57,40 @@ _FURTHEST_BACK_DAYS = 30
 Options = Iterable[tuple[str, Target]]
 
 
-def notice(top: str, bottom: str = "Press OK", then: Target = Place.HOME) -> Page:
+def notice(top: str, bottom: str = "Press OK", then: Target = LivePage.HOME) -> Page:
     return report([(top, bottom)], then)
 
 
-def report(frames: Iterable[Frame], then: Target = Place.HOME) -> Page:
+def report(frames: Iterable[Frame], then: Target = LivePage.HOME) -> Page:
     fitted = ((fit(top), fit(bottom)) for top, bottom in frames)
-    return Page(tuple(Choice(frame, then) for frame in fitted), stays=True)
+    return Page(tuple(MenuItem(frame, then) for frame in fitted), stays=True)
 
 
 def question(text: str, yes: Target) -> Page:
-    return Page((Choice((text, screens.YES_OR_NO), yes),), is_question=True)
+    return Page((MenuItem((text, screens.YES_OR_NO), yes),), is_question=True)
 
 
 ROUTE_DONE = notice("Route finished")
 NO_RESULTS = notice("No results yet")
 
 
-def at(place: Place, status: Status, turn: int = 0) -> Page:
+def at(place: LivePage, status: BoxStatus, turn: int = 0) -> Page:
     machine = status.machine
     match place:
-        case Place.HOME:
+        case LivePage.HOME:
             lines = screens.home_lines(status)
             return Page(_choices(lines[turn % len(lines)], _home(status)))
-        case Place.MACHINES:
+        case LivePage.MACHINES:
             return _machines("Pick machine", status.machines, PickMachine)
-        case Place.ROUTES:
+        case LivePage.ROUTES:
             return _list("Walk a route", ((name, WalkRoute(name)) for name in status.routes))
-        case Place.THIS_MACHINE:
+        case LivePage.THIS_MACHINE:
             return _list(machine, _this_machine(status))
-        case Place.STICK:
+        case LivePage.STICK:
             return _list("USB stick", _stick())
-        case Place.STATUS:
-            return Page(tuple(map(Choice, screens.status_frames(status))))
-        case Place.THIS_BOX:
+        case LivePage.STATUS:
+            return Page(tuple(map(MenuItem, screens.status_frames(status))))
+        case LivePage.THIS_BOX:
             return _list(status.device, _this_box(status))
 
 
@@ -111,25 +112,31 @@ def reading_options(
     return _list(reading.machine, options)
 
 
-def last_parts(entry: ServiceEntry | None, zone: tzinfo | None) -> Page:
-    if entry is None:
+def last_parts(stored: StoredRecord | None, zone: tzinfo | None) -> Page:
+    """Only its author or staff can void an entry."""
+    if stored is None or not isinstance(entry := stored.record, ServiceEntry):
         return notice("None logged")
+    title = when(entry.happened_at, zone)
+    if entry.happened_at and entry.precision is Precision.DAY:
+        title = f"{entry.happened_at.astimezone(zone):%d %b}"
+    if not stored.is_own:
+        return notice(title, "Logged elsewhere")
     again = LogWork(entry.machine, entry.work, found_worn=entry.found_worn, replaces_id=entry.id)
     return _list(
-        when(entry.happened_at, zone),
+        title,
         [
             ("Change the day", _days(lambda days_ago: replace(again, days_ago=days_ago))),
-            ("Undo it", question("Undo new parts?", UndoWork(entry.id))),
+            ("Undo it", question("Undo new parts?", VoidWork(entry.id))),
         ],
     )
 
 
 def results(listed: Sequence[Result], zone: tzinfo | None) -> Page:
-    def choice(each: Result) -> Choice:
+    def choice(each: Result) -> MenuItem:
         top = "Undone" if each.is_void else each.reading.verdict.headline
         time = each.reading.recorded_at
         day = time.astimezone(zone).strftime("%d%b") if time else ""
-        return Choice(
+        return MenuItem(
             (with_tags(top, each.reading.marks), spread(each.reading.machine, day)), Finished(each)
         )
 
@@ -137,11 +144,11 @@ def results(listed: Sequence[Result], zone: tzinfo | None) -> Page:
 
 
 def recordings(listed: Sequence[StoredRecording], zone: tzinfo | None, *, to_label: bool) -> Page:
-    def choice(each: StoredRecording) -> Choice:
+    def choice(each: StoredRecording) -> MenuItem:
         label = f"={each.label.value}" if each.label else ""
         top = spread(f"{'Label' if to_label else 'Analyse'} #{each.counter}", label)
         frame = top, with_tags(when(each.recorded_at, zone), each.marks)
-        return Choice(frame, _states(each.id) if to_label else Analyse(each))
+        return MenuItem(frame, _states(each.id) if to_label else Analyse(each))
 
     return Page((*map(choice, listed), _BACK)) if listed else notice("No recordings")
 
@@ -171,11 +178,13 @@ def microphone_checked(verdict: Verdict, before: Verdict | None) -> Page:
     return report(frames)
 
 
-def labelled(state: State | None) -> Page:
+def labelled(state: State | None, *, stands: State | None) -> Page:
+    if stands and stands is not state:
+        return notice("Set in dashboard", stands.headline)
     return notice("Labelled", state.headline) if state else notice("Label removed")
 
 
-def transferred(done: Report) -> Page:
+def transferred(done: TransferReport) -> Page:
     """The first screen names a problem or a question, or else nobody would page on to it."""
     problems, offers = done.problems, [line for line in done.lines if line.offer]
     top = done.headline
@@ -183,11 +192,12 @@ def transferred(done: Report) -> Page:
         top = f"NEXT: {len(problems)} failed" if problems else f"NEXT: {len(offers)} to pick"
     first = sorted(done.lines, key=lambda line: (not line.is_problem, line.offer is None))
     details = (
-        Choice((fit(line.frame[0]), fit(line.frame[1])), line.offer or Place.HOME) for line in first
+        MenuItem((fit(line.frame[0]), fit(line.frame[1])), line.offer or LivePage.HOME)
+        for line in first
     )
     to_do = [line.frame for line in done.lines if line.is_to_do]
-    then = report(to_do) if to_do else Place.HOME
-    return Page((Choice((fit(top), SAFE_TO_REMOVE), then), *details), stays=True)
+    then = report(to_do) if to_do else LivePage.HOME
+    return Page((MenuItem((fit(top), SAFE_TO_REMOVE), then), *details), stays=True)
 
 
 def tested(delivery: Delivery | None, problem: str | None) -> Page:
@@ -217,12 +227,12 @@ def correct_first_too(first: Reading, moved_to: str | None) -> Page:
     # "Keep it" comes first: the alarm may be true, and must not go by pressing OK over and over.
     title = f"1st: state {first.verdict.state.value}" if first.verdict.state else "1st: unfamiliar"
     also = "Move it too" if moved_to else "Undo it too"
-    options: Options = [("Keep it", Place.HOME), (also, Correct(first.id, moved_to))]
+    options: Options = [("Keep it", LivePage.HOME), (also, Correct(first.id, moved_to))]
     return Page(_choices(title, options), stays=True)
 
 
 def logged(done: LogWork) -> Page:
-    then = baseline_offer(done.machine) if done.work is Work.PARTS_REPLACED else Place.HOME
+    then = baseline_offer(done.machine) if done.work is Work.PARTS_REPLACED else LivePage.HOME
     return notice("Logged", f"for {fit(done.machine, COLUMNS - 4)}", then)
 
 
@@ -244,28 +254,28 @@ def baseline_consent(machine: str, *, replaces_trained_model: bool) -> Page:
     healthy = question("Machine healthy?", LearnBaseline(machine))
     if not replaces_trained_model:
         return healthy
-    return Page(_choices("Trained model:", [("Keep it", Place.HOME), ("Replace it", healthy)]))
+    return Page(_choices("Trained model:", [("Keep it", LivePage.HOME), ("Replace it", healthy)]))
 
 
-def _home(status: Status) -> Options:
+def _home(status: BoxStatus) -> Options:
     yield "Measure" if status.model_id else "Record only", Measure(status.machine)
     if status.route_step:
         yield "Skip machine", Command.SKIP_MACHINE
         yield "End route", WalkRoute(None)
     elif status.routes:
-        yield "Walk a route", Place.ROUTES
+        yield "Walk a route", LivePage.ROUTES
     if len(status.machines) > 1:
-        yield "Pick machine", Place.MACHINES
+        yield "Pick machine", LivePage.MACHINES
     yield "Last reading", Command.OPEN_LAST_READING
-    yield "This machine", Place.THIS_MACHINE
+    yield "This machine", LivePage.THIS_MACHINE
     yield "Last results", Command.LIST_RESULTS
-    yield "USB stick", Place.STICK
-    yield "Status", Place.STATUS
-    yield "This box", Place.THIS_BOX
+    yield "USB stick", LivePage.STICK
+    yield "Status", LivePage.STATUS
+    yield "This box", LivePage.THIS_BOX
     yield "Shut down", question("Shut down?", Command.POWER_OFF)
 
 
-def _this_machine(status: Status) -> Options:
+def _this_machine(status: BoxStatus) -> Options:
     """After a result a route moves on, so the operator may mean either of two machines."""
     meant = [each for each in (status.machine_just_left, status.machine) if each]
 
@@ -309,7 +319,7 @@ def _stick() -> Options:
     yield "Restore", question("Restore backup?", Restore())
 
 
-def _this_box(status: Status) -> Options:
+def _this_box(status: BoxStatus) -> Options:
     yield "Check the box", Command.CHECK_BOX
     yield "Send a test", Command.SEND_TEST
     yield "New microphone", Command.LIST_MICROPHONES
@@ -343,7 +353,7 @@ def _machines(title: str, machines: Sequence[str], choose: Callable[[str], Targe
         return _list(title, ((machine, choose(machine)) for machine in machines))
     groups = (machines[at : at + _GROUP_SIZE] for at in range(0, len(machines), _GROUP_SIZE))
     choices = (
-        Choice(
+        MenuItem(
             (f"> {fit(group[0], COLUMNS - 2)}", f"to {fit(group[-1], COLUMNS - 3)}"),
             _machines(title, group, choose),
         )
@@ -356,7 +366,7 @@ def _list(title: str, options: Options) -> Page:
     return Page((*_choices(title, options), _BACK))
 
 
-def _choices(title: str, options: Options) -> tuple[Choice, ...]:
+def _choices(title: str, options: Options) -> tuple[MenuItem, ...]:
     return tuple(
-        Choice((fit(title), f"> {fit(text, COLUMNS - 2)}"), then) for text, then in options
+        MenuItem((fit(title), f"> {fit(text, COLUMNS - 2)}"), then) for text, then in options
     )

@@ -2,9 +2,9 @@
 
 from datetime import datetime, tzinfo
 
-from faster_device.appliance.panel.signals import Command, Copying, Progress, Status
-from faster_device.appliance.sending.parcels import Delivery
-from faster_device.appliance.storage.records import NOT_KEPT, Result
+from faster_device.appliance.panel.signals import BoxStatus, Command, Copying, Progress
+from faster_device.appliance.parcels import Delivery
+from faster_device.appliance.storage.results import NOT_KEPT, Result
 from faster_device.hardware.display import COLUMNS, Frame
 from faster_device.records.reading import Mark, Outcome, Verdict
 
@@ -35,7 +35,7 @@ _DELIVERY_WORDS = {Delivery.SENT: "Sent", Delivery.SENDING: "Sending"}
 _WHY_NOT_SENT = {Delivery.WAITING: "Will retry:", Delivery.REFUSED: "Gave up sending:"}
 
 
-def home_lines(status: Status) -> list[str]:
+def home_lines(status: BoxStatus) -> list[str]:
     """The top lines that the home screen shows in turn. The machine comes first."""
     step = status.route_step and "{}/{}".format(*status.route_step)
     lines = [spread(status.machine, step or ""), *status.warnings]
@@ -94,7 +94,7 @@ def result(shown: Result, zone: tzinfo | None) -> list[Frame]:
     return frames
 
 
-def status_frames(status: Status) -> list[Frame]:
+def status_frames(status: BoxStatus) -> list[Frame]:
     signal = "unknown" if status.signal_dbm is None else f"{status.signal_dbm} dBm"
     fitting = min(status.recordings_that_fit, 99999)
     return [

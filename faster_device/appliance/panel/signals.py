@@ -6,11 +6,11 @@ from datetime import datetime, tzinfo
 from enum import Enum, auto
 from pathlib import Path
 
-from faster_device.appliance.storage.records import Result, StoredRecording
+from faster_device.appliance.storage.logbook import LogWork
+from faster_device.appliance.storage.results import Result, StoredRecording
 from faster_device.hardware.buttons import Press
 from faster_device.hardware.display import Frame
 from faster_device.records.reading import Outcome, State, Verdict
-from faster_device.records.types import Work
 
 
 class Purpose(Enum):
@@ -61,17 +61,8 @@ class Correct:
 
 
 @dataclass(frozen=True)
-class UndoWork:
+class VoidWork:
     entry_id: str
-
-
-@dataclass(frozen=True)
-class LogWork:
-    machine: str
-    work: Work
-    days_ago: int = 0
-    found_worn: bool | None = None
-    replaces_id: str | None = None
 
 
 @dataclass(frozen=True)
@@ -153,7 +144,7 @@ Action = (
     | OpenReading
     | Correct
     | LogWork
-    | UndoWork
+    | VoidWork
     | UseMicrophone
     | SetClock
     | Import
@@ -164,7 +155,7 @@ Action = (
 )
 
 
-class Place(Enum):
+class LivePage(Enum):
     """A page that follows the box's status."""
 
     HOME = auto()
@@ -177,9 +168,9 @@ class Place(Enum):
 
 
 @dataclass(frozen=True)
-class Choice:
+class MenuItem:
     frame: Frame
-    then: "Target" = Place.HOME
+    then: "Target" = LivePage.HOME
     """Where OK leads."""
 
 
@@ -187,7 +178,7 @@ class Choice:
 class Page:
     """Screens that NEXT goes round. A job that ends in a page has it shown."""
 
-    choices: tuple[Choice, ...]
+    choices: tuple[MenuItem, ...]
     is_question: bool = False
     """NEXT means no, and goes home."""
     stays: bool = False
@@ -197,15 +188,15 @@ class Page:
 @dataclass(frozen=True)
 class Finished:
     result: Result
-    then: "Target" = Place.HOME
+    then: "Target" = LivePage.HOME
     stays: bool = True
 
 
-Target = Place | Page | Finished | Action
+Target = LivePage | Page | Finished | Action
 
 
 @dataclass(frozen=True)
-class Status:
+class BoxStatus:
     """The facts behind the home and status screens."""
 
     device: str
@@ -279,8 +270,8 @@ class Tick:
     """Since the last press, or the end of the last job."""
 
 
-Ending = Place | Page | Finished
+JobEnding = LivePage | Page | Finished
 """Every job ends in one."""
 
-Event = Press | Tick | Status | Progress | Copying | Refreshed | Tested | Ending
+Event = Press | Tick | BoxStatus | Progress | Copying | Refreshed | Tested | JobEnding
 Post = Callable[[Event], None]

@@ -6,8 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from importlib.metadata import version
 
-from faster_device.appliance.health.link_status import Health, LinkStatus
-from faster_device.appliance.sending.destinations import (
+from faster_device.appliance.destinations import (
     Dashboard,
     Destination,
     Get,
@@ -15,9 +14,12 @@ from faster_device.appliance.sending.destinations import (
     Step,
     Text,
 )
-from faster_device.appliance.sending.outbox import Outbox
-from faster_device.appliance.sending.parcels import Delivery, Parcel, Receipt
+from faster_device.appliance.parcels import Delivery, Parcel, Receipt
+from faster_device.appliance.sending.inventory import send_what_is_missing
+from faster_device.appliance.sending.link_status import Health, LinkStatus
 from faster_device.appliance.storage.clock import BoxClock
+from faster_device.appliance.storage.database import CardDatabase
+from faster_device.appliance.storage.outbox import Outbox
 from faster_device.formats.wire.messages import Fault, Heartbeat
 from faster_device.formats.wire.protocol import HEARTBEAT_INTERVAL_S
 from faster_device.hardware.modem.driver import CellularModem
@@ -68,6 +70,7 @@ class Sender:
     def __init__(
         self,
         device: str,
+        database: CardDatabase,
         outbox: Outbox,
         modem: CellularModem,
         network: Network,
@@ -75,6 +78,7 @@ class Sender:
         read_health: Callable[[], Health],
     ) -> None:
         self._device = device
+        self._database = database
         self._outbox = outbox
         self._modem = modem
         self._network = network
@@ -89,7 +93,7 @@ class Sender:
         self._heartbeat_at_s = self._time_server_at_s = -math.inf
         self._look_at_s = clock.monotonic()
         self._modem_check_at_s = clock.monotonic() + _MODEM_CHECK_INTERVAL_S
-        self._must_requeue = False
+        self._must_requeue = self._must_compare = False
         outbox.requeue()
 
     def warm_up(self) -> None:
@@ -159,8 +163,10 @@ class Sender:
         return self._should_greet(lane) or bool(self._outbox.next_for(lane.destination.name))
 
     def _should_greet(self, lane: _Lane) -> bool:
-        is_heartbeat_due = self._clock.monotonic() >= self._heartbeat_at_s
-        return lane.is_testing or (isinstance(lane.destination, Dashboard) and is_heartbeat_due)
+        if lane.is_testing or not isinstance(lane.destination, Dashboard):
+            return lane.is_testing
+        can_compare = self._must_compare and not self._outbox.next_for(lane.destination.name)
+        return can_compare or self._clock.monotonic() >= self._heartbeat_at_s
 
     def _serve(self, lane: _Lane) -> None:
         lane.turns += 1
@@ -217,6 +223,11 @@ class Sender:
         if isinstance(lane.destination, Dashboard) and receipt.status is not Delivery.WAITING:
             self._reported = heartbeat
             self._heartbeat_at_s = self._clock.monotonic() + HEARTBEAT_INTERVAL_S
+            # What is still on its way would show as a difference, so the comparison waits for it.
+            self._must_compare = receipt.inventory is not None and (
+                self._outbox.next_for(lane.destination.name) is not None
+                or send_what_is_missing(self._database, self._outbox, receipt.inventory)
+            )
         return receipt
 
     def _deliver(self, lane: _Lane, parcel: Parcel) -> Receipt:

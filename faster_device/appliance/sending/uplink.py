@@ -3,10 +3,9 @@
 from collections.abc import Callable
 from functools import partial
 
-from faster_device.appliance.health.link_status import Health
-from faster_device.appliance.sending.outbox import Outbox
+from faster_device.appliance.sending.link_status import Health
 from faster_device.appliance.sending.sender import Sender
-from faster_device.appliance.storage.clock import BoxClock
+from faster_device.appliance.storage.box import Box
 from faster_device.formats.settings.schema import Settings
 from faster_device.hardware.gpio import Gpio
 from faster_device.hardware.modem.channel import Port, open_serial
@@ -18,17 +17,16 @@ from faster_device.hardware.system_network import SystemNetwork
 
 
 def make_sender(
-    settings: Settings,
-    outbox: Outbox,
-    clock: BoxClock,
+    box: Box,
     gpio: Gpio,
     read_health: Callable[[], Health],
     open_port: Callable[[], Port] | None = None,
 ) -> Sender:
-    """Touches no hardware until there is something to send."""
+    """It touches no hardware until there is something to send."""
+    settings, clock = box.settings.running, box.clock
     modem = make_modem(settings, gpio, clock.monotonic, clock.sleep, open_port)
     network = SystemNetwork() if settings.network == "system" else modem
-    return Sender(settings.device, outbox, modem, network, clock, read_health)
+    return Sender(settings.device, box.database, box.outbox, modem, network, clock, read_health)
 
 
 def make_modem(

@@ -1,14 +1,18 @@
 """The sound files on the card: where they lie, and the room for more."""
 
 import re
-import sqlite3
 from collections.abc import Callable
 from pathlib import Path
 
-from faster_device.appliance.storage.database import Database, insert
-from faster_device.appliance.storage.records import StoredRecording
+from faster_device.appliance.storage.database import CardDatabase
+from faster_device.appliance.storage.results import StoredRecording
 from faster_device.appliance.storage.space import RESERVED_BYTES, STORE_NEEDS_BYTES, Space
-from faster_device.appliance.storage.store import RECORDINGS_FOLDER, VOID_FOLDER, Store, place_of
+from faster_device.appliance.storage.store import (
+    RECORDINGS_FOLDER,
+    VOID_FOLDER,
+    RecordingStore,
+    place_of,
+)
 from faster_device.files import move
 from faster_device.formats import rows
 from faster_device.formats.stick import layout
@@ -19,7 +23,11 @@ NEARLY_FULL_RECORDINGS = 100
 
 class Card:
     def __init__(
-        self, folder: Path, database: Database, store: Store, free_bytes: Callable[[], int]
+        self,
+        folder: Path,
+        database: CardDatabase,
+        store: RecordingStore,
+        free_bytes: Callable[[], int],
     ) -> None:
         self.free_bytes = free_bytes
         self._folder = folder
@@ -72,9 +80,9 @@ class Card:
         gone = [row for row in known if files.pop(row["file"], None) is None]
         # An open recording's file may be about to appear.
         self._store.update(*(row["id"] for row in gone if not row["is_open"]), file=None)
-        with self._database.transaction() as connection:
+        with self._database.transaction():
             for file in sorted(files, key=lambda file: files[file].name):
-                _adopt(connection, file)
+                self._adopt(file)
         for each in self._store.on_card():
             if each.file and each.file != place_of(each.machine, each.file, is_void=each.is_void):
                 self.refile(each.id)
@@ -95,24 +103,23 @@ class Card:
     def _name_of(self, path: Path) -> str:
         return path.relative_to(self._folder).as_posix()
 
-
-def _adopt(connection: sqlite3.Connection, file: str) -> None:
-    """A name of our own gives the id and time. A file's date is no evidence of either."""
-    _, machine, *in_void_folder, name = file.split("/")
-    own = layout.RecordingName.read(name)
-    if own and connection.execute("SELECT 1 FROM recordings WHERE id = ?", (own.id,)).fetchone():
-        sql = "UPDATE recordings SET file = ? WHERE id = ? AND file IS NULL"
-        connection.execute(sql, (file, own.id))
-        return
-    insert(
-        connection,
-        "recordings",
-        id=own.id if own else new_id(),
-        machine=machine,
-        file=file,
-        recorded_at_s=rows.write_time(own.recorded_at if own else None),
-        marks=rows.write_marks(frozenset([Mark.SIMULATED] if own and own.is_simulated else [])),
-        # Its reading was lost with a store, and perhaps never sent. Open, it gets one again.
-        is_open=bool(own and not in_void_folder),
-        is_void=bool(in_void_folder),
-    )
+    def _adopt(self, file: str) -> None:
+        """A name of our own gives the id and time. A file's date is no evidence of either."""
+        _, machine, *in_void_folder, name = file.split("/")
+        own = layout.RecordingName.read(name)
+        if own and self._database.query("SELECT 1 FROM recordings WHERE id = ?", own.id):
+            sql = "UPDATE recordings SET file = ? WHERE id = ? AND file IS NULL"
+            self._database.execute(sql, file, own.id)
+            return
+        self._database.insert(
+            "recordings",
+            id=own.id if own else new_id(),
+            counter=self._store.last_counter() + 1,
+            machine=machine,
+            file=file,
+            recorded_at_s=rows.write_time(own.recorded_at if own else None),
+            marks=rows.write_marks(frozenset([Mark.SIMULATED] if own and own.is_simulated else [])),
+            # Its reading was lost with a store, and perhaps never sent. Open, it gets one again.
+            is_open=bool(own and not in_void_folder),
+            is_discarded=bool(in_void_folder),
+        )

@@ -1,35 +1,25 @@
-"""Time on a box with no clock: a monotonic count, plus a UTC offset once one is learnt.
+"""A box has no clock, so its time is a monotonic count plus a UTC offset, once one is learnt.
 
 After a power cut the system clock is plausible but wrong, so it is believed only when NTP has
-set it. The service never sets it. Once the time is learnt, it is filled in wherever a table has
-the columns boot_id, started_s (on the monotonic clock) and recorded_at_s.
+set it. The service never sets it. Once the time is learnt, this boot's records are dated.
 """
 
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 from pathlib import Path
 
-from faster_device.appliance.storage.database import Database
+from faster_device.appliance.storage.database import CardDatabase
+from faster_device.formats.rows import read_time
 from faster_device.records.times import TimeSource
 
 _SAME_OFFSET_S = 5.0
-_SCHEMA = """CREATE TABLE IF NOT EXISTS boots (
-    id TEXT PRIMARY KEY,
-    utc_offset_s REAL NOT NULL,
-    time_source INTEGER NOT NULL
-)"""
-_DATED_TABLES = """
-SELECT tables.name FROM sqlite_master AS tables, pragma_table_info(tables.name) AS columns
-WHERE tables.type = 'table' AND columns.name IN ('boot_id', 'started_s', 'recorded_at_s')
-GROUP BY tables.name HAVING count(*) = 3
-"""
 
 
 @dataclass(frozen=True)
 class Host:
-    """What the operating system tells of time."""
+    """This is what the operating system tells of time."""
 
     boot_id: str
     monotonic: Callable[[], float]
@@ -47,19 +37,17 @@ class Host:
 
 
 class BoxClock:
-    def __init__(self, host: Host, database: Database) -> None:
+    def __init__(self, host: Host, database: CardDatabase) -> None:
         self.boot_id = host.boot_id
         self.monotonic = host.monotonic
         self.sleep = host.sleep
         self._host = host
         self._database = database
-        with database.transaction() as connection:
-            connection.execute(_SCHEMA)
         self.consult_host()
 
     @property
     def source(self) -> TimeSource | None:
-        known = self._known(self.boot_id)
+        known = self._known()
         return known[1] if known else None
 
     @property
@@ -68,19 +56,17 @@ class BoxClock:
         return self.source in (TimeSource.HAND, TimeSource.MODEM)
 
     def utc_now(self) -> datetime | None:
-        return self.date(self.boot_id, self.monotonic())
-
-    def date(self, boot_id: str | None, monotonic_s: float | None) -> datetime | None:
-        """When a moment of some boot was, if that boot ever learnt the time."""
-        if monotonic_s is None or (known := self._known(boot_id)) is None:
-            return None
-        return datetime.fromtimestamp(int(known[0] + monotonic_s), UTC)
+        known = self._known()
+        return read_time(int(known[0] + self.monotonic())) if known else None
 
     def last_known(self) -> datetime | None:
-        """When the last dated recording was made, in whichever boot."""
-        sql = "SELECT recorded_at_s FROM recordings WHERE recorded_at_s ORDER BY counter DESC"
-        rows = self._database.query(f"{sql} LIMIT 1")
-        return datetime.fromtimestamp(rows[0]["recorded_at_s"], UTC) if rows else None
+        """The result is the time of the last dated recording before this boot."""
+        rows = self._database.query(
+            "SELECT recorded_at_s FROM recordings WHERE recorded_at_s AND boot_id IS NOT ? "
+            "ORDER BY counter DESC LIMIT 1",
+            self.boot_id,
+        )
+        return read_time(rows[0]["recorded_at_s"]) if rows else None
 
     def consult_host(self) -> None:
         if (time_s := self._host.synchronised_time_s()) is not None:
@@ -89,7 +75,7 @@ class BoxClock:
     def learn(self, time_s: float, source: TimeSource) -> None:
         """Take the time, and date what this boot recorded without it or on a doubtful word."""
         offset_s = time_s - self.monotonic()
-        if known := self._known(self.boot_id):
+        if known := self._known():
             is_news = source > known[1] or abs(offset_s - known[0]) > _SAME_OFFSET_S
             if source < known[1] or not is_news:
                 return
@@ -98,13 +84,13 @@ class BoxClock:
             connection.execute(
                 "INSERT OR REPLACE INTO boots VALUES (?, ?, ?)", (self.boot_id, offset_s, source)
             )
-            for [table] in connection.execute(_DATED_TABLES).fetchall():
+            for table in ("recordings", "records"):
                 connection.execute(
-                    f"UPDATE {table} SET recorded_at_s = CAST(started_s + ? AS INTEGER) "
-                    "WHERE boot_id = ? AND started_s IS NOT NULL AND (recorded_at_s IS NULL OR ?)",
-                    (offset_s, self.boot_id, was_doubtful),
+                    f"UPDATE {table} SET recorded_at_s = CAST(started_s + ? AS INTEGER), "
+                    "time_source = ? WHERE boot_id = ? AND (recorded_at_s IS NULL OR ?)",
+                    (offset_s, source, self.boot_id, was_doubtful),
                 )
 
-    def _known(self, boot_id: str | None) -> tuple[float, TimeSource] | None:
-        rows = self._database.query("SELECT * FROM boots WHERE id = ?", boot_id)
+    def _known(self) -> tuple[float, TimeSource] | None:
+        rows = self._database.query("SELECT * FROM boots WHERE id = ?", self.boot_id)
         return (rows[0]["utc_offset_s"], TimeSource(rows[0]["time_source"])) if rows else None

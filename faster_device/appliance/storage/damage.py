@@ -2,14 +2,16 @@
 
 import logging
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, suppress
 from itertools import count
 from pathlib import Path
 
 from faster_device.appliance.storage.box import Box
 from faster_device.appliance.storage.database import DAMAGE_NOTE, STORE_FILE, code_of, means_damage
-from faster_device.appliance.storage.merging import TABLES, Row, merge
+from faster_device.appliance.storage.first_format import TABLES
+from faster_device.appliance.storage.merging import Row, merge, read_rows
+from faster_device.appliance.storage.store import SetByStaffError
 from faster_device.files import move
 
 DAMAGED_FOLDER = "damaged"
@@ -37,9 +39,20 @@ def salvage(box: Box) -> None:
     database, folder = box.database, box.settings.running.data_dir
     for path in sorted(folder.glob(f"{DAMAGED_FOLDER}/*/{STORE_FILE}")):
         if not database.recall(name := f"salvaged {path.parent.name}"):
-            counts = merge(box, _readable_rows(path))
-            database.remember(**{name: "yes"})
-            log.warning("Saved %d readings from %s.", counts["readings"], path)
+            saved = read_rows(_readable_rows(path))
+            with database.transaction():
+                new = merge(box, saved)
+                _void_again(box, (row["id"] for row in saved.recordings if row["is_discarded"]))
+                database.remember(**{name: "yes"})
+            log.warning("Saved %d records from %s.", len(new), path)
+
+
+def _void_again(box: Box, recording_ids: Iterable[str]) -> None:
+    """A recording's folder shows that it was void, even if the correction was on a bad page."""
+    for recording in map(box.store.recording, recording_ids):
+        if recording and not recording.is_void:
+            with suppress(SetByStaffError):
+                box.store.void(recording)
 
 
 def _is_sound(path: Path) -> bool:
@@ -61,14 +74,16 @@ def _readable_rows(path: Path) -> Iterator[Row]:
     with suppress(sqlite3.Error, UnicodeError), closing(open_read_only(path)) as connection:
         # Otherwise SQLite refuses the whole of a file that is shorter than its header says.
         connection.execute("PRAGMA writable_schema = ON")
-        for table in TABLES:
-            sql = f"SELECT rowid, * FROM {table} WHERE rowid > ? ORDER BY rowid LIMIT 1"
+        for table in (*TABLES, "records"):
+            sql = f"SELECT rowid AS rowid, * FROM {table} WHERE rowid > ? ORDER BY rowid LIMIT 1"
             rowid = failures = 0
             while failures < _MOST_UNREADABLE_IN_A_RUN:
                 try:
                     if (row := connection.execute(sql, (rowid,)).fetchone()) is None:
                         break
-                except sqlite3.Error:
+                except sqlite3.Error as error:
+                    if "no such table" in str(error):
+                        break
                     rowid, failures = rowid + 1, failures + 1
                 else:
                     rowid, failures = max(row["rowid"], rowid + 1), 0

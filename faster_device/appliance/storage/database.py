@@ -1,138 +1,42 @@
-"""The box's SQLite file: its tables, and connections that survive a power cut."""
+"""The store is one SQLite file, whose connections survive a power cut."""
 
 import sqlite3
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, closing, contextmanager, suppress
+from collections.abc import Iterator, Sized
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
-from typing import TypeVar
 
 from faster_device.errors import StorageError
 from faster_device.files import free_bytes, make_directory
 
-FORMAT_VERSION = 2
 STORE_FILE = "store.sqlite3"
 DAMAGE_NOTE = f"{STORE_FILE}-is-damaged"
 CARD_IS_FULL = "Card is full"
 SIGNS_OF_NONSENSE = (LookupError, TypeError, ValueError, ArithmeticError, AttributeError)
 
-Parsed = TypeVar("Parsed")
 _Lock = AbstractContextManager[object]
 
 _WAIT_FOR_OTHER_WRITER_S = 30
 _FULL_BYTES = 100_000
 _DAMAGE_CODES = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
-# Counters order rows and are never keys: a restored card brings counters of its own.
-_SCHEMA = f"""
-BEGIN IMMEDIATE;
-CREATE TABLE IF NOT EXISTS recordings (
-    id TEXT PRIMARY KEY,
-    counter INTEGER NOT NULL,
-    machine TEXT NOT NULL,
-    file TEXT,
-    boot_id TEXT,
-    started_s REAL,
-    recorded_at_s INTEGER,
-    marks TEXT NOT NULL,
-    planned_s INTEGER,
-    label INTEGER,
-    is_open INTEGER NOT NULL,
-    is_void INTEGER NOT NULL DEFAULT FALSE,
-    is_exported INTEGER NOT NULL DEFAULT FALSE,
-    is_behind_alarm INTEGER NOT NULL DEFAULT FALSE,
-    is_behind_baseline INTEGER NOT NULL DEFAULT FALSE
-);
-CREATE INDEX IF NOT EXISTS recordings_in_order ON recordings (counter);
-CREATE INDEX IF NOT EXISTS recordings_by_machine ON recordings (machine, counter);
-CREATE INDEX IF NOT EXISTS recordings_by_boot ON recordings (boot_id);
-CREATE INDEX IF NOT EXISTS recordings_open ON recordings (counter) WHERE is_open;
-CREATE INDEX IF NOT EXISTS recordings_on_card ON recordings (counter, is_exported)
-    WHERE file IS NOT NULL;
-CREATE TABLE IF NOT EXISTS readings (
-    id TEXT PRIMARY KEY,
-    counter INTEGER NOT NULL,
-    recording_id TEXT NOT NULL REFERENCES recordings (id),
-    device TEXT NOT NULL,
-    machine TEXT NOT NULL,
-    model_id TEXT,
-    outcome TEXT NOT NULL,
-    state INTEGER,
-    condition TEXT,
-    wear REAL,
-    confidence REAL,
-    deviation REAL,
-    disturbed_share REAL,
-    stopped_share REAL,
-    band_levels_db TEXT,
-    message TEXT,
-    marks TEXT NOT NULL,
-    notes TEXT NOT NULL
-);
-CREATE INDEX IF NOT EXISTS readings_in_order ON readings (counter);
-CREATE INDEX IF NOT EXISTS readings_by_recording ON readings (recording_id, counter);
-CREATE TABLE IF NOT EXISTS service_entries (
-    id TEXT PRIMARY KEY,
-    counter INTEGER NOT NULL,
-    machine TEXT NOT NULL,
-    work TEXT NOT NULL,
-    found_worn INTEGER,
-    device TEXT,
-    note TEXT,
-    boot_id TEXT,
-    started_s REAL,
-    recorded_at_s INTEGER,
-    last_recording_id TEXT,
-    is_void INTEGER NOT NULL DEFAULT FALSE
-);
-CREATE INDEX IF NOT EXISTS service_entries_by_machine ON service_entries (machine, counter);
-CREATE TABLE IF NOT EXISTS corrections (
-    id TEXT PRIMARY KEY,
-    counter INTEGER NOT NULL,
-    device TEXT NOT NULL,
-    target_id TEXT NOT NULL,
-    moved_to TEXT
-);
-CREATE TABLE IF NOT EXISTS memory (name TEXT PRIMARY KEY, value TEXT);
-PRAGMA user_version = {FORMAT_VERSION};
-COMMIT;
-"""
-# Format 1 also counted copies that were in /tmp, or that never reached the stick. The next export
-# to each stick finds the real ones again.
-_FROM_FORMAT_1 = f"""
-BEGIN IMMEDIATE;
-UPDATE recordings SET is_exported = FALSE WHERE is_exported;
-PRAGMA user_version = {FORMAT_VERSION};
-COMMIT;
-"""
-
 
 class DamagedStoreError(StorageError):
     brief = "Store damaged"
 
 
-class Database:
+class CardDatabase:
     """Each thread reads on its own connection, so that none waits for a slow card's sync."""
 
     def __init__(self, path: Path) -> None:
         self.is_damaged = False
-        self._path = path
+        self.path = path
         self._readers = threading.local()
+        self._writing_thread: int | None = None
         self._in_use: list[tuple[sqlite3.Connection, _Lock]] = []
         make_directory(path.parent)
         with self._naming_faults():
             self._writer, self._write_lock = self._connect()
-            version = self._writer.execute("PRAGMA user_version").fetchone()[0]
-            if version == 0:
-                self._writer.executescript(_SCHEMA)
-            elif version == 1:
-                self._writer.executescript(_FROM_FORMAT_1)
-        if version not in (0, 1, FORMAT_VERSION):
-            self.close()
-            raise StorageError(
-                f"{path} has format {version}, and this release reads {FORMAT_VERSION}",
-                "Update FASTER.",
-            )
 
     def query(self, sql: str, *parameters: object) -> list[sqlite3.Row]:
         return list(self.stream(sql, *parameters))
@@ -142,26 +46,51 @@ class Database:
         with self._naming_faults():
             if not hasattr(self._readers, "own"):
                 self._readers.own = self._connect()
-            connection, lock = self._readers.own
+            is_writing = self._writing_thread == threading.get_ident()
+            connection, lock = (self._writer, self._write_lock) if is_writing else self._readers.own
             with lock:
                 yield from connection.execute(sql, parameters)
 
-    def parsed(
-        self, read: Callable[[sqlite3.Row], Parsed], sql: str, *parameters: object
-    ) -> list[Parsed]:
+    @contextmanager
+    def finding_nonsense(self) -> Iterator[None]:
         """SQLite keeps no checksums, so a flipped bit shows only as a row that makes no sense."""
-        rows = self.query(sql, *parameters)
         try:
-            return list(map(read, rows))
+            yield
         except SIGNS_OF_NONSENSE as error:
             raise self._damage(error) from error
 
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
-        with self._write_lock, self._naming_faults(), self._writer:
-            # At once, because `faster box` may be writing from another process.
-            self._writer.execute("BEGIN IMMEDIATE")
+        """Inside one, this thread reads what it has written, and a second one is part of it."""
+        if self._writing_thread == threading.get_ident():
             yield self._writer
+            return
+        with self._write_lock, self._naming_faults(), self._writer:
+            # The lock is taken at once, because `faster box` may write from another process.
+            self._writer.execute("BEGIN IMMEDIATE")
+            self._writing_thread = threading.get_ident()
+            try:
+                yield self._writer
+            finally:
+                self._writing_thread = None
+
+    def execute(self, sql: str, *parameters: object) -> sqlite3.Cursor:
+        with self.transaction() as connection:
+            return connection.execute(sql, parameters)
+
+    def run_script(self, script: str) -> None:
+        """Unlike `executescript`, this does not commit the transaction that it is in."""
+        for statement in script.split(";"):
+            self.execute(statement)
+
+    def insert(self, table: str, /, **columns: object) -> int:
+        """The result is the new row's number."""
+        sql = f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({placeholders(columns)})"
+        return self.execute(sql, *columns.values()).lastrowid or 0
+
+    def update(self, table: str, id_: str, /, **columns: object) -> None:
+        sql = f"UPDATE {table} SET {', '.join(f'{name} = ?' for name in columns)} WHERE id = ?"
+        self.execute(sql, *columns.values(), id_)
 
     def recall(self, name: str) -> str | None:
         rows = self.query("SELECT value FROM memory WHERE name = ?", name)
@@ -179,7 +108,7 @@ class Database:
 
     def _connect(self) -> tuple[sqlite3.Connection, _Lock]:
         connection = sqlite3.connect(
-            self._path, timeout=_WAIT_FOR_OTHER_WRITER_S, check_same_thread=False
+            self.path, timeout=_WAIT_FOR_OTHER_WRITER_S, check_same_thread=False
         )
         self._in_use.append((connection, lock := threading.RLock()))
         connection.row_factory = sqlite3.Row
@@ -190,9 +119,9 @@ class Database:
     def _damage(self, error: Exception) -> DamagedStoreError:
         self.is_damaged = True
         with suppress(OSError):
-            self._path.with_name(DAMAGE_NOTE).touch()
+            self.path.with_name(DAMAGE_NOTE).touch()
         return DamagedStoreError(
-            f"The store {self._path} is damaged: {error}",
+            f"The store {self.path} is damaged: {error}",
             "The service sets it aside when it starts, and saves what it can.",
         )
 
@@ -204,29 +133,22 @@ class Database:
             if means_damage(error):
                 raise self._damage(error) from error
             raise StorageError(
-                f"The store {self._path} cannot be used: {error}",
+                f"The store {self.path} cannot be used: {error}",
                 "Check the card's free space and permissions.",
-                brief=None if free_bytes(self._path.parent) > _FULL_BYTES else CARD_IS_FULL,
+                brief=None if free_bytes(self.path.parent) > _FULL_BYTES else CARD_IS_FULL,
             ) from error
 
 
-def insert(connection: sqlite3.Connection, table: str, after: int = 0, /, **columns: object) -> int:
-    """Add a row with a counter above all the others and above `after`, and give that counter."""
-    [highest] = connection.execute(f"SELECT coalesce(max(counter), 0) FROM {table}").fetchone()
-    counter = max(highest, after) + 1
-    connection.execute(
-        f"INSERT INTO {table} (counter, {', '.join(columns)}) VALUES (?{', ?' * len(columns)})",
-        (counter, *columns.values()),
-    )
-    return int(counter)
+def placeholders(values: Sized) -> str:
+    return ", ".join("?" * len(values))
 
 
-def query_on_full_card(path: Path, sql: str) -> list[sqlite3.Row]:
+def open_on_full_card(path: Path) -> sqlite3.Connection:
     """Held exclusively, SQLite indexes its log in memory, and so needs no free space."""
-    with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=rw", uri=True)) as connection:
-        connection.row_factory = sqlite3.Row
-        connection.execute("PRAGMA locking_mode = EXCLUSIVE")
-        return connection.execute(sql).fetchall()
+    connection = sqlite3.connect(f"{path.absolute().as_uri()}?mode=rw", uri=True)
+    connection.row_factory = sqlite3.Row
+    connection.execute("PRAGMA locking_mode = EXCLUSIVE")
+    return connection
 
 
 def means_damage(error: sqlite3.Error) -> bool:

@@ -6,7 +6,7 @@ Labels come only at the end of a cycle, so any recording may turn out to be trai
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 
-from faster_device.appliance.storage.records import StoredRecording
+from faster_device.appliance.storage.results import StoredRecording
 
 FEWEST_KEPT = 12
 """Thinning leaves each machine this many, and always its first and its newest few."""

@@ -3,18 +3,19 @@
 import logging
 import sqlite3
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from faster_device.appliance.storage.database import (
     SIGNS_OF_NONSENSE,
     STORE_FILE,
-    query_on_full_card,
+    open_on_full_card,
 )
 from faster_device.appliance.storage.pruning import next_to_prune
-from faster_device.appliance.storage.records import StoredRecording
-from faster_device.appliance.storage.store import SELECT_ON_CARD, read_recording
+from faster_device.appliance.storage.record_table import SELECT_ABOUT, read_row
+from faster_device.appliance.storage.results import StoredRecording, read_recordings
+from faster_device.appliance.storage.store import ON_CARD
 from faster_device.errors import StorageError
 from faster_device.files import write_atomically
 
@@ -58,9 +59,15 @@ class Space:
         """The store learns what is gone when the card is next looked through."""
 
         def on_card() -> list[StoredRecording]:
-            with suppress(sqlite3.Error, *SIGNS_OF_NONSENSE):
-                rows = query_on_full_card(self.folder / STORE_FILE, SELECT_ON_CARD)
-                return list(map(read_recording, rows))
+            with (
+                suppress(sqlite3.Error, *SIGNS_OF_NONSENSE),
+                closing(open_on_full_card(self.folder / STORE_FILE)) as store,
+            ):
+                records = store.execute(
+                    SELECT_ABOUT.format(f"SELECT id FROM recordings WHERE {ON_CARD}")
+                )
+                rows = store.execute(f"SELECT * FROM recordings WHERE {ON_CARD}")
+                return read_recordings(rows, map(read_row, records))
             return []
 
         self.clear(STORE_NEEDS_BYTES, on_card)

@@ -1,48 +1,59 @@
-"""Recordings and readings in the store. Safe to use from any thread.
+"""The box's own recordings, and the records that it makes of them, are kept here.
 
-Of a recording's readings the newest stands. None is ever changed or removed.
+The store is safe to use from any thread.
 """
 
-import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
 from pathlib import PurePosixPath
 
-from faster_device.appliance.sending.episodes import USUAL, Occasion
-from faster_device.appliance.sending.outbox import Outbox
 from faster_device.appliance.storage.clock import BoxClock
-from faster_device.appliance.storage.database import Database, insert
-from faster_device.appliance.storage.records import Result, StoredRecording, may_raise_alarm
+from faster_device.appliance.storage.database import CardDatabase
+from faster_device.appliance.storage.outbox import Outbox
+from faster_device.appliance.storage.record_table import RecordTable, StoredRecord, about_id
+from faster_device.appliance.storage.results import (
+    Result,
+    StoredRecording,
+    may_raise_alarm,
+    read_recordings,
+    settle,
+)
+from faster_device.appliance.storage.timelines import Timelines
+from faster_device.errors import FasterError
 from faster_device.formats import rows
 from faster_device.formats.stick.layout import RecordingName
 from faster_device.records.reading import Mark, Reading, State, Verdict, new_id
-from faster_device.records.types import Correction
+from faster_device.records.standing import SettledRecording
+from faster_device.records.timeline import as_moved
+from faster_device.records.times import TimeSource
+from faster_device.records.types import Correction, Label, LabelField, LabelOrigin, next_counter
 
 RECORDINGS_FOLDER = "recordings"
 VOID_FOLDER = "unused"
 EVIDENCE_PER_ALARM = 10
 """Beyond these, a machine left in alarm would fill the card with sound that cannot be pruned."""
-SELECT_ON_CARD = "SELECT * FROM recordings WHERE file IS NOT NULL AND NOT is_open ORDER BY counter"
+ON_CARD = "file IS NOT NULL AND NOT is_open ORDER BY counter"
 
-_COUNTING_FROM = datetime(2026, 1, 1, tzinfo=UTC)
-_SELECT_READINGS = """
-SELECT readings.*, recorded_at_s, boot_id, started_s, is_void, label, file, readings.counter = (
-    SELECT max(counter) FROM readings AS others WHERE others.recording_id = recordings.id
-) AS stands
-FROM recordings JOIN readings ON recordings.id = recording_id
-"""
+_HAS_READING = "EXISTS (SELECT 1 FROM records WHERE about_id = recordings.id AND kind = 'reading')"
+
+
+class SetByStaffError(FasterError):
+    brief = "Set in dashboard"
+
+    def __init__(self) -> None:
+        super().__init__(
+            "Staff have corrected that, and have the last word", "Ask them to change it."
+        )
 
 
 @dataclass(frozen=True)
 class Analysis:
-    """What a reading adds to its recording."""
+    """An analysis is what a reading adds to its recording."""
 
     verdict: Verdict
     model_id: str | None = None
     marks: frozenset[Mark] = frozenset()
     notes: tuple[str, ...] = ()
-    occasion: Occasion = USUAL
 
 
 def place_of(machine: str, file: str, *, is_void: bool) -> str:
@@ -51,9 +62,19 @@ def place_of(machine: str, file: str, *, is_void: bool) -> str:
     return str(folder / PurePosixPath(file).name)
 
 
-class Store:
-    def __init__(self, database: Database, outbox: Outbox, device: str, clock: BoxClock) -> None:
+class RecordingStore:
+    def __init__(
+        self,
+        database: CardDatabase,
+        table: RecordTable,
+        timelines: Timelines,
+        outbox: Outbox,
+        device: str,
+        clock: BoxClock,
+    ) -> None:
         self._database = database
+        self._table = table
+        self._timelines = timelines
         self._outbox = outbox
         self._device = device
         self._clock = clock
@@ -65,50 +86,51 @@ class Store:
 
         With no planned length, no sound is to be kept.
         """
-        with self._database.transaction() as connection:
-            # Asked inside the transaction, so that time learnt meanwhile cannot miss this row.
-            id_, now = new_id(), self._clock.utc_now()
-            counter = insert(
-                connection,
+        with self._database.transaction():
+            # The time is asked for here, so that time learnt meanwhile cannot miss this row.
+            id_, now, counter = new_id(), self._clock.utc_now(), self.last_counter() + 1
+            name = RecordingName(id_, now, Mark.SIMULATED in marks).file_name(counter)
+            file = place_of(machine, name, is_void=False) if planned_s else None
+            self._database.insert(
                 "recordings",
                 id=id_,
+                counter=counter,
                 machine=machine,
+                file=file,
                 boot_id=self._clock.boot_id,
                 started_s=self._clock.monotonic(),
                 recorded_at_s=rows.write_time(now),
+                time_source=self._clock.source,
                 marks=rows.write_marks(marks),
                 planned_s=planned_s,
                 is_open=True,
             )
-            name = RecordingName(id_, now, Mark.SIMULATED in marks).file_name(counter)
-            file = place_of(machine, name, is_void=False) if planned_s else None
-            _update(connection, id_, file=file)
         return StoredRecording(id_, machine, counter, file, now, marks)
 
+    def last_counter(self) -> int:
+        return self._database.query("SELECT max(counter) FROM recordings")[0][0] or 0
+
     def update(self, *recording_ids: str, **columns: object) -> None:
-        with self._database.transaction() as connection:
+        with self._database.transaction():
             for id_ in recording_ids:
-                _update(connection, id_, **columns)
+                self._database.update("recordings", id_, **columns)
 
     def keep_for_baseline(self, machine: str, recording_ids: Sequence[str]) -> None:
-        with self._database.transaction() as connection:
-            connection.execute(
-                "UPDATE recordings SET is_behind_baseline = "
-                f"id IN ({', '.join('?' * len(recording_ids))}) "
-                "WHERE machine = ? AND file IS NOT NULL",
-                (*recording_ids, machine),
-            )
+        with self._database.transaction():
+            of_machine = (each.id for each in self.on_card() if each.machine == machine)
+            self.update(*of_machine, is_behind_baseline=False)
+            self.update(*recording_ids, is_behind_baseline=True)
 
     def recording(self, recording_id: str) -> StoredRecording | None:
         return next(iter(self._recordings("id = ?", recording_id)), None)
 
     def oldest_open(self) -> StoredRecording | None:
-        """Between jobs, one that a cut or a fault interrupted."""
+        """Between jobs, an open recording is one that a cut or a fault interrupted."""
         return next(iter(self._recordings("is_open ORDER BY counter LIMIT 1")), None)
 
     def on_card(self) -> list[StoredRecording]:
-        """Oldest first."""
-        return self._database.parsed(read_recording, SELECT_ON_CARD)
+        """The oldest comes first."""
+        return self._recordings(ON_CARD)
 
     def exported_count(self) -> int:
         sql = "SELECT count(*) FROM recordings WHERE file IS NOT NULL AND is_exported"
@@ -123,155 +145,149 @@ class Store:
 
     def add_reading(self, recording: StoredRecording, analysis: Analysis) -> Result:
         """Store a reading, queue it and close its recording, all or nothing."""
-        with self._database.transaction() as connection:
-            id_ = self._add_reading(connection, recording, analysis)
+        with self._database.transaction():
+            id_ = self._add_reading(recording, analysis, is_moved=False)
         return self.result(id_)
 
-    def undo(self, recording: StoredRecording) -> None:
-        with self._database.transaction() as connection:
-            self._correct_readings(connection, recording.id, None)
-            _update(connection, recording.id, is_void=True)
+    def void(self, recording: StoredRecording) -> None:
+        self._correct_readings(recording.id, None)
 
     def move(self, recording: StoredRecording, machine: str, analysis: Analysis) -> Result:
         """The analysis is by that machine's model, and replaces the one by the wrong model."""
-        with self._database.transaction() as connection:
-            self._correct_readings(connection, recording.id, machine)
-            id_ = self._add_reading(connection, replace(recording, machine=machine), analysis)
-            _update(connection, recording.id, machine=machine, is_void=False)
+        with self._database.transaction():
+            self._correct_readings(recording.id, machine)
+            id_ = self._add_reading(replace(recording, machine=machine), analysis, is_moved=True)
         return self.result(id_)
 
-    def correct(self, connection: sqlite3.Connection, target_id: str, moved_to: str | None) -> None:
-        """Its counter keeps up with the clock, to outrank those that a lost store once sent."""
-        columns = {"id": new_id(), "device": self._device, "target_id": target_id}
-        since = (self._clock.utc_now() or _COUNTING_FROM) - _COUNTING_FROM
-        since_s = int(since.total_seconds())
-        counter = insert(connection, "corrections", since_s, **columns, moved_to=moved_to)
-        self._outbox.add(
-            connection, Correction(columns["id"], self._device, target_id, counter, moved_to)
-        )
+    def correct(self, target_id: str, moved_to: str | None) -> None:
+        with self._database.transaction():
+            earlier = [each.record for each in self._table.where("about_id = ?", target_id)]
+            if any(isinstance(each, Correction) and each.device is None for each in earlier):
+                raise SetByStaffError
+            counter = next_counter(
+                [self._table.highest_counter("correction")], self._clock.utc_now()
+            )
+            correction = Correction(new_id(), self._device, target_id, counter, moved_to)
+            self._outbox.add(StoredRecord(correction))
+
+    def label(self, recording_id: str, state: State | None) -> State | None:
+        """The result is the label that then stands, which is not this one if staff gave another."""
+        with self._database.transaction():
+            [recording] = self._recordings("id = ?", recording_id)
+            earlier = (each.record for each in self._table.where("about_id = ?", recording.id))
+            counters = (each.counter for each in earlier if isinstance(each, Label))
+            label = Label(
+                new_id(),
+                self._device,
+                recording.machine,
+                recording.id,
+                LabelField.STATE,
+                str(state.value) if state else "",
+                LabelOrigin.BOX,
+                next_counter(counters, self._clock.utc_now()),
+            )
+            self._outbox.add(StoredRecord(label))
+        return self._recordings("id = ?", recording_id)[0].label
+
+    def settled(self, recording_id: str) -> SettledRecording | None:
+        family = self._table.about("VALUES (?)", recording_id)
+        return settle(each.record for each in family).get(recording_id)
 
     def result(self, reading_id: str) -> Result:
-        return self._results("readings.id = ?", reading_id)[0]
+        stored = self._table.get(reading_id)
+        assert stored, "records are never removed"
+        settled = self.settled(about_id(stored.record))
+        assert settled, "the record is a reading"
+        [reading] = (each for each in settled.readings if each.id == reading_id)
+        if reading is settled.current:
+            reading = as_moved(reading, settled.machine)
+        delivery, problem = self._outbox.delivery_of(reading_id)
+        return Result(reading, delivery, stored.notes, problem, settled.is_void)
 
     def result_of(self, recording_id: str) -> Result | None:
-        return next(iter(self._results("recordings.id = ? AND stands", recording_id)), None)
+        settled = self.settled(recording_id)
+        return self.result(settled.current.id) if settled else None
 
     def result_before(self, recording_id: str) -> Result | None:
-        """The result is that of the previous recording of any machine, even if it is undone."""
-        where = (
-            "stands AND recordings.counter < (SELECT counter FROM recordings WHERE id = ?) "
-            "ORDER BY recordings.counter DESC LIMIT 1"
-        )
-        return next(iter(self._results(where, recording_id)), None)
+        """The result is that of the previous recording of any machine, even if it is void."""
+        where = "counter < (SELECT counter FROM recordings WHERE id = ?)"
+        return next(iter(self._last_results(1, where, recording_id)), None)
 
     def has_moved(self, recording_id: str) -> bool:
-        sql = "SELECT DISTINCT machine FROM readings WHERE recording_id = ?"
-        return len(self._database.query(sql, recording_id)) > 1
+        settled = self.settled(recording_id)
+        return bool(settled and any(each.machine != settled.machine for each in settled.readings))
 
     def last_results(self, count: int) -> list[Result]:
-        """Newest recording first, undone ones included."""
-        return self._results("stands ORDER BY recordings.counter DESC LIMIT ?", count)
+        """The newest recording comes first, and void ones are included."""
+        return self._last_results(count, "TRUE")
 
     def latest(self, machine: str, count: int) -> list[Reading]:
-        """Newest recording first, without the undone ones."""
-        return self._database.parsed(
-            _reading,
-            f"{_SELECT_READINGS} WHERE recordings.machine = ? AND stands AND NOT is_void "
-            "ORDER BY recordings.counter DESC LIMIT ?",
-            machine,
-            count,
-        )
-
-    def every_reading(self) -> Iterator[sqlite3.Row]:
-        return self._database.stream(
-            f"{_SELECT_READINGS} ORDER BY recordings.counter, readings.counter"
-        )
+        """The result has the box's own standing readings, the newest recording first."""
+        own = self._timelines.recent(machine, count).own_readings
+        return [each.reading for each in own[::-1][:count]]
 
     def _add_reading(
-        self, connection: sqlite3.Connection, recording: StoredRecording, analysis: Analysis
+        self, recording: StoredRecording, analysis: Analysis, *, is_moved: bool
     ) -> str:
-        id_ = new_id() if _reading_ids(connection, recording.id) else recording.id
-        insert(
-            connection,
-            "readings",
-            id=id_,
-            recording_id=recording.id,
-            device=self._device,
-            machine=recording.machine,
-            model_id=analysis.model_id,
-            **rows.write_verdict(analysis.verdict),
-            message=analysis.verdict.message,
-            marks=rows.write_marks(recording.marks | analysis.marks),
-            notes="\n".join(analysis.notes),
+        [row] = self._database.query("SELECT * FROM recordings WHERE id = ?", recording.id)
+        is_first = self.settled(recording.id) is None
+        # Of a file that it merely found, the store knows neither the order nor if it was sent.
+        is_found = row["boot_id"] is None
+        reading = Reading(
+            recording.id if is_first else new_id(),
+            recording.id,
+            self._device,
+            recording.machine,
+            self._table.highest_counter("reading") + 1,
+            rows.read_time(row["recorded_at_s"]),
+            analysis.model_id,
+            analysis.verdict,
+            recording.marks | analysis.marks,
+            row["time_source"] and TimeSource(row["time_source"]),
+            self._link_for(recording, is_found=is_found),
         )
-        _update(connection, recording.id, is_open=False, marks=rows.write_marks(recording.marks))
+        marks = rows.write_marks(recording.marks)
+        self.update(recording.id, is_open=False, is_discarded=False, marks=marks)
         if may_raise_alarm(analysis.verdict) and not self._is_long_in_alarm(recording.machine):
-            _update(connection, recording.id, is_behind_alarm=True)
-        queue_reading(self._outbox, connection, id_, analysis.occasion)
-        return id_
+            self.update(recording.id, is_behind_alarm=True)
+        stored = StoredRecord(
+            reading, True, row["counter"], row["boot_id"], row["started_s"], analysis.notes
+        )
+        if is_found and is_first:
+            self._outbox.add_history(stored)
+        else:
+            # An old recording that is analysed again is no news of the machine. A moved one is.
+            self._outbox.add(stored, may_text=is_first or is_moved)
+        return reading.id
+
+    def _link_for(self, recording: StoredRecording, *, is_found: bool) -> str | None:
+        """Another analysis for the same machine keeps the link that the recording has there."""
+        settled = self.settled(recording.id)
+        if settled and settled.current.machine == recording.machine:
+            return settled.current.follows
+        return (
+            None if is_found else self._timelines.link_before(recording.machine, recording.counter)
+        )
 
     def _is_long_in_alarm(self, machine: str) -> bool:
         earlier = (reading.verdict for reading in self.latest(machine, 2 * EVIDENCE_PER_ALARM))
         judged = [each for each in earlier if each.is_judgement][:EVIDENCE_PER_ALARM]
         return len(judged) == EVIDENCE_PER_ALARM and all(map(may_raise_alarm, judged))
 
-    def _correct_readings(
-        self, connection: sqlite3.Connection, recording_id: str, moved_to: str | None
-    ) -> None:
-        """All of them, or an earlier analysis would come to stand in place of an undone one."""
-        for id_ in _reading_ids(connection, recording_id):
-            self.correct(connection, id_, moved_to)
+    def _correct_readings(self, recording_id: str, moved_to: str | None) -> None:
+        """Each is corrected, because a server may hold only some of a recording's readings."""
+        with self._database.transaction():
+            settled = self.settled(recording_id)
+            for reading in settled.readings if settled else ():
+                self.correct(reading.id, moved_to)
 
-    def _results(self, where: str, *parameters: object) -> list[Result]:
-        return self._database.parsed(self._result, f"{_SELECT_READINGS} WHERE {where}", *parameters)
-
-    def _result(self, row: sqlite3.Row) -> Result:
-        delivery, problem = self._outbox.delivery_of(row["id"])
-        notes = tuple(row["notes"].splitlines())
-        return Result(_reading(row), delivery, notes, problem, bool(row["is_void"]))
+    def _last_results(self, count: int, where: str, *parameters: object) -> list[Result]:
+        sql = f"SELECT id FROM recordings WHERE {where} AND {_HAS_READING} ORDER BY counter DESC"
+        found = self._database.query(f"{sql} LIMIT ?", *parameters, count)
+        return list(filter(None, (self.result_of(row["id"]) for row in found)))
 
     def _recordings(self, where: str, *parameters: object) -> list[StoredRecording]:
-        sql = f"SELECT * FROM recordings WHERE {where}"
-        return self._database.parsed(read_recording, sql, *parameters)
-
-
-def _reading(row: sqlite3.Row) -> Reading:
-    return rows.read_reading(dict(row))
-
-
-def read_recording(row: sqlite3.Row) -> StoredRecording:
-    return StoredRecording(
-        row["id"],
-        row["machine"],
-        row["counter"],
-        row["file"],
-        rows.read_time(row["recorded_at_s"]),
-        rows.read_marks(row["marks"]),
-        row["label"] and State(row["label"]),
-        bool(row["is_void"]),
-        bool(row["is_exported"]),
-        bool(row["is_behind_alarm"] or row["is_behind_baseline"]),
-        row["planned_s"],
-    )
-
-
-def queue_reading(
-    outbox: Outbox, connection: sqlite3.Connection, reading_id: str, occasion: Occasion
-) -> None:
-    row = connection.execute(f"{_SELECT_READINGS} WHERE readings.id = ?", (reading_id,)).fetchone()
-    # A file of ours that the store did not know may have been sent before a store was lost.
-    if row["boot_id"] is None and reading_id == row["recording_id"]:
-        occasion = replace(occasion, is_replayed=True)
-    outbox.add(connection, _reading(row), row["boot_id"], row["started_s"], occasion)
-
-
-def _reading_ids(connection: sqlite3.Connection, recording_id: str) -> list[str]:
-    sql = "SELECT id FROM readings WHERE recording_id = ? ORDER BY counter"
-    return [row["id"] for row in connection.execute(sql, (recording_id,))]
-
-
-def _update(connection: sqlite3.Connection, recording_id: str, **columns: object) -> None:
-    connection.execute(
-        f"UPDATE recordings SET {', '.join(f'{name} = ?' for name in columns)} WHERE id = ?",
-        (*columns.values(), recording_id),
-    )
+        found = self._database.query(f"SELECT * FROM recordings WHERE {where}", *parameters)
+        records = self._table.about(f"SELECT id FROM recordings WHERE {where}", *parameters)
+        with self._database.finding_nonsense():
+            return read_recordings(found, records)

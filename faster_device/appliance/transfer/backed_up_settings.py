@@ -6,8 +6,8 @@ it from the dashboard. A box without such a key leaves its secrets out of the ba
 
 from pathlib import Path
 
+from faster_device.appliance.panel.reports import TransferReport
 from faster_device.appliance.storage.box import Box
-from faster_device.appliance.transfer.common import Report
 from faster_device.appliance.transfer.sealing import seal, unseal
 from faster_device.files import overwrite, write_atomically
 from faster_device.formats.settings.keys_and_pins import (
@@ -39,7 +39,7 @@ def back_up_settings(box: Box, stick: Stick) -> None:
 
 
 def restore_settings(
-    box: Box, stick: Stick, device: str, serial_number: bytes | None, report: Report
+    box: Box, stick: Stick, device: str, serial_number: bytes | None, report: TransferReport
 ) -> None:
     """The card gets each setting that it lacks, and its key from a stick folder on the stick."""
     folder = stick.backup(device)
@@ -61,7 +61,7 @@ def restore_settings(
         ask_for_missing_secrets(box, readable, report)
 
 
-def ask_for_missing_secrets(box: Box, settings_file: bytes, report: Report) -> None:
+def ask_for_missing_secrets(box: Box, settings_file: bytes, report: TransferReport) -> None:
     """The operator is told if the file once had a secret that the box lacks."""
     held = secrets_in(write_settings(box.settings.latest))
     if lacking := secrets_left_out(settings_file) - held.keys():
@@ -84,7 +84,7 @@ def sealed_on_this_board(folder: Path, serial_number: bytes | None) -> bytes | N
     return _unsealed(folder / _SEALED_BY_SERIAL_NUMBER, serial_number) if serial_number else None
 
 
-def _ask_for(lacking: str, report: Report) -> None:
+def _ask_for(lacking: str, report: TransferReport) -> None:
     text = (
         f"The box still lacks {lacking}. Put its stick folder from the dashboard, or settings "
         "with those keys, on this stick and import them."

@@ -1,16 +1,16 @@
-"""A whole box on a stick, and back. A backup is an export, plus the store and the settings.
+"""A backup is an export, plus the settings.
 
 Restoring only adds: it replaces no reading, model or setting that the card already has.
 """
 
 import json
 from collections.abc import Iterator
-from itertools import chain
 from pathlib import Path
 
+from faster_device.appliance.panel.reports import TransferReport
 from faster_device.appliance.panel.signals import Copying, TakeModel
 from faster_device.appliance.storage.box import Box
-from faster_device.appliance.storage.merging import Row, every_row, merge
+from faster_device.appliance.storage.merging import Incoming, Row, read_rows
 from faster_device.appliance.transfer.backed_up_settings import (
     back_up_settings,
     restore_settings,
@@ -18,45 +18,48 @@ from faster_device.appliance.transfer.backed_up_settings import (
 )
 from faster_device.appliance.transfer.common import (
     OnCopy,
-    Report,
     blaming_the_stick,
     chosen_box,
     recordings_on,
-    write_lines,
 )
 from faster_device.appliance.transfer.exporting import export
-from faster_device.appliance.transfer.importing import take_model
+from faster_device.appliance.transfer.importing import take_model, take_records
+from faster_device.appliance.transfer.record_files import read_others_files, read_own_file
 from faster_device.errors import StorageError
 from faster_device.files import copy_atomically, has_content, make_directory
 from faster_device.formats.stick.layout import Stick
+from faster_device.records.reading import Reading
 
-FORMAT_VERSION = 1
+_OLD_RECORDS = "records.jsonl"
+"""Release 0.1.0 also wrote the rows of its store."""
 
-_RECORDS = "records.jsonl"
 
-
-def back_up(box: Box, stick: Stick, report: Report, on_copy: OnCopy) -> None:
+def back_up(box: Box, stick: Stick, report: TransferReport, on_copy: OnCopy) -> None:
     folder = stick.backup(box.device)
     with blaming_the_stick(stick):
-        _refuse_to_overwrite(box, folder)
-        records = chain([{"format_version": FORMAT_VERSION}], every_row(box.database))
-        write_lines(folder / _RECORDS, (f"{json.dumps(each)}\n" for each in records))
+        _refuse_to_overwrite(box, stick)
+        make_directory(folder)
         with report.carrying_on("Settings refused"):
             back_up_settings(box, stick)
-    export(box, stick, report, on_copy)
+        export(box, stick, report, on_copy)
+        (folder / _OLD_RECORDS).unlink(missing_ok=True)
     report.headline = "Backed up"
 
 
 def restore(
     box: Box,
     stick: Stick,
-    report: Report,
+    report: TransferReport,
     serial_number: bytes | None,
     on_copy: OnCopy,
     device: str | None = None,
 ) -> None:
     with blaming_the_stick(stick):
-        backups = {id_: path for id_, path in stick.backups().items() if (path / _RECORDS).exists()}
+        backups = {
+            id_: path
+            for id_, path in stick.backups().items()
+            if stick.requests(id_).exists() or (path / _OLD_RECORDS).exists()
+        }
         if box.settings.is_new_box:
             own = (
                 id_ for id_, path in backups.items() if sealed_on_this_board(path, serial_number)
@@ -70,13 +73,13 @@ def restore(
                 "Use the stick that this box was backed up to.",
                 brief="No backup here",
             )
-        counts = merge(box, _rows(backups[device]))
-        report.headline = f"Restored {counts['readings']}"
-        if bad := counts["unusable"]:
-            text = f"{bad} lines of the backup are damaged, and were left out."
-            report.add(f"{bad} damaged", "and left out", text, is_problem=True)
+        incoming = _backed_up(stick, device)
         with report.carrying_on("Settings refused"):
             restore_settings(box, stick, device, serial_number, report)
+        machines = [each.id for each in box.settings.latest.machines]
+        read_others_files(stick, incoming, device, machines)
+        new = take_records(box, incoming, report)
+        report.headline = f"Restored {sum(isinstance(each, Reading) for each in new)}"
         for machine, path in stick.box_models(device).items():
             if box.models.current(machine).model is None:
                 with report.carrying_on(machine):
@@ -84,24 +87,31 @@ def restore(
         _restore_sound(box, stick, on_copy, report)
 
 
-def _refuse_to_overwrite(box: Box, folder: Path) -> None:
+def _backed_up(stick: Stick, device: str) -> Incoming:
+    old_records = stick.backup(device) / _OLD_RECORDS
+    incoming = read_rows(_old_rows(old_records)) if has_content(old_records) else Incoming()
+    read_own_file(stick.requests(device), incoming, device)
+    return incoming
+
+
+def _refuse_to_overwrite(box: Box, stick: Stick) -> None:
     """Back up is next to Restore in the menu, and a new card has nothing to put in its place."""
-    if not has_content(folder / _RECORDS):
-        return
-    for table, row in _rows(folder):
-        if table == "recordings" and box.store.recording(str(row.get("id"))) is None:
-            raise StorageError(
-                f"The backup in {folder} has recordings that this card does not know",
-                "Restore it first, or use another stick.",
-                brief="Restore it first",
-            )
+    if (folder := stick.backup(box.device)).exists() and any(
+        each.is_own and isinstance(each.record, Reading) and not box.table.get(each.record.id)
+        for each in _backed_up(stick, box.device).records
+    ):
+        raise StorageError(
+            f"The backup in {folder} has recordings that this card does not know",
+            "Restore it first, or use another stick.",
+            brief="Restore it first",
+        )
 
 
-def _rows(folder: Path) -> Iterator[Row]:
-    with (folder / _RECORDS).open("rb") as file:
-        if _parsed(file.readline()) != {"format_version": FORMAT_VERSION}:
+def _old_rows(path: Path) -> Iterator[Row]:
+    with path.open("rb") as file:
+        if _parsed(file.readline()) != {"format_version": 1}:
             raise StorageError(
-                f"{folder / _RECORDS} is damaged, or not of format {FORMAT_VERSION}",
+                f"{path} is damaged, or not of format 1",
                 "Use another backup, or the release of FASTER that made this one.",
                 brief="Backup unusable",
             )
@@ -120,9 +130,8 @@ def _parsed(line: bytes) -> object:
         return None
 
 
-def _restore_sound(box: Box, stick: Stick, on_copy: OnCopy, report: Report) -> None:
+def _restore_sound(box: Box, stick: Stick, on_copy: OnCopy, report: TransferReport) -> None:
     """What is labelled or is evidence first, then the newest, for as long as there is room."""
-    box.card.look_through()
     known = (
         (box.store.recording(id_), path)
         for id_, path in recordings_on(stick).items()

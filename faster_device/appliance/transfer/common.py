@@ -3,63 +3,15 @@
 import errno
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from pathlib import Path
 
-from faster_device.appliance.panel.signals import Copying, TakeModel
+from faster_device.appliance.panel.signals import Copying
 from faster_device.errors import FasterError, StorageError
 from faster_device.files import make_directory, writing_atomically
 from faster_device.formats.stick.layout import RecordingName, Stick, files_below, has_a_boxs_name
-from faster_device.hardware.display import Frame
 
 OnCopy = Callable[[Copying], bool]
 """Told before each recording is copied. False stops the copying."""
-
-
-@dataclass(frozen=True)
-class Line:
-    """One thing that a transfer did or could not do, for the LCD and for a terminal."""
-
-    frame: Frame
-    text: str
-    is_problem: bool = False
-    offer: TakeModel | None = None
-    is_to_do: bool = False
-    """Nothing failed, but the operator has a step left to take and must not miss it."""
-
-
-@dataclass
-class Report:
-    headline: str = ""
-    lines: list[Line] = field(default_factory=list)
-    changes: int = 0
-    is_off_card: bool = True
-    """It is false if the folder that stands for the stick is on the box's card or in memory."""
-    copied_ids: list[str] = field(default_factory=list)
-    """These recordings were written to the stick, or were found there byte for byte."""
-
-    @property
-    def problems(self) -> list[Line]:
-        return [line for line in self.lines if line.is_problem]
-
-    def add(
-        self, top: str, bottom: str, text: str, *, is_problem: bool = False, is_to_do: bool = False
-    ) -> None:
-        self.lines.append(Line((top, bottom), text, is_problem, is_to_do=is_to_do))
-
-    def changed(self, top: str, bottom: str, text: str) -> None:
-        self.changes += 1
-        self.add(top, bottom, text)
-
-    @contextmanager
-    def carrying_on(self, subject: str, brief: str | None = None) -> Iterator[None]:
-        """One bad file must not hold up the others. A failing stick or card ends the transfer."""
-        try:
-            yield
-        except StorageError:
-            raise
-        except FasterError as error:
-            self.add(subject, brief or error.brief, str(error), is_problem=True)
 
 
 class WhichBoxError(FasterError):
@@ -105,7 +57,7 @@ def write_lines(path: Path, lines: Iterable[str]) -> None:
 
 def recordings_on(stick: Stick) -> dict[str, Path]:
     """By id, those that any box has exported. The box's own file outranks a person's copies."""
-    folders = (stick.undone_folder(), *stick.machine_folders().values())
+    folders = (stick.void_folder(), *stick.machine_folders().values())
     paths = sorted(
         (path for folder in folders for path in files_below(folder)),
         key=lambda path: (has_a_boxs_name(path), -len(path.parts)),

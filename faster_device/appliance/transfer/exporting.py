@@ -3,36 +3,34 @@
 import filecmp
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 
+from faster_device.appliance.panel.reports import TransferReport
 from faster_device.appliance.panel.signals import Copying
 from faster_device.appliance.storage.box import Box
 from faster_device.appliance.storage.history import history_lines
-from faster_device.appliance.storage.records import StoredRecording
+from faster_device.appliance.storage.results import StoredRecording
 from faster_device.appliance.transfer.common import (
     OnCopy,
-    Report,
     blaming_the_stick,
     lineage_of,
     recordings_on,
     write_lines,
 )
-from faster_device.errors import ProtocolError, RecordingError, StorageError
+from faster_device.appliance.transfer.record_files import lines_for_dashboard
+from faster_device.errors import RecordingError, StorageError
 from faster_device.files import copy_atomically, free_bytes, make_directory, move, remove_drafts
 from faster_device.formats.stick.layout import RecordingName, Stick, has_a_boxs_name
 from faster_device.formats.tables.label_updates import update_labels
 from faster_device.formats.tables.labels import LabelRow
 from faster_device.formats.tables.service_log import update_service_log
-from faster_device.formats.wire import protocol
 from faster_device.records.reading import Mark, Outcome
 
 _ROOM_FOR_TABLES_BYTES = 2_000_000
 _BROKEN_TABLE = "Table unreadable"
 
 
-def export(box: Box, stick: Stick, report: Report, on_copy: OnCopy) -> None:
+def export(box: Box, stick: Stick, report: TransferReport, on_copy: OnCopy) -> None:
     """The small files go first, so that a stick too small for the sound still has the readings."""
     box.card.look_through()
     with blaming_the_stick(stick):
@@ -45,24 +43,13 @@ def export(box: Box, stick: Stick, report: Report, on_copy: OnCopy) -> None:
         _write_labels(box, stick, there, report)
 
 
-def _write_readings(box: Box, stick: Stick, report: Report) -> None:
+def _write_readings(box: Box, stick: Stick, report: TransferReport) -> None:
     write_lines(stick.history(box.device), history_lines(box))
+    requests = stick.requests(box.device)
+    write_lines(requests, lines_for_dashboard(box, requests))
     if box.settings.running.device_key:
-        write_lines(stick.requests(box.device), _requests(box, stick.requests(box.device)))
-        text = f"Import {stick.requests(box.device)} into the dashboard, if the box has no signal."
+        text = f"Import {requests} into the dashboard, if the box has no signal."
         report.add("Signed readings", "are on the stick", text)
-
-
-def _requests(box: Box, earlier: Path) -> Iterator[str]:
-    """An earlier card of this box may have left lines that no dashboard has read yet."""
-    if earlier.exists():
-        with earlier.open(encoding="utf-8-sig", errors="replace") as lines:
-            for line in map(str.strip, lines):
-                with suppress(ProtocolError):
-                    id_ = protocol.read_message(protocol.read_request(line), None).id
-                    if not box.outbox.knows(id_):
-                        yield f"{line}\n"
-    yield from (f"{line}\n" for line in box.outbox.signed_lines())
 
 
 def _write_models(box: Box, stick: Stick) -> None:
@@ -76,21 +63,26 @@ def _write_models(box: Box, stick: Stick) -> None:
             )
 
 
-def _write_service_logs(box: Box, stick: Stick, report: Report) -> None:
-    own, undone = box.logbook.own_entries(), box.logbook.undone_entries()
-    undone_ids, zone = {entry.id for entry in undone}, box.settings.running.zone
-    names = box.settings.running.machine_names
-    for machine in sorted({entry.machine for entry in (*own, *undone)}):
+def _write_service_logs(box: Box, stick: Stick, report: TransferReport) -> None:
+    settings = box.settings.running
+    for machine in box.logbook.machines():
+        timeline = box.timeline(machine)
+        # A typed row that 0.1.0 took from a stick may have been retyped there since.
+        entries = [each for each in timeline.entries if each.device or each.received_at]
         make_directory(stick.machine_folder(machine))
-        entries = [entry for entry in own if entry.machine == machine]
         with report.carrying_on(machine, _BROKEN_TABLE):
             update_service_log(
-                stick.service_log(machine), entries, undone_ids, machine, zone, names
+                stick.service_log(machine),
+                entries,
+                {each.id for each in timeline.void_entries},
+                machine,
+                settings.zone,
+                settings.machine_names,
             )
 
 
 def _copy_sound(
-    box: Box, stick: Stick, there: dict[str, Path], on_copy: OnCopy, report: Report
+    box: Box, stick: Stick, there: dict[str, Path], on_copy: OnCopy, report: TransferReport
 ) -> int:
     """The stick gets what it lacks, first what no stick has had. Each is added to `there`."""
     unchecked: list[tuple[StoredRecording, Path]] = []
@@ -125,7 +117,7 @@ def _copy_sound(
     return copied
 
 
-def _end_early(why: str, left: int, report: Report) -> None:
+def _end_early(why: str, left: int, report: TransferReport) -> None:
     report.add(why, f"{left} not copied", f"{why}: {left} not copied.", is_problem=True)
 
 
@@ -153,7 +145,7 @@ def _copy(source: Path, path: Path) -> None:
         raise
 
 
-def _write_labels(box: Box, stick: Stick, there: dict[str, Path], report: Report) -> None:
+def _write_labels(box: Box, stick: Stick, there: dict[str, Path], report: TransferReport) -> None:
     """Sound that was undone or moved since an earlier export leaves its machine's folder."""
     tables: defaultdict[str, list[LabelRow]] = defaultdict(list)
     folders = stick.machine_folders()
@@ -161,7 +153,7 @@ def _write_labels(box: Box, stick: Stick, there: dict[str, Path], report: Report
         if (recording := box.store.recording(id_)) is None:
             continue
         home = stick.machine_folder(recording.machine)
-        home = stick.undone_folder() if recording.is_void else home
+        home = stick.void_folder() if recording.is_void else home
         if not path.is_relative_to(home):
             for machine in (each for each in folders if path.is_relative_to(folders[each])):
                 tables.setdefault(machine, [])

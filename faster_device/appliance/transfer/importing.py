@@ -1,32 +1,28 @@
 """Import from a stick. Each file is validated before it replaces anything."""
 
-from functools import partial
 from pathlib import Path
 
 from faster_device.analysis.judging.model import load_model
+from faster_device.appliance.panel.reports import ReportLine, TransferReport
 from faster_device.appliance.panel.signals import TakeModel
 from faster_device.appliance.storage.box import Box
+from faster_device.appliance.storage.merging import Incoming, merge
 from faster_device.appliance.transfer.backed_up_settings import (
     ask_for_missing_secrets,
     take_sealed_secrets,
 )
-from faster_device.appliance.transfer.common import (
-    Line,
-    Report,
-    blaming_the_stick,
-    chosen_box,
-    lineage_of,
-)
+from faster_device.appliance.transfer.common import blaming_the_stick, chosen_box, lineage_of
+from faster_device.appliance.transfer.record_files import read_others_files
 from faster_device.errors import ModelError, StorageError
-from faster_device.files import has_content
 from faster_device.formats.settings.success_rules import check_success_rules, weak_templates
 from faster_device.formats.settings.toml_file import read_settings_file
 from faster_device.formats.source import read_bytes
 from faster_device.formats.stick.layout import Stick, child, entries
-from faster_device.formats.tables.service_log import of_machines, read_service_log
+from faster_device.records.types import Record
+from faster_device.text import plural
 
 
-def import_from(box: Box, stick: Stick, report: Report, device: str | None = None) -> None:
+def import_from(box: Box, stick: Stick, report: TransferReport, device: str | None = None) -> None:
     """Settings first, since they name the machines. Only a new box may become `device`."""
     with blaming_the_stick(stick):
         if not stick.folder.is_dir():
@@ -52,29 +48,32 @@ def import_from(box: Box, stick: Stick, report: Report, device: str | None = Non
                     with report.carrying_on(machine):
                         _take_offered_model(box, other, TakeModel(machine, path), report)
         report.headline = f"Imported {report.changes}" if report.changes else "Nothing new"
-        for machine in machines:
-            if has_content(path := stick.service_log(machine)):
-                with report.carrying_on(machine, "Log unreadable"):
-                    _take_log(box, machine, path, report)
+        incoming = Incoming()
+        read_others_files(stick, incoming, settings.device, machines)
+        if count := len(take_records(box, incoming, report)):
+            report.add(plural(count, "record"), "taken in", f"Took in {plural(count, 'record')}.")
+            report.headline = report.headline if report.changes else "Records updated"
 
 
-def take_model(box: Box, offer: TakeModel, report: Report) -> None:
+def take_records(box: Box, incoming: Incoming, report: TransferReport) -> list[Record]:
+    """The result has the new records. Sound that they void or move changes its folder."""
+    new = merge(box, incoming)
+    if count := incoming.unusable_count:
+        text = f"The stick has {plural(count, 'damaged line')} of records, which were left out."
+        report.add(f"{count} damaged", "and left out", text, is_problem=True)
+    box.card.look_through()
+    return new
+
+
+def take_model(box: Box, offer: TakeModel, report: TransferReport) -> None:
     model = box.models.checked(offer.path, offer.machine)
     box.models.install(offer.machine, model)
     report.changed(offer.machine, "has a new model", f"{offer.machine} now has model {model.id}.")
 
 
-def _take_log(box: Box, machine: str, path: Path, report: Report) -> None:
-    settings = box.settings.latest
-    names = settings.machine_names
-    logged = read_service_log(path, machine, settings.zone, now=box.clock.utc_now(), names=names)
-    on_note = partial(report.add, machine, "Rows left out", is_problem=True)
-    if box.logbook.take_in(machine, of_machines(logged, [machine], on_note)):
-        report.add(machine, "has a new log", f"Took the service log of {machine}.")
-        report.headline = report.headline if report.changes else "Logs updated"
-
-
-def _take_settings(box: Box, stick: Stick, device: str | None, report: Report) -> bytes | None:
+def _take_settings(
+    box: Box, stick: Stick, device: str | None, report: TransferReport
+) -> bytes | None:
     """The result is the content of the settings file, if it changed anything."""
     offered = stick.all_settings()
     for path in entries(child(stick.folder, "settings")):
@@ -91,7 +90,7 @@ def _take_settings(box: Box, stick: Stick, device: str | None, report: Report) -
     return None
 
 
-def _merge_settings(box: Box, path: Path, report: Report) -> bytes | None:
+def _merge_settings(box: Box, path: Path, report: TransferReport) -> bytes | None:
     content, before = read_settings_file(path), box.settings.latest
     after = box.settings.as_merged(content, str(path))
     # A weak rule that the box has already must not keep out a new machine list or key.
@@ -103,7 +102,7 @@ def _merge_settings(box: Box, path: Path, report: Report) -> bytes | None:
     return content
 
 
-def _take_given_model(box: Box, path: Path, machines: list[str], report: Report) -> None:
+def _take_given_model(box: Box, path: Path, machines: list[str], report: TransferReport) -> None:
     """One that a person put on the stick. Its name says whose it is, or failing that it does."""
     machine = path.stem.lower() if path.stem.lower() in machines else load_model(path).machine
     if machine is None or machine not in machines:
@@ -121,7 +120,7 @@ def _take_given_model(box: Box, path: Path, machines: list[str], report: Report)
         take_model(box, offer, report)
 
 
-def _take_offered_model(box: Box, other: str, offer: TakeModel, report: Report) -> None:
+def _take_offered_model(box: Box, other: str, offer: TakeModel, report: TransferReport) -> None:
     """Another box's, if this box has none or that box has replaced the one in use here."""
     machine, lineage = offer.machine, lineage_of(offer.path)
     model_id, own_id = (
@@ -137,6 +136,6 @@ def _take_offered_model(box: Box, other: str, offer: TakeModel, report: Report) 
         _ask(offer, f"OK: use {other}", f"{other} has another model for {machine}.", report)
 
 
-def _ask(offer: TakeModel, bottom: str, why: str, report: Report) -> None:
+def _ask(offer: TakeModel, bottom: str, why: str, report: TransferReport) -> None:
     text = f"{why} To take it: faster box use-model {offer.machine} {offer.path}"
-    report.lines.append(Line((offer.machine, bottom), text, offer=offer))
+    report.lines.append(ReportLine((offer.machine, bottom), text, offer=offer))

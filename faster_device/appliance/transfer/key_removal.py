@@ -6,8 +6,8 @@ import zlib
 from contextlib import suppress
 from pathlib import Path
 
+from faster_device.appliance.panel.reports import TransferReport
 from faster_device.appliance.storage.box import Box
-from faster_device.appliance.transfer.common import Report
 from faster_device.errors import SettingsError
 from faster_device.files import overwrite
 from faster_device.formats.settings.keys_and_pins import secret_texts, secrets_in, without_secrets
@@ -32,7 +32,7 @@ _LOOKS_SECRET = re.compile(
 """This finds a secret even in a file with a slip in its syntax or in a setting's name."""
 
 
-def remove_keys(box: Box, root: Path, report: Report, *, is_whole_stick: bool) -> None:
+def remove_keys(box: Box, root: Path, report: TransferReport, *, is_whole_stick: bool) -> None:
     """Every copy of the settings on a stick loses them, and so does the zip that they came in.
 
     In a folder that only stands for a stick, nothing but its stick folder is touched.
@@ -51,7 +51,7 @@ def remove_keys(box: Box, root: Path, report: Report, *, is_whole_stick: bool) -
                         _rewrite(path, cleaned, report)
 
 
-def _clean_zip(box: Box, path: Path, report: Report) -> None:
+def _clean_zip(box: Box, path: Path, report: TransferReport) -> None:
     with zipfile.ZipFile(path) as archive:
         members = {
             Path(each.filename): each
@@ -71,7 +71,7 @@ def _clean_zip(box: Box, path: Path, report: Report) -> None:
         _rewrite(path, zipped(before | cleaned), report)
 
 
-def _without_own_keys(box: Box, path: Path, content: bytes, report: Report) -> bytes:
+def _without_own_keys(box: Box, path: Path, content: bytes, report: TransferReport) -> bytes:
     """A key stays if it is another box's, or if this box has yet to import it."""
     own_texts, text = secret_texts(box.settings.latest), decode_text(content)
     with suppress(SettingsError):
@@ -87,12 +87,12 @@ def _without_own_keys(box: Box, path: Path, content: bytes, report: Report) -> b
     return content
 
 
-def _warn(path: Path, report: Report) -> None:
+def _warn(path: Path, report: TransferReport) -> None:
     text = f"{path} seems to hold keys. Keep the stick safe until they are imported or deleted."
     report.add("Stick has keys:", path.name, text, is_to_do=True)
 
 
-def _rewrite(path: Path, content: bytes, report: Report) -> None:
+def _rewrite(path: Path, content: bytes, report: TransferReport) -> None:
     try:
         overwrite(path, content)
     except OSError as error:

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
+from faster_device.appliance.panel.reports import TransferReport
 from faster_device.appliance.storage.box import Box
-from faster_device.appliance.transfer.common import Report, blaming_the_stick
+from faster_device.appliance.transfer.common import blaming_the_stick
 from faster_device.appliance.transfer.key_removal import remove_keys
 from faster_device.errors import StorageError
 from faster_device.formats.stick.layout import Stick
@@ -22,7 +23,7 @@ class NoStickError(StorageError):
 @contextmanager
 def transfer_session(
     box: Box, driver: StickDriver, folder: Path | None = None
-) -> Iterator[tuple[Stick, Report]]:
+) -> Iterator[tuple[Stick, TransferReport]]:
     """The block works on the stick, or on the folder that stands for it, and fills in the report.
 
     If it ends without an error, the stick is safe to remove. Only then do the recordings that it
@@ -33,7 +34,7 @@ def transfer_session(
             raise NoStickError
         stick = Stick.at(root)
         with blaming_the_stick(stick):
-            report = Report(is_off_card=driver.is_off_card(_nearest_existing(stick.folder)))
+            report = TransferReport(is_off_card=driver.is_off_card(_nearest_existing(stick.folder)))
         try:
             yield stick, report
         finally:

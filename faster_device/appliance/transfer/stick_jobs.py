@@ -8,6 +8,7 @@ from pathlib import Path
 
 from faster_device.appliance.interruption import Interruption
 from faster_device.appliance.panel import pages
+from faster_device.appliance.panel.reports import TransferReport
 from faster_device.appliance.panel.signals import (
     Action,
     Command,
@@ -20,7 +21,7 @@ from faster_device.appliance.panel.signals import (
 )
 from faster_device.appliance.storage.box import Box
 from faster_device.appliance.transfer.backup import back_up, restore
-from faster_device.appliance.transfer.common import Report, WhichBoxError, write_lines
+from faster_device.appliance.transfer.common import WhichBoxError, write_lines
 from faster_device.appliance.transfer.exporting import export
 from faster_device.appliance.transfer.importing import import_from, take_model
 from faster_device.appliance.transfer.session import NoStickError, transfer_session
@@ -66,7 +67,7 @@ class StickJobs:
         return pages.transferred(report)
 
 
-def _write_problems(path: Path, report: Report, now: datetime | None) -> None:
+def _write_problems(path: Path, report: TransferReport, now: datetime | None) -> None:
     """The LCD has no room for a row or a key, and whoever mends the file has the stick."""
     if report.problems:
         title = f"The last problems, on {now:%F %R} UTC:" if now else "The last problems:"

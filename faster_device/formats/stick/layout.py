@@ -73,8 +73,8 @@ class Stick:
     def service_log(self, machine: str) -> Path:
         return child(self.machine_folder(machine), SERVICE_LOG)
 
-    def undone_folder(self) -> Path:
-        """Recordings that an operator undid after they were exported."""
+    def void_folder(self) -> Path:
+        """It has the recordings that were voided after they were exported."""
         return child(self.folder, "undone")
 
     def problems(self, device: str) -> Path:

@@ -163,7 +163,7 @@ def service_log_to_csv(entries: Iterable[ServiceEntry]) -> bytes:
 def update_service_log(
     path: Path,
     entries: Iterable[ServiceEntry],
-    undone_ids: Collection[str] = (),
+    void_ids: Collection[str] = (),
     machine: str = "",
     zone: tzinfo = UTC,
     names: Mapping[str, Sequence[str]] | None = None,
@@ -182,11 +182,14 @@ def update_service_log(
                 extras[entry.id] = row.other_cells
     for entry in entries:
         if entry.id not in merged or merged[entry.id].happened_at is None:
-            merged[entry.id] = entry
+            is_day = entry.precision is Precision.DAY and entry.happened_at
+            merged[entry.id] = (
+                replace(entry, happened_at=is_day.astimezone(zone)) if is_day else entry
+            )
     lines = (
         [*_cells(_as_typed(entry)), *extras.get(id_, [""] * len(headings))]
         for id_, entry in merged.items()
-        if id_ not in undone_ids
+        if id_ not in void_ids
     )
     write_atomically(path, to_csv([*_COLUMNS, *headings], lines))
 

@@ -1,29 +1,32 @@
+from datetime import timedelta
+
 import pytest
 
-from faster_device.appliance.sending.destinations import MOST_UNANSWERED_SMS
-from faster_device.appliance.sending.episodes import Occasion
+from faster_device.appliance.destinations import MOST_UNANSWERED_SMS
+from faster_device.appliance.storage.record_table import StoredRecord
 from faster_device.records.reading import Mark, Outcome, State, Verdict, new_id
 from faster_device.records.types import Correction, ServiceEntry, Work
 from tests.support.fakes import NOON, a_reading
 from tests.support.uplink import MODELS, Hat
 
+HOUR = timedelta(hours=1)
 NUMBER = "+15555550100"
 SMS = {"numbers": [NUMBER]}
 
 
 def state(number, **changes):
-    return a_reading(verdict=Verdict(Outcome.OK, State(number)), **changes)
+    return a_reading(verdict=Verdict(Outcome.OK, State(number)), **{"recorded_at": None} | changes)
 
 
 def work(kind):
-    return ServiceEntry(new_id(), "mill-a", NOON, kind)
+    return ServiceEntry(new_id(), "mill-a", None, kind)
 
 
 @pytest.mark.parametrize("model", MODELS)
 def test_state_4_is_texted_to_each_number_in_local_time(boot, clock, model):
     numbers = [NUMBER, "+15555550101"]
     box = boot(hat=Hat(clock, model), sms={"numbers": numbers}, time_zone="Europe/Podgorica")
-    box.add(state(4, marks=frozenset([Mark.SIMULATED])))
+    box.add(state(4, recorded_at=NOON, marks=frozenset([Mark.SIMULATED])))
     box.run()
     text = "FASTER mill-a: 4 Service now. 2027-03-01 13:00 CET. Simulated."
     assert box.world.texts == [(number, text) for number in numbers]
@@ -36,7 +39,6 @@ def test_state_4_is_texted_to_each_number_in_local_time(boot, clock, model):
         (state(3), 1),
         (a_reading(verdict=Verdict(Outcome.STOPPED)), 1),
         (state(1, marks=frozenset([Mark.CUT_SHORT])), 1),
-        (state(1, recording_id=new_id()), 1),
         (state(1, machine="mill-b"), 1),
         (work(Work.OUT_OF_SERVICE), 1),
         (state(2), 2),
@@ -55,11 +57,12 @@ def test_one_sms_for_each_episode_across_reboots(boot, clock, between, texts):
 
 def test_old_news_is_not_texted(boot):
     box = boot(sms=SMS)
-    box.add(state(4, recording_id=new_id()))
+    box.outbox.add(StoredRecord(state(4, recording_id=new_id()), position=0), may_text=False)
     box.add(Correction(new_id(), "box-1", box.add(state(4)), 1))
     box.add(state(4))
     box.add(work(Work.PARTS_REPLACED))
-    box.add(state(4), occasion=Occasion(is_replayed=True))
+    box.outbox.add_history(StoredRecord(state(4, recorded_at=NOON + HOUR), position=99))
+    box.outbox.review_alarms("mill-a")
     box.run()
     assert box.world.texts == []
 

@@ -2,7 +2,6 @@ from datetime import timedelta
 
 import pytest
 
-from faster_device.formats.wire.protocol import read_message, read_request
 from faster_device.records.reading import new_id
 from faster_device.records.times import TimeSource
 from faster_device.records.types import ServiceEntry, Work, time_of
@@ -17,7 +16,7 @@ def is_near(when, expected):
 
 
 def times_on_the_box(box):
-    return [time_of(read_message(read_request(line), None)) for line in box.outbox.signed_lines()]
+    return list(map(time_of, box.box.records()))
 
 
 def test_messages_of_this_boot_are_dated_by_their_age_on_both_sides(boot, ingest, clock):

@@ -2,8 +2,8 @@ import logging
 
 import pytest
 
-from faster_device.appliance.sending.destinations import MOST_THINGSPEAK_ZEROS
-from faster_device.appliance.sending.episodes import Occasion
+from faster_device.appliance.destinations import MOST_THINGSPEAK_ZEROS
+from faster_device.appliance.storage.record_table import StoredRecord
 from faster_device.hardware.modem.channel import AtChannel, ModemError
 from faster_device.records.reading import Outcome, Verdict, new_id
 from faster_device.records.types import Correction, ServiceEntry, Work
@@ -120,7 +120,7 @@ def test_undone_and_restored_readings_go_to_the_dashboard_alone(boot, ingest, ch
 
     box = boot(fetch, dashboard=ingest.settings, thingspeak=THINGSPEAK)
     box.add(Correction(new_id(), "box-1", box.measure(), 1))
-    box.add(a_reading(), occasion=Occasion(is_replayed=True))
+    box.outbox.add_history(StoredRecord(a_reading()))
     box.run()
     assert (len(ingest.stored), channel.entries) == (3, [])
 

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import BaseModel
 
-from faster_device.appliance.sending.destinations import destinations_in
+from faster_device.appliance.destinations import destinations_in
 from faster_device.errors import SettingsError
 from faster_device.formats.settings.keys_and_pins import without_secrets
 from faster_device.formats.settings.schema import Settings, make_settings

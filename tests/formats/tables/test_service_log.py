@@ -123,7 +123,7 @@ def test_two_boxes_share_one_log_on_a_stick(tmp_path):
     path = tmp_path / "log.csv"
     update_service_log(path, [entry(1), entry(2)])
     update_service_log(path, [entry(3)])
-    update_service_log(path, [entry(1), entry(4)], undone_ids={entry(2).id})
+    update_service_log(path, [entry(1), entry(4)], void_ids={entry(2).id})
     assert read_service_log(path) == [entry(1), entry(3), entry(4)]
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from faster_device.appliance.sending.parcels import Delivery
+from faster_device.appliance.parcels import Delivery
 from faster_device.errors import StorageError
 from faster_device.files import write_atomically
 from faster_device.formats.wire.messages import Fault

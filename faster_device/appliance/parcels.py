@@ -5,6 +5,7 @@ from datetime import datetime
 from enum import StrEnum
 
 from faster_device.formats.wire.messages import Message
+from faster_device.formats.wire.protocol import Inventory
 
 
 class Delivery(StrEnum):
@@ -46,3 +47,4 @@ class Receipt:
     """The answer may mean that this message will never be taken."""
     is_answer: bool = True
     """False if nothing tells whether the message arrived."""
+    inventory: Inventory | None = None

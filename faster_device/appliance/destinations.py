@@ -7,7 +7,7 @@ from datetime import datetime
 from functools import partial
 from urllib.parse import quote, urlencode
 
-from faster_device.appliance.sending.parcels import Delivery, Parcel, Receipt
+from faster_device.appliance.parcels import Delivery, Parcel, Receipt
 from faster_device.errors import ProtocolError
 from faster_device.formats.settings.schema import (
     Settings,
@@ -19,7 +19,7 @@ from faster_device.formats.settings.value_types import PLACEHOLDER
 from faster_device.formats.wire import protocol
 from faster_device.formats.wire.messages import Heartbeat, Message
 from faster_device.hardware.network import Response
-from faster_device.records.reading import Reading
+from faster_device.records.reading import Reading, State
 from faster_device.records.types import with_time
 
 MOST_THINGSPEAK_ZEROS = 6
@@ -93,7 +93,7 @@ class Dashboard(Destination):
             return _unexpected(response, {200: "Unsigned answer", 403: "Key not accepted"})
         if answer.disposition is protocol.Disposition.REFUSED:
             return Receipt(Delivery.REFUSED, "Server refused", answer.server_time_s)
-        return Receipt(Delivery.SENT, None, answer.server_time_s)
+        return Receipt(Delivery.SENT, None, answer.server_time_s, inventory=answer.inventory)
 
 
 class ThingSpeak(Destination):
@@ -189,8 +189,8 @@ class Sms(Destination):
         self._number, self._zone = number, settings.zone
 
     def wants(self, message: Message) -> bool:
-        """The outbox adds the readings that open an episode."""
-        return False
+        """Of these, the outbox sends one for each episode."""
+        return isinstance(message, Reading) and message.verdict.state is State.SERVICE_NOW
 
     def prepare(self, parcel: Parcel) -> Step:
         if parcel.unanswered >= MOST_UNANSWERED_SMS:
