@@ -8,7 +8,7 @@ import hashlib
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import datetime, time
+from datetime import UTC, datetime, time
 from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -32,6 +32,8 @@ from faster_device.server.upgrade.uniting import INFERRED, StoreContents
 _Json = dict[str, Any]
 
 _LIST_FILE = "machine-list.json"
+_LONG_AGO = datetime(2000, 1, 1, tzinfo=UTC)
+"""Labels had no dates, and one that seemed new would pass for the review of a finding."""
 _SAME_COLUMNS = "file_name name size_bytes duration_s rate_hz problem explanation is_simulated"
 _MODEL_FILES = {"content": "model", "training": "training", "comparison": "comparison"}
 
@@ -104,29 +106,30 @@ def _add_recordings(contents: StoreContents, folder: Path, workspace: _Json) -> 
             "is_from_box": is_from_box,
         }
         contents.sound_paths[id_] = checked_sound_path(folder, digest, old["file_name"])
-        labels += [(id_, *each) for each in _label_history(old)]
+        # The low counters yield to any label that is given later.
+        labels += [(id_, *each, n) for n, each in enumerate(_label_history(old), start=1)]
     # These recordings are still on their boxes.
     for id_ in doubts.keys() - contents.recordings.keys():
-        labels.append((id_, LabelField.LEFT_OUT, doubts[id_], LabelOrigin.STAFF, 2))
+        labels.append((id_, LabelField.LEFT_OUT, doubts[id_], LabelOrigin.STAFF, 1))
     for facts in labels:
-        label = Label(_id_from(machine, *facts), None, machine, *facts)
+        label = Label(_id_from(machine, *facts), None, machine, *facts, received_at=_LONG_AGO)
         contents.records[label.id] = label
     for name, state in workspace.get("unreadable", {}).items():
         contents.unreadable_files.append({"machine": machine, "name": name, "state": state})
 
 
-def _label_history(old: _Json) -> Iterator[tuple[LabelField, str, LabelOrigin, int]]:
-    """The folder spoke first, and then a person. The low counters yield to any later label."""
+def _label_history(old: _Json) -> Iterator[tuple[LabelField, str, LabelOrigin]]:
+    """The folder spoke first, and then a person. A condition follows the state that it is of."""
     for field in LabelField:
         offered, value = (_text(field, old[part].get(field)) for part in ("offered", "tags"))
         is_proposed = field is LabelField.STATE and old["is_proposed"]
         if offered:
-            yield field, offered, LabelOrigin.FOLDER, 1
+            yield field, offered, LabelOrigin.FOLDER
         # A proposal replaces a folder's label only once that has been cleared.
         if (by_staff := "" if is_proposed else value) != offered:
-            yield field, by_staff, LabelOrigin.STAFF, 2
+            yield field, by_staff, LabelOrigin.STAFF
         if is_proposed:
-            yield field, value, LabelOrigin.PROPOSAL, 3
+            yield field, value, LabelOrigin.PROPOSAL
 
 
 def _text(field: LabelField, value: Any) -> str:
