@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from enum import IntEnum, StrEnum
 
+from faster_device.records.findings import Finding, Severity
 from faster_device.records.times import TimeSource
 
 SLUG_PATTERN = r"^[a-z0-9][a-z0-9_-]{0,31}$"
@@ -90,6 +91,12 @@ class Verdict:
     """Of the recording, the share left out because the machine stood still."""
     band_levels_db: tuple[int, ...] | None = None
     """The level in each of `BAND_EDGES_HZ`, from `LOWEST_BAND_LEVEL_DB` to 0 dBFS."""
+    severity: Severity | None = None
+    level_db: float | None = None
+    """It is the overall level over that of the healthy machine."""
+    rpm: float | None = None
+    findings: tuple[Finding, ...] = ()
+    """The strongest comes first."""
 
     def __post_init__(self) -> None:
         if (self.outcome is Outcome.OK) != (self.state is not None):

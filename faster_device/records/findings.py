@@ -1,0 +1,68 @@
+"""Severity says how far a sound has moved from healthy, and findings say what changed."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Severity(StrEnum):
+    NONE = "none"
+    WATCH = "watch"
+    WARNING = "warning"
+    DANGER = "danger"
+
+    @property
+    def rank(self) -> int:
+        return list(Severity).index(self)
+
+
+class Cause(StrEnum):
+    OUTER_RACE = "outer race"
+    INNER_RACE = "inner race"
+    BALL = "ball"
+    CAGE = "cage"
+    BEARING = "bearing"
+    """The evidence points to a bearing, but not to one part of it."""
+    UNBALANCE = "unbalance"
+    MISALIGNMENT = "misalignment"
+    LOOSENESS = "looseness"
+    BLADE = "blade"
+    GEAR = "gear"
+    ELECTRICAL = "electrical"
+
+
+class Symptom(StrEnum):
+    LEVEL = "level"
+    """The whole sound is louder than when healthy."""
+    BAND = "band"
+    """A broad band around `hz` is louder than when healthy."""
+    NEW_LINE = "new_line"
+    """A line is new or has risen, by `db` over the healthy sound."""
+    LINE = "line"
+    """With no healthy sound to compare, a line stands `db` above its surroundings."""
+    IMPACTS = "impacts"
+    """The sound knocks, `hz` times a second if that is regular."""
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A finding is numbers alone, so that it fits a request and reads the same everywhere."""
+
+    symptom: Symptom
+    hz: float | None
+    db: float
+    order: float | None = None
+    """It is the frequency as a multiple of shaft speed, if that is known."""
+    cause: Cause | None = None
+
+    @property
+    def text(self) -> str:
+        at = f"{self.hz:.{0 if self.hz >= 100 else 1}f} Hz" if self.hz else ""
+        at += f", {round(self.order, 2):g} times shaft speed" if self.order else ""
+        measurement = {
+            Symptom.LEVEL: f"Overall level {self.db:.0f} dB up",
+            Symptom.BAND: f"Broad rise around {at}, {self.db:.0f} dB up",
+            Symptom.NEW_LINE: f"New line at {at}, {self.db:.0f} dB up",
+            Symptom.LINE: f"Line at {at}, {self.db:.0f} dB above its surroundings",
+            Symptom.IMPACTS: f"Impacts{f' at {at}' if at else ''}, {self.db:.0f} dB strong",
+        }[self.symptom]
+        return f"{measurement}: {self.cause}" if self.cause else measurement
