@@ -1,18 +1,67 @@
 """These are the optional facts about a machine that analysis can use. None is part of a model."""
 
-from faster_device.records.validation import StrictModel
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic import Field, ValidationError, field_validator
+
+from faster_device.errors import OptionError
+from faster_device.records.validation import StrictModel, describe
+
+BearingOrders = tuple[float, float, float]
+
+_HIGHEST_BEARING_ORDER = 100
+_FEWEST_BALLS = 3
 
 
 class Mechanics(StrictModel):
     """A machine's speed and parts say at which frequencies its faults would show."""
 
-    rpm: float | None = None
+    rpm: float | None = Field(None, ge=1, le=200_000)
     """It is the nameplate speed, which may be 4% off."""
-    bearing_orders: tuple[float, float, float] | None = None
+    bearing_orders: BearingOrders | None = None
     """They are the catalogue's BPFO, BPFI and BSF, as multiples of shaft speed."""
-    blades: int | None = None
-    teeth: int | None = None
-    mains_hz: float | None = None
+    blades: int | None = Field(None, ge=1, le=1000)
+    teeth: int | None = Field(None, ge=1, le=1000)
+    mains_hz: float | None = Field(None, ge=10, le=1000)
+
+    @field_validator("bearing_orders")
+    @classmethod
+    def _fit_a_bearing(cls, orders: BearingOrders | None) -> BearingOrders | None:
+        if orders and not 0.5 <= min(orders) <= max(orders) <= _HIGHEST_BEARING_ORDER:
+            raise ValueError(
+                f"should be multiples of shaft speed from 0.5 to {_HIGHEST_BEARING_ORDER}, not Hz"
+            )
+        if orders and orders[0] > orders[1]:
+            raise ValueError("should start with the outer race, whose order is below the inner's")
+        return orders
+
+
+def mechanics_of(facts: Mapping[str, Any], names: Mapping[str, str] | None = None) -> Mechanics:
+    """A wrong fact raises OptionError, in the user's words where `names` has them."""
+    try:
+        return Mechanics(**facts)
+    except ValidationError as error:
+        raise OptionError(
+            describe(error, Mechanics, names), "Check the nameplate or the catalogue."
+        ) from error
+
+
+def bearing_orders(
+    balls: int, ball_diameter: float, pitch_diameter: float, contact_angle_degrees: float = 0
+) -> BearingOrders:
+    """The orders are for a turning inner ring. Both diameters are in the same unit."""
+    remedy = "Check the bearing's catalogue."
+    if balls < _FEWEST_BALLS:
+        raise OptionError(f"A bearing has at least {_FEWEST_BALLS} balls or rollers", remedy)
+    if not 0 < ball_diameter < pitch_diameter < math.inf:
+        raise OptionError("A ball's diameter is above 0 and below the pitch diameter", remedy)
+    if not 0 <= contact_angle_degrees <= 90:
+        raise OptionError("A contact angle is from 0 to 90 degrees", remedy)
+    ratio = ball_diameter / pitch_diameter * math.cos(math.radians(contact_angle_degrees))
+    spin = pitch_diameter / (2 * ball_diameter) * (1 - ratio**2)
+    return round(balls / 2 * (1 - ratio), 4), round(balls / 2 * (1 + ratio), 4), round(spin, 4)
 
 
 class SeverityLimits(StrictModel):

@@ -2,6 +2,7 @@
 
 from array import array
 from collections import deque
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from faster_device.analysis.audio.quality import FrameQuality, assess, fault_in
 from faster_device.analysis.audio.reader import Samples, open_recording
 from faster_device.analysis.features.common import FLOOR_POWER, in_decibels, lower_quartile, median
 from faster_device.analysis.features.envelope import TICK_COLUMNS, Envelope
+from faster_device.analysis.features.fine_spectra import SegmentSampler
 from faster_device.analysis.features.profile import FeatureSettings, Profile
 from faster_device.errors import RecordingError
 from faster_device.records.reading import Outcome
@@ -26,7 +28,8 @@ _FAINT_SHARE = 0.25
 class FeatureExtractor:
     """It takes blocks of any size and cuts them into fixed chunks, so their size has no effect.
 
-    It holds one window of sound, and a few numbers for each window gone by.
+    It holds one window of sound, a few numbers for each window gone by, and the segments of
+    the fine spectra.
     """
 
     def __init__(
@@ -37,6 +40,7 @@ class FeatureExtractor:
         *,
         for_training: bool = False,
         is_lossy: bool = False,
+        with_fine_spectra: bool = True,
     ) -> None:
         if rate_hz < settings.rate_hz:
             raise RecordingError(
@@ -54,6 +58,7 @@ class FeatureExtractor:
         self._quality_frames = max(1, round(min(frame_s, _LONGEST_QUALITY_FRAME_S) * rate_hz))
         self._chunk_frames = max(1, _CHUNK_FRAMES // self._quality_frames) * self._quality_frames
         self._envelope = Envelope(settings)
+        self._sampler = SegmentSampler(rate_hz, channels) if with_fine_spectra else None
         self._unused: list[Samples] = [np.empty((0, channels), np.float32)]
         self._unused_frames = self._input_frames = 0
         self._qualities: deque[FrameQuality] = deque()
@@ -80,7 +85,8 @@ class FeatureExtractor:
 
     def finish(self) -> Profile:
         self._take(np.concatenate(self._unused), last=True)
-        return self.so_far()
+        fine_spectra = self._sampler.spectra() if self._sampler else None
+        return replace(self.so_far(), fine_spectra=fine_spectra)
 
     def so_far(self) -> Profile:
         duration_s, faults = self._input_frames / self._rate_hz, tuple(self._faults)
@@ -110,6 +116,8 @@ class FeatureExtractor:
     def _take(self, chunk: Samples, *, last: bool = False) -> None:
         for start in range(0, len(chunk), self._quality_frames):
             self._assess(chunk[start : start + self._quality_frames])
+        if self._sampler:
+            self._sampler.feed(chunk)
         self._sound.append(self._decimator.convert(chunk, last=last))
         window_count = self.window_count
         while (start := self._next_start()) + self._settings.window_frames <= self._sound.end:

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from faster_device.analysis.audio.reader import open_recording
@@ -27,13 +27,21 @@ def profile_for_training(path: Path, all_settings: Sequence[FeatureSettings]) ->
     with open_recording(path) as sound:
         extractors = [
             FeatureExtractor(
-                settings, sound.rate_hz, sound.channels, for_training=True, is_lossy=sound.is_lossy
+                settings,
+                sound.rate_hz,
+                sound.channels,
+                for_training=True,
+                is_lossy=sound.is_lossy,
+                with_fine_spectra=not index,
             )
-            for settings in all_settings
+            for index, settings in enumerate(all_settings)
         ]
         for block in sound.blocks():
             digest.update(block[::_FINGERPRINT_STEP].tobytes())
             for extractor in extractors:
                 extractor.feed(block)
         fingerprint = digest.hexdigest()[:12]
-        return [FileProfile(fingerprint, sound.is_cut_off, each.finish()) for each in extractors]
+        profiles = [extractor.finish() for extractor in extractors]
+    # The fine spectra do not depend on the settings, so the first extractor's serve for all.
+    shared = (replace(each, fine_spectra=profiles[0].fine_spectra) for each in profiles)
+    return [FileProfile(fingerprint, sound.is_cut_off, profile) for profile in shared]

@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from faster_device.analysis.features.common import Floats
+from faster_device.analysis.features.fine_spectra import FineSpectra
 from faster_device.analysis.features.spectrum import SpectrumSettings
 from faster_device.analysis.features.wavelet import WaveletSettings
 
@@ -27,6 +28,8 @@ class Profile:
     """These are the outcomes of the windows that could not be judged: silent or clipped."""
     ticks_db: Floats
     """This is the level through the recording; see `Envelope`."""
+    fine_spectra: FineSpectra | None = None
+    """Findings come from these. There are none until the recording has ended."""
 
     # The rest have a row for each window that could be judged.
     starts_s: Floats = field(default_factory=_no_rows)

@@ -14,13 +14,15 @@ from platformdirs import user_cache_path
 
 from faster_device.analysis.features.common import FEATURE_VERSION
 from faster_device.analysis.features.file_profile import FileProfile, profile_for_training
+from faster_device.analysis.features.fine_spectra import FineSpectra
 from faster_device.analysis.features.profile import FeatureSettings, Profile
 from faster_device.errors import StorageError
 from faster_device.files import make_directory, write_atomically
 
 # Raised whenever the same file would be heard differently, though its features stay the same.
-_ENTRY_VERSION = 3
+_ENTRY_VERSION = 4
 _KEPT_UNUSED_S = 90 * 24 * 3600
+_FINE = "fine_spectra."
 
 
 class ProfileCache:
@@ -67,6 +69,9 @@ def _load(entry: Path) -> FileProfile | None:
         for name, shape in head["shapes"].items():
             array, rest = np.split(rest, [math.prod(shape)])
             fields[name] = array.reshape(shape)
+        if fine := [name for name in fields if name.startswith(_FINE)]:
+            parts = {name.removeprefix(_FINE): fields.pop(name) for name in fine}
+            fields["fine_spectra"] = FineSpectra(**parts)
         entry.touch()
         return FileProfile(head["fingerprint"], head["is_cut_off"], Profile(**fields))
     except (OSError, ValueError, KeyError, TypeError):
@@ -74,7 +79,9 @@ def _load(entry: Path) -> FileProfile | None:
 
 
 def _save(entry: Path, file: FileProfile) -> None:
-    fields = vars(file.profile)
+    fields = dict(vars(file.profile))
+    if fine := fields.pop("fine_spectra"):
+        fields |= {_FINE + name: value for name, value in vars(fine).items()}
     arrays = {name: value for name, value in fields.items() if isinstance(value, np.ndarray)}
     head = {
         "fingerprint": file.fingerprint,

@@ -1,0 +1,195 @@
+"""The fine spectrum shows a machine's lines, and the envelope spectrum how often it knocks.
+
+Both come from a few segments spread over the recording, so a long one costs no more than a short.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from faster_device.analysis.audio.reader import HIGHEST_RATE_HZ, Samples
+from faster_device.analysis.features.common import Floats, in_decibels, median, quantile
+from faster_device.analysis.features.envelope import STOPPED_DROP_DB
+
+SEGMENT_S = 4
+MOST_SEGMENTS = 10
+SHORTEST_S = 0.5
+CELL_SHARE = 0.0025
+"""A cell is this share of its frequency wide, but no narrower than a segment's bin."""
+IMPACT_BANDS_HZ = ((500, 1500), (1000, 3000), (2000, 4000), (4000, 8000), (8000, 16_000))
+"""Impacts ring in one of these. They are fixed, so that any two sample rates compare."""
+HIGHEST_IMPACT_RATE_HZ = 1000
+
+_ENVELOPE_RATE_HZ = 4000
+_BLOCK_S = 0.25
+_CALM_POWER_RATIO = 2.0
+_TINY = 1e-20
+
+
+def _cell_starts() -> NDArray[np.int64]:
+    """The result is each cell's first bin."""
+    starts = [0]
+    while starts[-1] < SEGMENT_S * HIGHEST_RATE_HZ / 2:
+        starts.append(starts[-1] + max(1, round(starts[-1] * CELL_SHARE)))
+    return np.array(starts)
+
+
+_STARTS = _cell_starts()
+CELLS_HZ: Floats = (_STARTS[:-1] + _STARTS[1:] - 1) / (2 * SEGMENT_S)
+"""Every spectrum has these frequencies, from the first up to its own highest."""
+ENVELOPE_CELLS = int(np.searchsorted(CELLS_HZ, HIGHEST_IMPACT_RATE_HZ))
+
+
+@dataclass(frozen=True, eq=False)
+class FineSpectra:
+    """A cell holds its strongest bin, as the median over the segments."""
+
+    levels_db: Floats
+    """A tone reads as its own level, in dBFS."""
+    envelopes_db: Floats
+    """There is a row for each band that the rate allows. At 0 dB, loudness swings by its mean."""
+    resolution_hz: float
+    segment_count: int
+
+
+class SegmentSampler:
+    """It keeps evenly spread segments of an endless sound, by dropping every other when full."""
+
+    def __init__(self, rate_hz: int, channels: int) -> None:
+        self._rate_hz, self._shape = rate_hz, (channels, SEGMENT_S * rate_hz)
+        self._kept: list[Samples] = []
+        self._spare: list[Samples] = []
+        self._stride = 1
+        self._frames = 0
+
+    def feed(self, block: Samples) -> None:
+        length = self._shape[1]
+        while len(block):
+            index, offset = divmod(self._frames, length)
+            part, block = block[: length - offset], block[length - offset :]
+            self._frames += len(part)
+            if not offset and index == MOST_SEGMENTS * self._stride:
+                self._kept, self._spare = self._kept[::2], self._kept[1::2]
+                self._stride *= 2
+            if index % self._stride:
+                continue
+            if not offset:
+                fresh = self._spare.pop() if self._spare else np.empty(self._shape, np.float32)
+                self._kept.append(fresh)
+            self._kept[-1][:, offset : offset + len(part)] = part.T
+
+    def spectra(self) -> FineSpectra | None:
+        """The result is None if the sound is too short to have lines."""
+        if self._frames < max(SHORTEST_S * self._rate_hz, 100):
+            return None
+        segments = self._segments()
+        block_powers = [_block_powers(segment, self._rate_hz) for segment in segments]
+        # As in `activity_of`, the machine runs at the level of the loudest third.
+        steady_db = in_decibels(np.array([quantile(powers, 0.25) for powers in block_powers]))
+        running_db = np.sort(steady_db)[len(steady_db) * 2 // 3]
+        running = np.flatnonzero(steady_db > running_db - STOPPED_DROP_DB)
+        taper = _hann(segments[0].shape[1])
+        lines, envelopes = [], []
+        for index in running:
+            sound = segments[index] - segments[index].mean(axis=1, keepdims=True)
+            lines.append(_line_powers(sound, taper, block_powers[index], self._rate_hz))
+            envelopes.append(_envelope_powers(sound, self._rate_hz))
+        return FineSpectra(
+            in_decibels(median(np.array(lines, float))).round(1),
+            in_decibels(median(np.array(envelopes, float))).round(1),
+            resolution_hz=self._rate_hz / len(taper),
+            segment_count=len(running),
+        )
+
+    def _segments(self) -> list[Samples]:
+        index, rest = divmod(self._frames, self._shape[1])
+        if not rest or index % self._stride:
+            return self._kept
+        *whole, last = self._kept
+        if not whole:
+            return [last[:, :rest]]
+        if self._stride > 1 or rest < self._shape[1] / 2:
+            return whole
+        return [*whole, np.hstack([whole[-1][:, rest:], last[:, :rest]])]
+
+
+def _hann(length: int) -> Samples:
+    return np.square(np.sin(np.arange(length, dtype=np.float32) * np.float32(math.pi / length)))
+
+
+def _in_blocks(values: Samples, rate_hz: float) -> Samples:
+    count = max(1, round(values.shape[-1] / rate_hz / _BLOCK_S))
+    length = values.shape[-1] // count
+    return values[..., : count * length].reshape(*values.shape[:-1], count, length)
+
+
+def _smoothly(by_block: Floats, length: int) -> Samples:
+    centres = (np.arange(len(by_block)) + 0.5) * length / len(by_block)
+    return np.interp(np.arange(length), centres, by_block).astype(np.float32)
+
+
+def _block_powers(sound: Samples, rate_hz: int) -> Floats:
+    powers: Floats = _in_blocks(sound, rate_hz).var(axis=-1).mean(axis=0).astype(float)
+    return powers + _TINY
+
+
+def _calm_weights(block_powers: Floats) -> Floats:
+    """A block counts less as passing noise makes it louder, and so do the blocks beside it."""
+    weights = np.minimum(1, _CALM_POWER_RATIO * median(block_powers) / block_powers)
+    padded = np.pad(weights, 1, mode="edge")
+    widened: Floats = np.minimum(weights, np.sqrt(weights * np.minimum(padded[:-2], padded[2:])))
+    return widened
+
+
+def _line_powers(sound: Samples, taper: Samples, block_powers: Floats, rate_hz: int) -> Samples:
+    if (weights := _calm_weights(block_powers)).min() < 1:
+        taper = taper * _smoothly(weights, len(taper))
+    powers: Samples = _cell_powers(sound, taper, rate_hz).mean(axis=0)
+    return powers
+
+
+def _cell_powers(rows: Samples, taper: Samples, rate_hz: int) -> Samples:
+    length = SEGMENT_S * rate_hz
+    # Without a norm, NumPy transforms single precision in double, at a third of the speed.
+    amplitudes = np.abs(np.fft.rfft(rows * taper, length, norm="ortho"))
+    starts = _STARTS[: np.searchsorted(_STARTS, amplitudes.shape[1])]
+    peaks: Samples = np.maximum.reduceat(amplitudes, starts, axis=1)[:, :-1]
+    return peaks**2 * (2 * length / float(taper.sum()) ** 2)
+
+
+def _envelope_powers(sound: Samples, rate_hz: int) -> Samples:
+    bins = np.fft.rfft(sound, SEGMENT_S * rate_hz, norm="ortho")
+    length = sound.shape[1] * _ENVELOPE_RATE_HZ // rate_hz
+    swings = [
+        _swing(_envelope(bins[:, low_hz * SEGMENT_S : high_hz * SEGMENT_S])[:length])
+        for low_hz, high_hz in IMPACT_BANDS_HZ
+        if rate_hz / 2 >= low_hz + HIGHEST_IMPACT_RATE_HZ
+    ]
+    rows = np.array(swings, np.float32).reshape(-1, length)
+    return 2 * _cell_powers(rows, _hann(length), _ENVELOPE_RATE_HZ)[:, :ENVELOPE_CELLS]
+
+
+def _envelope(band: NDArray[np.complexfloating]) -> Samples:
+    """A band's bins, moved down to 0 Hz, give its envelope at a low rate with no filter."""
+    length = SEGMENT_S * _ENVELOPE_RATE_HZ
+    ratio = math.ceil((band.shape[1] + SEGMENT_S * HIGHEST_IMPACT_RATE_HZ) / length)
+    powers = np.abs(np.fft.ifft(band, ratio * length, norm="ortho")) ** 2
+    envelope: Samples = np.sqrt(sum(row[at::ratio] for row in powers for at in range(ratio)))
+    return envelope
+
+
+def _swing(envelope: Samples) -> Samples:
+    """The result is how the envelope swings about its mean, with passing noise played down."""
+    blocks = _in_blocks(envelope, _ENVELOPE_RATE_HZ)
+    # Peaks beyond those that the machine reaches again and again are cut.
+    own_peak = float(median(blocks.max(axis=1).astype(float)))
+    means = np.minimum(blocks, own_peak).mean(axis=1).astype(float) + _TINY
+    swing: Samples = np.minimum(envelope, own_peak) / np.float32(usual := median(means))
+    if (weights := _calm_weights(means**2)).min() == 1:
+        swing -= swing.mean()
+    else:
+        swing -= _smoothly(means / usual, len(swing))
+        swing *= _smoothly(weights / weights.mean(), len(swing))
+    return swing
