@@ -1,4 +1,5 @@
 import logging
+import secrets
 import sys
 import threading
 import webbrowser
@@ -7,8 +8,9 @@ from pathlib import Path
 
 import click
 
+from faster_device.files import write_atomically
+from faster_device.server.studio.app import create_studio_app, open_studio
 from faster_device.simulator.sound.samples import write_samples
-from faster_device.studio.app import open_studio
 from faster_device.web.serving import LOOPBACK, listen
 
 SAMPLES = partial(write_samples, per_state=6, duration_s=20)
@@ -20,22 +22,33 @@ SAMPLES = partial(write_samples, per_state=6, duration_s=20)
     "--data",
     type=click.Path(path_type=Path, file_okay=False),
     metavar="DIR",
-    help="The folder for the workspaces. [default: faster-studio in your home folder]",
+    help="The folder for the studio's data. [default: faster-studio in your home folder]",
 )
-@click.option("--no-browser", is_flag=True, help="Only print the address.")
+@click.option("--no-browser", is_flag=True, help="Only print the link.")
 def command(port: int, data: Path | None, no_browser: bool) -> None:
-    """Label recordings and train models in the browser. Only this computer can reach it.
+    """Label recordings, train models and follow machines in the browser, on this computer only.
 
     \b
     faster studio
     faster studio --data plant-studio --port 8071
     """
     logging.basicConfig(format="%(levelname)s: %(message)s")
-    folder = data or Path.home() / "faster-studio"
-    with open_studio(folder, SAMPLES) as app:
-        server = listen(app, LOOPBACK, port)
-        url = f"http://{LOOPBACK}:{server.effective_port}"
-        click.echo(f"The studio is at {url}, with its data in {folder}\nStop it with Ctrl-C.")
+    folder, secret = (data or Path.home() / "faster-studio").expanduser(), secrets.token_hex(24)
+    with open_studio(folder) as studio:
+        server = listen(create_studio_app(studio, secret, SAMPLES), LOOPBACK, port)
+        link = f"http://{LOOPBACK}:{server.effective_port}/?token={secret}"
+        click.echo(f"The studio is at {link}\nIts data is in {folder}. Stop it with Ctrl-C.")
         if not no_browser and sys.stdout.isatty():
-            threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
-        server.run()
+            page = write_opening_page(studio.folder, link).as_uri()
+            threading.Thread(target=webbrowser.open, args=[page], daemon=True).start()
+        with studio.running():
+            server.run()
+
+
+def write_opening_page(folder: Path, link: str) -> Path:
+    """Other accounts can read a browser's command line, so the secret goes in a private file."""
+    page = (
+        f'<meta http-equiv="refresh" content="0; url={link}"><a href="{link}">Open the studio</a>'
+    )
+    write_atomically(path := folder / "open-studio.html", page.encode(), mode=0o600)
+    return path

@@ -1,30 +1,55 @@
-"""The dashboard as a Flask app."""
+"""The dashboard and the studio are one Flask app, and differ in whom they admit."""
+
+from collections.abc import Callable
 
 from flask import Flask, Response
+from flask.typing import ResponseReturnValue
 from sqlalchemy import select
 from sqlalchemy.exc import OperationalError
 
 from faster_device.server.accounts import admin, guard, sign_in
 from faster_device.server.alarms import alarm_pages
+from faster_device.server.jobs import pages as job_pages
 from faster_device.server.layout import common, wording
 from faster_device.server.links import api, box_pages, exports, ingest
-from faster_device.server.machines import fleet, list_pages, machine_page, record_pages
+from faster_device.server.machines import fleet, list_pages, machine_page, record_pages, table_pages
+from faster_device.server.models import pages as model_pages
+from faster_device.server.models import training_page
 from faster_device.server.parts import Server
-from faster_device.web.site import new_app
+from faster_device.server.recordings import pages as recording_pages
+from faster_device.server.recordings import proposal_pages, upload_pages
+from faster_device.web.site import new_app, protect_forms
+
+_PAGES = (
+    *(fleet, machine_page, record_pages, table_pages, list_pages),
+    *(alarm_pages, box_pages, exports, admin),
+    *(recording_pages, proposal_pages, upload_pages, model_pages, training_page, job_pages),
+)
 
 
 def create_app(dashboard: Server) -> Flask:
-    app = new_app(__name__)
-    common.install(app, dashboard)
-    guard.install(app, dashboard)
-    wording.install(app, dashboard)
-    for views in (fleet, machine_page, record_pages, alarm_pages, box_pages, exports, admin, api):
-        app.register_blueprint(views.routes)
+    """The dashboard has accounts, and also answers boxes and other programs."""
+    app = create_pages(dashboard, guard.admit, "faster_dashboard")
+    app.register_blueprint(api.routes)
     app.register_blueprint(sign_in.routes)
-    app.register_blueprint(list_pages.blueprint(admin.MachineListStorage()))
     app.add_url_rule("/healthz", "health", _health)
-    app.register_error_handler(OperationalError, ingest.database_is_away)
     app.wsgi_app = ingest.in_front_of(app.wsgi_app, dashboard)  # type: ignore[method-assign, assignment]
+    return app
+
+
+def create_pages(
+    server: Server, admit: Callable[[], ResponseReturnValue | None], cookie_name: str
+) -> Flask:
+    """`admit` sees each request first. It sets `g.user`, or answers with a refusal."""
+    app = new_app(__name__)
+    common.install(app, server)
+    guard.configure(app, server)
+    app.before_request(admit)  # It is first, so that the CSRF check reads no stranger's body.
+    protect_forms(app, server.plant.session_key, cookie_name)
+    wording.install(app, server)
+    for pages in _PAGES:
+        app.register_blueprint(pages.routes)
+    app.register_error_handler(OperationalError, ingest.database_is_away)
     return app
 
 

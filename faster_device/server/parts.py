@@ -3,10 +3,17 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
+from tzlocal import get_localzone
+
+from faster_device.records.machine_list import Machine, make
+from faster_device.records.time_zones import time_zones
 from faster_device.server.accounts.users import Accounts
+from faster_device.server.jobs.worker import Worker
 from faster_device.server.links.inbox import Inbox
 from faster_device.server.machines.list_store import MachineListStore
+from faster_device.server.store.audit import Actor
 from faster_device.server.store.database import Database
 from faster_device.server.watch import Watch
 
@@ -33,9 +40,26 @@ class Server:
         self.plant = MachineListStore(database)
         self.inbox = Inbox(database, self.plant.session_key)
         self.watch = Watch(database, self.plant, public_url)
+        self.worker = Worker(database, self.folder, is_studio)
 
     @contextmanager
     def running(self) -> Iterator[None]:
         """All work that no request waits for goes on within this block."""
-        with self.watch.running():
+        with self.watch.running(), self.worker.running():
             yield
+
+    def usual_zone(self) -> ZoneInfo:
+        """A new machine gets this zone. A studio's first machine gets that of its computer."""
+        with self.database.reading() as connection:
+            listing = self.plant.listing(connection)
+        if self.is_studio and not listing.machines:
+            return ZoneInfo(time_zones().get(str(get_localzone()).lower(), "UTC"))
+        return ZoneInfo(listing.usual_zone)
+
+    def listed_or_added(self, id_: str, by: Actor, name: str = "") -> Machine:
+        with self.database.reading() as connection:
+            if known := self.plant.listing(connection).machines.get(id_):
+                return known
+        new = make(Machine, {"id": id_, "name": name, "time_zone": self.usual_zone().key})
+        self.plant.edit(lambda plant: plant if plant.machine(id_) else plant.with_machine(new), by)
+        return new

@@ -193,7 +193,12 @@ def stored_layers(network: Iterable[Layer]) -> tuple[StoredLayer, ...]:
 
 
 def load_model(path: AnyPath) -> Model:
-    content = _read_object(Path(path))
+    return parse_model(read_bytes(Path(path), "model file", LIMIT_MB, ModelError), Path(path))
+
+
+def parse_model(text: bytes, path: Path) -> Model:
+    """`path` only names the model in errors."""
+    content = _read_object(text, path)
     # The versions come first: a newer file's other keys may mean something else.
     for key, known in (("format_version", FORMAT_VERSION), ("feature_version", FEATURE_VERSION)):
         if content.get(key) != known:
@@ -228,8 +233,7 @@ def check_value_count(text: bytes, path: Path) -> None:
         )
 
 
-def _read_object(path: Path) -> dict[str, Any]:
-    text = read_bytes(path, "model file", LIMIT_MB, ModelError)
+def _read_object(text: bytes, path: Path) -> dict[str, Any]:
     check_value_count(text, path)
     try:
         content = json.loads(text)

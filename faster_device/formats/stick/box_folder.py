@@ -1,4 +1,4 @@
-"""From the machine list to one box's settings, and to the folder for its stick."""
+"""These functions make one box's settings from the machine list, and zip a stick folder."""
 
 import io
 import re
@@ -9,12 +9,10 @@ from typing import Any
 
 from faster_device.errors import SettingsError
 from faster_device.formats.settings.schema import Settings, make_settings
-from faster_device.formats.settings.toml_file import write_settings
-from faster_device.formats.stick.layout import FOLDER, Stick
 from faster_device.records.machine_list import ListedBox, Machine, MachineList, Route, usual_zone
 
 DashboardAccess = tuple[str, str | None]
-"""The dashboard's address, and the box's key if it is to go on the stick."""
+"""It holds the dashboard's address, and the box's key if it is to go on the stick."""
 
 _POWER_PINS = {"sim868": 4, "sim7600": 6, "unwired": None}
 # Those who fill in the list never see the settings file's keys.
@@ -47,7 +45,7 @@ def machines_of(plant: MachineList, box: ListedBox) -> list[Machine]:
 def box_settings(
     plant: MachineList, box: ListedBox, dashboard: DashboardAccess | None = None
 ) -> Settings:
-    """Only what the list decides. The box keeps the rest, such as its wiring."""
+    """The result has only what the list decides. The box keeps the rest, such as its wiring."""
     if not (machines := machines_of(plant, box)):
         raise SettingsError(
             f"The box {box.id} has no machines", "Add machines to the list, or to the box's routes."
@@ -64,13 +62,6 @@ def check_box(box: ListedBox, dashboard: DashboardAccess | None = None) -> None:
     """Refuse what the box itself would refuse, even while the list has no machines."""
     content = {"machines": [{"id": box.unattended_at or "any"}]}
     _checked(box, _own_settings(box, dashboard) | content)
-
-
-def stick_files(settings: Settings, models: Mapping[str, bytes]) -> dict[Path, bytes]:
-    """By path from the top of the stick. `models` is by machine id."""
-    stick = Stick(Path(FOLDER))
-    files = {stick.model(machine): content for machine, content in models.items()}
-    return {stick.settings(settings.device): write_settings(settings)} | files
 
 
 def zipped(files: Mapping[Path, bytes]) -> bytes:

@@ -1,5 +1,6 @@
-"""The label table: which recording shows which state."""
+"""The label table says which recording shows which state."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -22,11 +23,14 @@ from faster_device.text import folded, quoted
 
 PROPOSED_LABELS = "proposed-labels.csv"
 
+_COUNT = re.compile(r"[0-9]{1,9}")
 _OPTIONAL = ("group", "machine", "condition", "recorded_at", "cycle", "recording_id", "note")
 WRITTEN = ("file", "state", *_OPTIONAL)
+REVISED = (*WRITTEN, "revision")
+"""The server's export has these columns."""
 BOX_STATE = "state_on_box"
-"""What the box last exported, by which a state that a person has since typed is told apart."""
-COLUMNS: Columns = dict.fromkeys((*WRITTEN, BOX_STATE), ()) | {
+"""It is what the box last exported, by which a state that a person has since typed is told apart."""
+COLUMNS: Columns = dict.fromkeys((*REVISED, BOX_STATE), ()) | {
     "file": ["file name", "files", "path"],
     "group": ["groups"],
     "machine": ["machine id", "machine name"],
@@ -38,12 +42,12 @@ COLUMNS: Columns = dict.fromkeys((*WRITTEN, BOX_STATE), ()) | {
 }
 
 Finder = Callable[[str], Path]
-"""Gives the file that a cell names, or raises ValueError with the reason."""
+"""It gives the file that a cell names, or raises ValueError with the reason."""
 
 
 @dataclass(frozen=True)
 class LabelRow:
-    """A recording whose state may still be blank."""
+    """A row names a recording, whose state may still be blank."""
 
     path: Path
     state: State | None
@@ -52,9 +56,11 @@ class LabelRow:
     condition: str | None = None
     recorded_at: datetime | None = None
     cycle: str | None = None
-    """Names the stretch between two replacements of wear parts."""
+    """It names the stretch between two replacements of wear parts."""
     recording_id: str | None = None
     note: str | None = None
+    revision: int | None = None
+    """It counts the labels that the recording had had when the server exported this row."""
 
 
 @dataclass(frozen=True)
@@ -63,7 +69,7 @@ class LabelledRow(LabelRow):
 
 
 def read_labels(source: Path, on_note: OnNote | None = None) -> list[LabelledRow]:
-    """The labelled recordings of a table or a folder. `on_note` also hears of the blank."""
+    """The result has a table's or a folder's labelled rows. `on_note` also hears of the blank."""
     rows = _rows_of(source, UTC, on_note, for_training=True)
     if not (labels := labelled(rows)):
         remedy = (
@@ -82,14 +88,14 @@ def read_labels(source: Path, on_note: OnNote | None = None) -> list[LabelledRow
 def read_label_rows(
     source: Path, zone: tzinfo = UTC, on_note: OnNote | None = None
 ) -> list[LabelRow]:
-    """Every recording of a table or a folder. Times without an offset are in `zone`."""
+    """The result has every recording of a table or a folder. Times without an offset are in `zone`."""
     return _rows_of(source, zone, on_note, for_training=False)
 
 
 def parse_label_rows(
     source: Source, find: Finder, zone: tzinfo = UTC, on_note: OnNote | None = None
 ) -> list[LabelRow]:
-    """For a table whose files do not lie where it says, such as an uploaded one."""
+    """This reads a table whose files do not lie where it says, such as an uploaded one."""
     table = read_table(source, COLUMNS, ["file"])
     table.tell(on_note)
     return _parse(table, zone, find, find)
@@ -144,17 +150,19 @@ def machines_in(labels: Iterable[LabelRow], *, mix_machines: bool) -> list[str]:
     return named
 
 
-def labels_to_csv(rows: Iterable[LabelRow], folder: Path) -> bytes:
+def labels_to_csv(
+    rows: Iterable[LabelRow], folder: Path, columns: Sequence[str] = WRITTEN
+) -> bytes:
     """Recordings in or below `folder` are named relative to it, so that both can move."""
-    return to_csv(WRITTEN, (cells_of(row, folder) for row in rows))
+    return to_csv(columns, (cells_of(row, folder, columns) for row in rows))
 
 
 def write_labels(table: Path, rows: Iterable[LabelRow]) -> None:
     write_atomically(table, labels_to_csv(rows, table.parent))
 
 
-def cells_of(row: LabelRow, folder: Path) -> list[object]:
-    return [file_cell(row.path, folder), row.state, *(getattr(row, name) for name in _OPTIONAL)]
+def cells_of(row: LabelRow, folder: Path, columns: Sequence[str] = WRITTEN) -> list[object]:
+    return [file_cell(row.path, folder), *(getattr(row, name) for name in columns[1:])]
 
 
 def file_cell(file: Path, folder: Path) -> str:
@@ -258,6 +266,9 @@ def _parse(table: Table, zone: tzinfo, find: Finder, find_blank: Finder) -> list
                 cycle=folded(cells["cycle"]) or None,
                 recording_id=read_id(cells["recording_id"]),
                 note=cells["note"] or None,
+                revision=int(revision[0])
+                if (revision := _COUNT.match(cells["revision"]))
+                else None,
             )
             _add(labels, row.number, _with_origin(label))
     table.raise_faults("Correct or remove those rows; files are found relative to the table.")

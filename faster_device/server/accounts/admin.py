@@ -1,13 +1,11 @@
 """Admins manage users, notifications and API tokens here, and read the audit log."""
 
-from collections.abc import Callable, Iterable, Mapping
-from urllib.parse import urlsplit
+from collections.abc import Callable
 
-from flask import Blueprint, Response, flash, render_template, request, url_for
+from flask import Blueprint, flash, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from faster_device.errors import FasterError
-from faster_device.records.machine_list import MachineList
 from faster_device.server.accounts.users import Role
 from faster_device.server.alarms import notifications
 from faster_device.server.layout.common import (
@@ -16,42 +14,15 @@ from faster_device.server.layout.common import (
     chosen,
     connection,
     form_on,
-    listing,
     number,
     server,
     typed,
 )
-from faster_device.server.links import boxes
 from faster_device.server.store import audit
 
 LINES_A_PAGE = 100
 
 routes = Blueprint("admin", __name__, url_prefix="/admin")
-
-
-class MachineListStorage:
-    def load(self) -> MachineList:
-        return listing().plant
-
-    def edit(self, change: Callable[[MachineList], MachineList]) -> None:
-        server().plant.edit(change, actor())
-
-    def dashboard_settings(self, box_id: str) -> tuple[str, str | None]:
-        """The address is plain HTTP by default, because the modem has no usable TLS."""
-        public_url = server().public_url
-        usual = f"http://{urlsplit(public_url).hostname}" if public_url else request.root_url
-        return (server().box_url or usual).rstrip("/"), boxes.key_of(connection(), box_id)
-
-    def models(self, _machine_ids: Iterable[str]) -> Mapping[str, bytes]:
-        return {}  # They go from the studio to the stick.
-
-
-@routes.after_app_request
-def record_key_download(response: Response) -> Response:
-    if request.endpoint == "machine_list.stick" and response.status_code == 200:
-        with server().database.writing() as writing:
-            audit.record(writing, actor(), f"Downloaded the stick folder of the box {typed('id')}")
-    return response
 
 
 @routes.get("/users")

@@ -1,4 +1,4 @@
-"""Who may use each route. A route that says nothing is for admins only."""
+"""The guard decides who may use each route. A route that says nothing is for admins only."""
 
 from collections.abc import Callable
 from typing import TypeVar
@@ -10,7 +10,6 @@ from flask.typing import ResponseReturnValue
 from faster_device.server.accounts.users import SESSION_LIFE, Role
 from faster_device.server.layout import common
 from faster_device.server.parts import Server
-from faster_device.web.site import protect_forms
 
 LARGEST_UPLOAD_BYTES = 32_000_000
 
@@ -31,7 +30,7 @@ def needs(role: Role | None) -> Callable[[_View], _View]:
     return mark
 
 
-def install(app: Flask, dashboard: Server) -> None:
+def configure(app: Flask, dashboard: Server) -> None:
     app.config.update(
         MAX_CONTENT_LENGTH=LARGEST_UPLOAD_BYTES,
         MAX_FORM_MEMORY_SIZE=LARGEST_UPLOAD_BYTES // 8,
@@ -39,8 +38,6 @@ def install(app: Flask, dashboard: Server) -> None:
         SESSION_REFRESH_EACH_REQUEST=False,
         SESSION_COOKIE_SECURE=dashboard.is_https,
     )
-    app.before_request(_admit)  # First, so that the CSRF check reads no stranger's large body.
-    protect_forms(app, dashboard.plant.session_key, "faster_dashboard")
 
 
 def sign_in(name: str) -> ResponseReturnValue:
@@ -51,12 +48,12 @@ def sign_in(name: str) -> ResponseReturnValue:
 
 
 def catch_up() -> None:
-    machine = (request.view_args or {}).get("machine")
+    machine = (request.view_args or {}).get("machine") or g.get("machine_id")
     budget_s = _CATCH_UP_BUDGET_S / 10 if machine else _CATCH_UP_BUDGET_S  # Its own comes first.
     g.machines_waiting = common.server().watch.catch_up(budget_s, machine)
 
 
-def _admit() -> ResponseReturnValue | None:
+def admit() -> ResponseReturnValue | None:
     if request.endpoint in _OPEN_ENDPOINTS:
         return None
     dashboard = common.server()
@@ -67,17 +64,26 @@ def _admit() -> ResponseReturnValue | None:
         request.max_content_length = _LARGEST_STRANGERS_BODY_BYTES
     if request.endpoint is None:
         return None
-    if role := getattr(current_app.view_functions[request.endpoint], "role", Role.ADMIN):
+    if role := _role_needed():
         if not g.user:
             if request.method == "GET":
                 session["wanted"] = request.script_root + quote(request.path[:200])
             return redirect(url_for("access.login"))
         if not g.user.role.includes(role):
             abort(403, f"That needs the role {role}, and yours is {g.user.role}.")
+    prepare()
+    return None
+
+
+def prepare() -> None:
+    """An admitted request is checked, and a page first takes in what boxes have sent."""
     # PostgreSQL cannot store the character, and no person types it.
     fields = (*request.args.listvalues(), *request.form.listvalues())
     if "\0" in request.path or any("\0" in value for values in fields for value in values):
         abort(400, "The request holds a NUL character.")
-    if role:
+    if request.endpoint and request.endpoint not in _OPEN_ENDPOINTS and _role_needed():
         catch_up()
-    return None
+
+
+def _role_needed() -> Role | None:
+    return getattr(current_app.view_functions[request.endpoint or ""], "role", Role.ADMIN)

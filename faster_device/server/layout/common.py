@@ -1,23 +1,38 @@
-"""What every view needs: the dashboard, who is asking, and what they typed."""
+"""Every view needs these: the server, who is asking, and what they typed."""
 
 from collections.abc import Callable
 from datetime import UTC, datetime
 from enum import StrEnum
 from functools import wraps
+from textwrap import shorten
 from typing import Any, TypeVar
 
-from flask import Flask, abort, current_app, flash, g, redirect, request, url_for
+from flask import (
+    Flask,
+    Response,
+    abort,
+    current_app,
+    flash,
+    g,
+    redirect,
+    render_template,
+    request,
+    url_for,
+)
 from flask.typing import ResponseReturnValue
 from sqlalchemy import Connection
+from werkzeug.exceptions import UnprocessableEntity
 
 from faster_device.errors import FasterError
 from faster_device.records.machine_list import Machine
 from faster_device.server.machines.list_store import Listing
 from faster_device.server.parts import Server
+from faster_device.server.recordings.places import without_folders
 from faster_device.server.store.audit import Actor
 from faster_device.server.store.service_log import checked_time
 
 LONGEST_TEXT = 2000
+LONGEST_FLASH = 600  # It travels in a cookie.
 LARGEST_NUMBER = 10**15 - 1
 
 View = Callable[..., ResponseReturnValue]
@@ -26,6 +41,7 @@ _Choice = TypeVar("_Choice", bound=StrEnum)
 
 def install(app: Flask, server: Server) -> None:
     app.extensions["server"] = server
+    app.register_error_handler(FasterError, _show_error)
 
     @app.teardown_appcontext
     def close_connection(_error: BaseException | None) -> None:
@@ -47,7 +63,7 @@ def actor() -> Actor:
 
 
 def connection() -> Connection:
-    """This request's, for reading."""
+    """The result is this request's connection, for reading."""
     if "connection" not in g:
         g.connection = server().database.reading()
     found: Connection = g.connection
@@ -84,7 +100,7 @@ def chosen(name: str, choices: type[_Choice]) -> _Choice:
 
 
 def typed_time(name: str, machine: Machine) -> datetime | None:
-    """A past time, in the machine's zone unless it names another."""
+    """The result is a past time, in the machine's zone unless it names another."""
     if not (text := typed(name)):
         return None
     try:
@@ -95,7 +111,7 @@ def typed_time(name: str, machine: Machine) -> datetime | None:
 
 
 def number(name: str, default: int = 0) -> int:
-    """From the query string."""
+    """It is read from the query string."""
     text = request.args.get(name, str(default))
     if not (text.isascii() and text.isdigit() and len(text) < 16):
         abort(400, f"{name} should be a whole number, such as {name}=1.")
@@ -103,7 +119,7 @@ def number(name: str, default: int = 0) -> int:
 
 
 def form_on(page: View) -> Callable[[Callable[..., str]], View]:
-    """For a view that acts on one of `page`'s forms, and returns the words that confirm it.
+    """The view acts on one of `page`'s forms, and returns the words that confirm it.
 
     A refusal shows the page again, with what was typed.
     """
@@ -121,3 +137,19 @@ def form_on(page: View) -> Callable[[Callable[..., str]], View]:
         return view
 
     return decorate
+
+
+def back() -> ResponseReturnValue:
+    came_from = request.referrer or ""
+    is_own = came_from.startswith(request.host_url)
+    return redirect(came_from if is_own else url_for("fleet.machines"))
+
+
+def _show_error(error: FasterError) -> ResponseReturnValue:
+    text = without_folders(str(error), server().folder)
+    if "X-CSRFToken" in request.headers:  # Our script asked, and will show it.
+        return Response(text, 422, mimetype="text/plain")
+    if request.method == "GET":
+        return render_template("error.html", error=UnprocessableEntity(text)), 422
+    flash(shorten(text, LONGEST_FLASH), "error")
+    return back()

@@ -1,9 +1,10 @@
-"""Times, spans and names as pages word them."""
+"""Pages word times, spans and names with these."""
 
 from datetime import datetime, timedelta, tzinfo
 from zoneinfo import ZoneInfo
 
 from flask import Flask, g
+from jinja2 import ChoiceLoader
 
 from faster_device.formats.rows import read_time
 from faster_device.formats.tables.intervals import interval_words
@@ -12,8 +13,10 @@ from faster_device.server.alarms import alarms
 from faster_device.server.layout import common
 from faster_device.server.links.boxes import FAULT_WORDS
 from faster_device.server.parts import Server
+from faster_device.server.recordings.places import without_folders
 from faster_device.server.store.service_log import WORK_WORDS
 from faster_device.text import plural
+from faster_device.training.reporting import report
 
 _UNITS = (("day", 86_400, 2), ("hour", 3600, 1), ("minute", 60, 1))
 
@@ -24,9 +27,19 @@ def install(app: Flask, dashboard: Server) -> None:
         return "just now" if elapsed < timedelta(minutes=1) else f"{span(elapsed)} ago"
 
     app.jinja_env.filters.update(
-        ago=ago, span=span, local=local, day=day, plural=plural, time=read_time
+        ago=ago,
+        span=span,
+        local=local,
+        day=day,
+        plural=plural,
+        time=read_time,
+        duration=duration,
+        plain=lambda text: without_folders(text, dashboard.folder),
     )
+    app.jinja_env.loader = ChoiceLoader([app.create_global_jinja_loader(), report.TEMPLATES])
+    app.jinja_env.globals |= report.TEMPLATE_GLOBALS
     app.jinja_env.globals.update(
+        is_studio=dashboard.is_studio,
         now=dashboard.database.now,
         may=lambda role: bool(g.get("user")) and g.user.role.includes(Role(role)),
         open_alarms=lambda: alarms.count_open(common.connection()),
@@ -44,7 +57,7 @@ def install(app: Flask, dashboard: Server) -> None:
 
 
 def zone_of(machine: str | None = None) -> ZoneInfo:
-    """A machine's zone, or for anything else the one that most machines have."""
+    """The result is a machine's zone, or for anything else the one that most machines have."""
     listing = common.listing()
     listed = listing.machines.get(machine or "")
     return listed.zone if listed else ZoneInfo(listing.usual_zone)
@@ -65,3 +78,10 @@ def span(length: timedelta) -> str:
         if seconds >= fewest * unit_s:
             return plural(int(seconds // unit_s), unit)
     return "under a minute"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 59.95:
+        return f"{round(seconds, 1):g} s"
+    minutes, rest = divmod(round(seconds), 60)
+    return f"{minutes} min" + (f" {rest} s" if rest else "")

@@ -1,4 +1,4 @@
-"""Every machine, worst first."""
+"""The first page lists every machine, worst first."""
 
 from collections import Counter
 
@@ -41,7 +41,7 @@ def machines() -> str:
 
 
 def statuses(wanted: list[Machine]) -> list[MachineStatus]:
-    """Worst first."""
+    """The worst comes first."""
     at, summaries = now(), summary.all_summaries(connection())
     pressing, unseen = alarms.pressing(connection()), Summary(at, at)
     found = (status(m, summaries.get(m.id, unseen), pressing.get(m.id, ()), at) for m in wanted)

@@ -1,4 +1,4 @@
-"""Between the machine list and the fields of its forms."""
+"""These functions turn the machine list into the fields of its forms, and back."""
 
 import math
 import re
@@ -26,7 +26,7 @@ def machine_values(machine: Machine) -> dict[str, Any]:
 
 
 def with_machine(plant: MachineList, form: Form, id_: str | None) -> MachineList:
-    """The list after the form for the machine `id_`, or for a new one."""
+    """The result is the list after the form for the machine `id_`, or for a new one."""
     if id_ and "remove" in form:
         return plant.without_machine(id_)
     if id_ is None:

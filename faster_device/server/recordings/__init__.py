@@ -1,1 +1,1 @@
-"""A machine's recordings, their labels, and the ways in which they arrive."""
+"""These modules take in recordings, and keep and label them."""

@@ -1,0 +1,1 @@
+"""Jobs are long pieces of work, which a process of their own does one at a time."""

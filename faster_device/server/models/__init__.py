@@ -1,0 +1,1 @@
+"""These modules train, keep and compare the models of each machine."""

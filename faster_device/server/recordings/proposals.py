@@ -1,0 +1,108 @@
+"""The service log proposes states, and decides with the labels what training is told."""
+
+import hashlib
+from dataclasses import dataclass
+
+from faster_device.formats.tables.labels import LabelRow
+from faster_device.records.reading import State
+from faster_device.records.types import LabelField, LabelOrigin, with_time
+from faster_device.server.recordings.catalogue import Catalogue
+from faster_device.server.recordings.recording import Recording
+from faster_device.server.store.audit import Actor
+from faster_device.training.proposals import UNCONFIRMED_WEAR, Proposal, propose
+
+
+@dataclass(frozen=True)
+class ProposedLabel:
+    recording: Recording
+    proposal: Proposal
+
+    @property
+    def key(self) -> str:
+        """It names the state that was shown, in case the log has changed since."""
+        return f"{self.recording.id}:{self.proposal.state or ''}"
+
+    @property
+    def is_outdated(self) -> bool:
+        """Its state came from the service log, which now proposes another or none."""
+        return self.recording.is_proposed and self.proposal.state != self.recording.state
+
+    @property
+    def is_change(self) -> bool:
+        return self.is_outdated or self.proposal.state not in (None, self.recording.state)
+
+    @property
+    def is_advised(self) -> bool:
+        """It overrides neither a person's state nor a finding."""
+        recording = self.recording
+        return (recording.is_proposed or not recording.state) and not recording.finding
+
+    def accepted(self, by: Actor) -> Recording:
+        recording = self.recording
+        if recording.state and not recording.is_proposed:
+            # A person's state outranks a proposal, so it is cleared first.
+            recording = recording.labelled({LabelField.STATE: None}, LabelOrigin.STAFF, by)
+        return recording.labelled({LabelField.STATE: self.proposal.state}, LabelOrigin.PROPOSAL, by)
+
+    def as_row(self) -> LabelRow:
+        """The log names the cycles, so that training can hold whole ones out.
+
+        A state that it no longer bears out is left blank. A file's own date does not show that it
+        is independent of the others, so it gives neither a time nor a cycle.
+        """
+        each = self.recording
+        return LabelRow(
+            each.path,
+            None if self.is_outdated else each.state,
+            machine=each.machine,
+            recording_id=each.id if each.is_from_box else None,
+            cycle=(not each.is_dated_by_file and self.proposal.cycle) or each.value("cycle"),
+            recorded_at=None if each.is_dated_by_file else each.recorded_at,
+            group=each.value("group"),
+            condition=each.value("condition"),
+            note=each.value("note"),
+            revision=len(each.labels),
+        )
+
+
+def proposed_labels(catalogue: Catalogue) -> list[ProposedLabel]:
+    kept, zone = catalogue.kept, catalogue.machine.zone
+    # Cycles are named by their dates, which must be the machine's own.
+    entries = [
+        with_time(e, e.happened_at and e.happened_at.astimezone(zone), e.time_source)
+        for e in catalogue.entries
+    ]
+    return list(map(ProposedLabel, kept, propose((each.recorded_at for each in kept), entries)))
+
+
+def training_rows(catalogue: Catalogue) -> list[LabelRow]:
+    return [each.as_row() for each in proposed_labels(catalogue) if not each.recording.is_to_review]
+
+
+def digest_in(row: LabelRow) -> str:
+    return row.path.parent.name
+
+
+def hash_of(rows: list[LabelRow]) -> str:
+    """It changes with anything that training would notice."""
+    facts = sorted(
+        repr((digest_in(r), int(r.state), r.group, r.condition, r.cycle, str(r.recorded_at)))
+        for r in rows
+        if r.state
+    )
+    return hashlib.sha256("".join(facts).encode()).hexdigest()[:12]
+
+
+def why_no_state_4(catalogue: Catalogue) -> str | None:
+    """It explains, if services of unknown outcome are why no recording has or is offered state 4."""
+    found = proposed_labels(catalogue)
+    states = {state for each in found for state in (each.proposal.state, each.recording.state)}
+    if State.SERVICE_NOW in states or not any(
+        UNCONFIRMED_WEAR in each.proposal.reason for each in found
+    ):
+        return None
+    return (
+        'The service log gives no recording state 4, because its services are left at "Not known". '
+        "If a service found the parts worn, log its date again and say so. "
+        "Then accept the proposals, and train."
+    )

@@ -1,0 +1,154 @@
+"""A recording is a sound file with its labels. Nothing here does I/O."""
+
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import datetime, tzinfo
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+from faster_device.formats.dates import as_written
+from faster_device.formats.tables.findings import Finding
+from faster_device.formats.tables.labels import LabelRow
+from faster_device.records.reading import State, new_id
+from faster_device.records.standing import Labels, standing_labels
+from faster_device.records.types import Label, LabelField, LabelOrigin, next_counter
+from faster_device.server.store.audit import Actor
+
+LabelValues = Mapping[LabelField, Any]
+"""A value is a state, a time or text, as the field demands. None clears the field."""
+
+STATES_BY_DIGIT = {str(state.value): state for state in State}
+_TABLE_FIELDS = [field for field in LabelField if field is not LabelField.LEFT_OUT]
+
+
+@dataclass(frozen=True)
+class Recording:
+    id: str
+    machine: str
+    zone: tzinfo
+    path: Path
+    name: str
+    size_bytes: int
+    file_time: datetime
+    is_from_box: bool
+    is_simulated: bool
+    other_names: tuple[str, ...] = ()
+    duration_s: float = 0
+    rate_hz: int = 0
+    problem: str | None = None
+    """It is a word or two, which `explanation` spells out."""
+    explanation: str | None = None
+    labels: tuple[Label, ...] = ()
+    """They are all that it ever had."""
+    is_void: bool = False
+    finding: Finding | None = None
+
+    @property
+    def digest(self) -> str:
+        return self.path.parent.name
+
+    @cached_property
+    def standing(self) -> Labels:
+        standing = standing_labels(self.labels)[self.id]
+        if (condition := standing.get(LabelField.CONDITION)) and self._has_lapsed(condition):
+            del standing[LabelField.CONDITION]
+        return standing
+
+    def value(self, field: str) -> Any:
+        label = self.standing.get(LabelField(field))
+        return self._read(label) if label else None
+
+    @property
+    def state(self) -> State | None:
+        state: State | None = self.value(LabelField.STATE)
+        return state
+
+    @property
+    def recorded_at(self) -> datetime | None:
+        when: datetime | None = self.value(LabelField.RECORDED_AT)
+        return when
+
+    @property
+    def left_out(self) -> str | None:
+        """The result says why it is left out of training, if it is."""
+        return "Its reading is void" if self.is_void else self.value(LabelField.LEFT_OUT)
+
+    @property
+    def is_proposed(self) -> bool:
+        return bool(self.state) and self.standing[LabelField.STATE].origin is LabelOrigin.PROPOSAL
+
+    @property
+    def is_to_review(self) -> bool:
+        """Staff have disputed its alarm or its reading, and have not given it a state since."""
+        if not self.finding or self.left_out:
+            return False
+        return not any(
+            each.field is LabelField.STATE
+            and each.origin is LabelOrigin.STAFF
+            and each.received_at
+            and each.received_at > self.finding.found_at
+            for each in self.labels
+        )
+
+    @property
+    def is_dated_by_file(self) -> bool:
+        """Its time is only that of the file's last change, which copying can alter."""
+        return (
+            self.recorded_at == self.file_time
+            and self.standing[LabelField.RECORDED_AT].origin is LabelOrigin.STAFF
+        )
+
+    def has_had(self, field: LabelField, value: Any, *, as_proposal: bool = True) -> bool:
+        return any(
+            each.field is field
+            and (as_proposal or each.origin is not LabelOrigin.PROPOSAL)
+            and self._read(each) == value
+            for each in self.labels
+        )
+
+    def labelled(self, values: LabelValues, origin: LabelOrigin, by: Actor) -> Self:
+        """The result has the new labels at the end of its `labels`. They are not yet stored."""
+        counter = next_counter((each.counter for each in self.labels), by.at)
+        shared = {"origin": origin, "counter": counter, "who": by.name, "received_at": by.at}
+        new = (
+            Label(new_id(), None, self.machine, self.id, field, _written(value), **shared)  # type: ignore[arg-type]
+            for field, value in values.items()
+        )
+        return replace(self, labels=(*self.labels, *new))
+
+    def with_names(self, name: str, others: Iterable[str]) -> Self:
+        return replace(self, name=name, other_names=tuple(sorted({*others} - {name})))
+
+    def _read(self, label: Label) -> Any:
+        if label.field is LabelField.STATE:
+            return STATES_BY_DIGIT.get(label.value)
+        if label.field is not LabelField.RECORDED_AT:
+            return label.value or None
+        with suppress(ValueError):
+            when = datetime.fromisoformat(label.value)
+            return when if when.tzinfo else when.replace(tzinfo=self.zone)
+        return None
+
+    def _has_lapsed(self, condition: Label) -> bool:
+        """A condition belongs to the state that stood when it was given, or else to the next."""
+        states = sorted(
+            (each for each in self.labels if each.field is LabelField.STATE),
+            key=lambda each: each.counter,
+        )
+        earlier = [each for each in states if each.counter <= condition.counter] or states[:1]
+        then, now = (standing_labels(each)[self.id].values() for each in (earlier, states))
+        return [each.value for each in then] != [each.value for each in now]
+
+
+def values_in(row: LabelRow) -> dict[LabelField, Any]:
+    """An empty cell says nothing."""
+    return {field: value for field in _TABLE_FIELDS if (value := getattr(row, field)) is not None}
+
+
+def _written(value: Any) -> str:
+    if isinstance(value, datetime):
+        # A time typed without an offset stays so, and correcting the machine's zone won't move it.
+        return (as_written(value) or value).isoformat()
+    return str(value.value) if isinstance(value, State) else value or ""

@@ -1,1 +1,0 @@
-"""The configuration app: from a folder of recordings to a model on the box."""
