@@ -10,6 +10,7 @@ import click
 
 from faster_device.files import write_atomically
 from faster_device.server.studio.app import create_studio_app, open_studio
+from faster_device.server.upgrade.studio_folder import take_in_old_studio
 from faster_device.simulator.sound.samples import write_samples
 from faster_device.web.serving import LOOPBACK, listen
 
@@ -35,6 +36,7 @@ def command(port: int, data: Path | None, no_browser: bool) -> None:
     logging.basicConfig(format="%(levelname)s: %(message)s")
     folder, secret = (data or Path.home() / "faster-studio").expanduser(), secrets.token_hex(24)
     with open_studio(folder) as studio:
+        take_in_old_studio(studio)
         server = listen(create_studio_app(studio, secret, SAMPLES), LOOPBACK, port)
         link = f"http://{LOOPBACK}:{server.effective_port}/?token={secret}"
         click.echo(f"The studio is at {link}\nIts data is in {folder}. Stop it with Ctrl-C.")

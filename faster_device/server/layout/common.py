@@ -100,8 +100,12 @@ def chosen(name: str, choices: type[_Choice]) -> _Choice:
 
 
 def typed_time(name: str, machine: Machine) -> datetime | None:
+    return past_time(typed(name), machine)
+
+
+def past_time(text: str, machine: Machine) -> datetime | None:
     """The result is a past time, in the machine's zone unless it names another."""
-    if not (text := typed(name)):
+    if not text:
         return None
     try:
         when = datetime.fromisoformat(text)

@@ -1,9 +1,11 @@
-"""One machine: its page, its readings and its printable report."""
+"""A machine has one page, with a list of its readings and a printable report."""
 
 from datetime import date, datetime, time, timedelta
 
-from flask import Blueprint, abort, render_template, request
+from flask import Blueprint, abort, g, render_template, request
+from sqlalchemy import bindparam, func, select
 
+from faster_device.errors import FasterError
 from faster_device.formats.tables.cells import WORN_ANSWERS
 from faster_device.records.cycles import Period, outages, time_in_service
 from faster_device.records.machine_list import Machine
@@ -20,16 +22,19 @@ from faster_device.server.layout.common import (
     listed,
     now,
     number,
+    past_time,
     server,
     typed,
-    typed_time,
 )
 from faster_device.server.machines.figures import Timeline
 from faster_device.server.machines.fleet import status_of
+from faster_device.server.machines.log_table import known_by_day
 from faster_device.server.machines.rounds import count_rounds
 from faster_device.server.machines.status import MachineStatus
 from faster_device.server.machines.summary import Due
+from faster_device.server.recordings.catalogue import belongs_to
 from faster_device.server.store import audit, history, service_log, tables
+from faster_device.server.store.training_tables import models, recordings
 
 SPANS_DAYS = {30: "30 days", 180: "6 months", 0: "All"}
 POINTS_CHARTED = 120  # Two pixels each on a phone.
@@ -38,6 +43,18 @@ READINGS_A_PAGE = 100
 
 _READINGS_LISTED = 8
 _USUAL_SPAN_DAYS = 180
+_its_newest_model = select(func.max(models.c.number)).where(
+    models.c.machine == bindparam("machine")
+)
+_TRAINING_SUMMARY = select(
+    select(func.count())
+    .select_from(recordings)
+    .where(belongs_to(bindparam("machine")))
+    .scalar_subquery()
+    .label("recordings"),
+    _its_newest_model.scalar_subquery().label("newest"),
+    _its_newest_model.where(models.c.is_in_use).scalar_subquery().label("in_use"),
+)
 
 routes = Blueprint("machine", __name__, url_prefix="/machines/<machine>")
 
@@ -46,6 +63,7 @@ routes = Blueprint("machine", __name__, url_prefix="/machines/<machine>")
 @needs(Role.VIEWER)
 def page(machine: str) -> str:
     status, log = status_of(listed(machine)), service_log.log_of(connection(), machine)
+    g.machine = status.machine
     days, entries = min(number("days", _USUAL_SPAN_DAYS), 10_000), service_log.standing(log)
     newest = status.summary.newest
     end = (newest and newest.recorded_at) or now()
@@ -64,6 +82,7 @@ def page(machine: str) -> str:
         dated=history.fetch(connection(), history.dated(machine).limit(_READINGS_LISTED)),
         undated=history.fetch(connection(), history.undated(machine).limit(_READINGS_LISTED)),
         log=log,
+        training=connection().execute(_TRAINING_SUMMARY, {"machine": machine}).one(),
         notes=service_log.notes_of(connection(), machine),
     )
 
@@ -73,9 +92,15 @@ def page(machine: str) -> str:
 @form_on(page)
 def log_work(machine: str) -> str:
     by, work = actor(), chosen("work", Work)
-    when = typed_time("when", listed(machine)) or service_log.just_now(connection(), machine, by)
+    day, clock = typed("when"), typed("time")
+    if clock and not day:
+        raise FasterError("The date is empty", "Give it too, or leave the time empty for now.")
+    typed_at = past_time(f"{day} {clock}".strip(), listed(machine))
+    when = typed_at or service_log.just_now(connection(), machine, by)
     worn = WORN_ANSWERS.get(typed("found_worn")) if work is Work.PARTS_REPLACED else None
     entry = ServiceEntry(new_id(), machine, when, work, worn, note=typed("details") or None)
+    if len(day) == len("2027-03-01") and not clock:
+        entry = known_by_day(entry, when.astimezone(listed(machine).zone), by.at)
     with server().database.writing() as writing:
         service_log.add(writing, entry, by)
     return f"Logged: {service_log.WORK_WORDS[work].lower()}."
@@ -93,6 +118,7 @@ def add_note(machine: str) -> str:
 @routes.get("/readings")
 @needs(Role.VIEWER)
 def readings(machine: str) -> str:
+    g.machine = listed(machine)
     is_undated = "undated" in request.args
     query = (history.undated if is_undated else history.dated)(machine)
     if last_shown := request.args.get("before"):
@@ -101,7 +127,7 @@ def readings(machine: str) -> str:
     found = history.fetch(connection(), query.limit(READINGS_A_PAGE + 1))
     return render_template(
         "readings.html",
-        machine=listed(machine),
+        machine=g.machine,
         shown=found[:READINGS_A_PAGE],
         has_more=len(found) > READINGS_A_PAGE,
         is_undated=is_undated,

@@ -7,26 +7,30 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
-from sqlalchemy import ColumnElement, Connection, delete, exists, insert, or_, select
+from sqlalchemy import BindParameter, ColumnElement, Connection, delete, exists, insert, or_, select
 
 from faster_device.errors import LabelError
+from faster_device.formats.rows import read_time
 from faster_device.records.machine_list import Machine
 from faster_device.records.reading import LONGEST_CONDITION, State
 from faster_device.records.types import Label, LabelField
+from faster_device.records.validation import list_faults
 from faster_device.server.alarms.to_review import recordings_to_review
 from faster_device.server.recordings.places import CACHE_FOLDER, sound_path
 from faster_device.server.recordings.recording import Recording
-from faster_device.server.store import history, labels, service_log
+from faster_device.server.store import audit, history, labels, service_log
 from faster_device.server.store.audit import Actor
 from faster_device.server.store.tables import readings
 from faster_device.server.store.training_tables import recordings, unreadable_files
-from faster_device.text import folded
+from faster_device.text import folded, plural
 
-_AS_STORED = ("id", "name", "size_bytes", "duration_s", "rate_hz", "problem", "explanation")
-_AS_STORED += ("is_from_box", "is_simulated")  # type: ignore[assignment]
+_AS_STORED = (
+    *("id", "name", "size_bytes", "duration_s", "rate_hz"),
+    *("problem", "explanation", "is_from_box", "is_simulated"),
+)
 
 
-def belongs_to(machine: str) -> ColumnElement[bool]:
+def belongs_to(machine: str | BindParameter[str]) -> ColumnElement[bool]:
     """A recording is where its reading is, and without one where it was added."""
     its_readings = select(readings.c.recording_id).where(readings.c.machine == machine)
     is_elsewhere = exists().where(readings.c.id == recordings.c.id, readings.c.machine != machine)
@@ -39,6 +43,13 @@ class Catalogue:
         rows = connection.execute(select(recordings).where(belongs_to(machine.id))).all()
         homes = history.whereabouts(connection, [row.id for row in rows if row.is_from_box])
         findings = {f.recording_id: f for f in recordings_to_review(connection, machine.id)}
+        with_readings = (
+            select(readings.c.id, readings.c.recorded_at_s)
+            .select_from(recordings)
+            .join(readings, readings.c.id == recordings.c.id)
+            .where(readings.c.machine == machine.id, readings.c.sent_time_s.is_not(None))
+        )
+        times_s = dict(connection.execute(with_readings).tuples().all())
         found = labels_by_recording(connection, [row.id for row in rows])
         self.recordings = {
             row.id: Recording(
@@ -50,6 +61,8 @@ class Catalogue:
                 file_time=datetime.fromtimestamp(row.file_time_s, UTC),
                 labels=tuple(found[row.id]),
                 is_void=homes.get(row.id, machine.id) is None,
+                has_timed_reading=row.id in times_s,
+                reading_time=read_time(times_s.get(row.id)),
                 finding=findings.get(row.id),
             )
             for row in sorted(rows, key=lambda row: (row.name, row.id))
@@ -94,6 +107,14 @@ class Catalogue:
         for name in {each.value for each in new if each.field is LabelField.CONDITION} - {""}:
             self._check_condition(name)
         labels.add(connection, new, by)
+        if ids := {each.recording_id for each in new}:
+            subject = (
+                self.recordings[min(ids)].name if len(ids) == 1 else plural(len(ids), "recording")
+            )
+            values = sorted({f"{each.field}: {each.value or 'none'}" for each in new})
+            audit.record(
+                connection, by, f"Labelled {subject}", list_faults(values), self.machine.id
+            )
 
     def new_labels(self, changed: Iterable[Recording]) -> list[Label]:
         """The changed recordings take the place of those here."""

@@ -71,7 +71,7 @@ def _doubt(recording: Recording, row: LabelRow, field: LabelField, new: Any) -> 
     if recording.has_had(field, new):
         return "This would put back a value that it had before"
     if field is LabelField.STATE and recording.is_to_review:
-        return "Staff have disputed its alarm or its reading"
+        return "Staff have disputed its alarm"
     return None
 
 

@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Any, Self
 
 from faster_device.formats.dates import as_written
-from faster_device.formats.tables.findings import Finding
 from faster_device.formats.tables.labels import LabelRow
 from faster_device.records.reading import State, new_id
 from faster_device.records.standing import Labels, standing_labels
 from faster_device.records.types import Label, LabelField, LabelOrigin, next_counter
+from faster_device.server.alarms.to_review import ToReview
 from faster_device.server.store.audit import Actor
 
 LabelValues = Mapping[LabelField, Any]
@@ -43,7 +43,10 @@ class Recording:
     labels: tuple[Label, ...] = ()
     """They are all that it ever had."""
     is_void: bool = False
-    finding: Finding | None = None
+    finding: ToReview | None = None
+    has_timed_reading: bool = False
+    reading_time: datetime | None = None
+    """It is None if the server does not believe the box's clock."""
 
     @property
     def digest(self) -> str:
@@ -58,6 +61,9 @@ class Recording:
 
     def value(self, field: str) -> Any:
         label = self.standing.get(LabelField(field))
+        is_by_staff = label and label.value and label.origin is LabelOrigin.STAFF
+        if field == LabelField.RECORDED_AT and self.has_timed_reading and not is_by_staff:
+            return self.reading_time  # The file's name has only what the box believed then.
         return self._read(label) if label else None
 
     @property
@@ -81,7 +87,7 @@ class Recording:
 
     @property
     def is_to_review(self) -> bool:
-        """Staff have disputed its alarm or its reading, and have not given it a state since."""
+        """Staff have disputed its alarm, and have not given it a state since."""
         if not self.finding or self.left_out:
             return False
         return not any(
@@ -95,9 +101,9 @@ class Recording:
     @property
     def is_dated_by_file(self) -> bool:
         """Its time is only that of the file's last change, which copying can alter."""
-        return (
-            self.recorded_at == self.file_time
-            and self.standing[LabelField.RECORDED_AT].origin is LabelOrigin.STAFF
+        label = self.standing.get(LabelField.RECORDED_AT)
+        return bool(
+            label and label.origin is LabelOrigin.STAFF and self._read(label) == self.file_time
         )
 
     def has_had(self, field: LabelField, value: Any, *, as_proposal: bool = True) -> bool:

@@ -27,7 +27,9 @@ _DEEPEST_PATH = 8
 _FREE_FOR_READINGS_BYTES = 200_000_000
 
 routes = Blueprint("uploads", __name__)
-routes.app_context_processor(lambda: {"LARGEST_FILE_BYTES": LARGEST_FILE_BYTES})
+routes.record(
+    lambda state: state.app.jinja_env.globals.update(LARGEST_FILE_BYTES=LARGEST_FILE_BYTES)
+)
 
 
 @routes.get("/recordings")

@@ -1,7 +1,7 @@
-import { acceptDrops } from "./drop.js";
 import { NO_ANSWER, complain, send } from "./requests.js";
+import { acceptUploads } from "./upload.js";
 
-const POLL_MS = 400;
+const POLL_MS = 500;
 const all = (selector, within = document) => [...within.querySelectorAll(selector)];
 
 async function watch(element) {
@@ -101,7 +101,6 @@ addEventListener("click", (event) => {
   if (target.matches("[data-clears]")) clearForm(target.form);
   if (target.matches("[data-confirm]") && !confirm(target.dataset.confirm)) event.preventDefault();
 });
-for (const input of all("[data-zone]")) input.value = Intl.DateTimeFormat().resolvedOptions().timeZone;
 // On a busy computer, a choice can be made before this script has loaded.
 for (const select of all("[data-saves]")) {
   select.addEventListener("change", () => saveState(select));
@@ -114,4 +113,4 @@ for (const input of all("[data-sends]")) {
 }
 all("[data-watch]").forEach(watch);
 all("[data-ticks]").forEach(manageTicks);
-all("[data-drop]").forEach(acceptDrops);
+all("[data-uploads]").forEach(acceptUploads);

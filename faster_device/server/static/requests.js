@@ -1,9 +1,9 @@
 const token = document.querySelector('meta[name="csrf-token"]').content;
-export const NO_ANSWER = "The studio does not answer. Start it again with: faster studio";
+export const NO_ANSWER = "The server does not answer. Check that it is running.";
 
 // Resolves to the response, or rejects with words to show.
 export async function send(method, url, body) {
-  const response = await fetch(url, { method, body, headers: { "X-CSRFToken": token } }).catch(() => {
+  const response = await fetch(url, { method, body, redirect: "manual", headers: { "X-CSRFToken": token } }).catch(() => {
     throw new Error(NO_ANSWER);
   });
   if (response.ok) return response;

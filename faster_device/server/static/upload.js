@@ -1,22 +1,28 @@
-// Files go up one at a time, so that a batch has no limit and one failure costs one file.
+// Files go up one at a time and in pieces, so that no request is large and one failure costs one file.
 import { send } from "./requests.js";
 
-export function acceptDrops(form) {
-  const input = form.querySelector('input[type="file"]');
+const PIECE_BYTES = 8_000_000;
+// These folders of a stick hold keys and second copies, which the server has no use for.
+const NOT_SENT = /(^|\/)faster\/(backups|settings|records)\//i;
+
+export function acceptUploads(form) {
   let isBusy = false;
 
   async function take(finding) {
     if (isBusy) return;
     isBusy = true;
-    const found = await finding;
+    const found = (await finding).filter(({ path }) => !NOT_SENT.test(path));
     if (found.length) await upload(form, found);
     isBusy = false;
   }
 
-  const takeChosen = () => take([...input.files].map((file) => loose(file)));
-  input.addEventListener("change", takeChosen);
-  if (input.files.length) takeChosen();
-  // Anywhere on the page: a near miss would otherwise open the file in place of the studio.
+  for (const input of form.querySelectorAll('input[type="file"]')) {
+    const takeChosen = () => take([...input.files].map((file) => chosen(file)));
+    input.addEventListener("change", takeChosen);
+    if (input.files.length) takeChosen();
+  }
+  if (!form.matches(".drop")) return;
+  // The whole page takes a drop: a near miss would otherwise open the file in its place.
   addEventListener("dragover", (event) => {
     event.preventDefault();
     form.classList.add("over");
@@ -28,17 +34,17 @@ export function acceptDrops(form) {
     const items = [...event.dataTransfer.items].filter((item) => item.kind === "file");
     const lists = items.map((item) => {
       const entry = item.webkitGetAsEntry();
-      return entry ? filesIn(entry) : [loose(item.getAsFile())];
+      return entry ? filesIn(entry) : [chosen(item.getAsFile())];
     });
     take(Promise.all(lists).then((all) => all.flat()));
   });
 }
 
-function loose(file) {
-  return { path: file.name, open: async () => file };
+function chosen(file) {
+  return { path: file.webkitRelativePath || file.name, open: async () => file };
 }
 
-// A hidden or locked folder goes up as an empty file, so that the studio can name it.
+// A hidden or locked folder goes up as an empty file, so that the server can name it.
 function unreadable(folder) {
   return { path: folder.fullPath.slice(1), open: async () => new File([], folder.name) };
 }
@@ -59,28 +65,29 @@ async function filesIn(entry) {
 }
 
 async function upload(form, found) {
-  const batch = crypto.randomUUID().replaceAll("-", "");
-  const [status, bar] = [form.querySelector('[role="status"]'), form.querySelector("progress")];
-  const address = form.action.split("?")[0];
+  const id = [...crypto.getRandomValues(new Uint8Array(12))].map((n) => n.toString(16).padStart(2, "0")).join("");
+  const [status, bar] = [form.querySelector("[data-status]"), form.querySelector("progress")];
+  const add = (name, value) => form.append(Object.assign(document.createElement("input"), { type: "hidden", name, value }));
   const askFirst = (event) => event.preventDefault();
   addEventListener("beforeunload", askFirst);
   Object.assign(bar, { hidden: false, max: found.length });
   for (const [index, { path, open }] of found.entries()) {
-    bar.value = index;
     status.textContent = `Copying ${index + 1} of ${found.length}: ${path}`;
     try {
       const file = await open();
-      if (file.size >= Number(form.dataset.largest)) {
-        throw new Error("It is too large to drop. Use Open a folder instead.");
+      const largest = Number(form.dataset.largestFile);
+      if (file.size > largest) throw new Error(`It is over ${largest / 1e9} GB.`);
+      for (let offset = 0; offset === 0 || offset < file.size; offset += PIECE_BYTES) {
+        bar.value = index + offset / (file.size || 1);
+        const query = new URLSearchParams({ path, offset, modified: file.lastModified });
+        await send("PUT", `${form.dataset.uploads}/${id}?${query}`, file.slice(offset, offset + PIECE_BYTES));
       }
-      await send("PUT", `${address}?${new URLSearchParams({ batch, path, modified: file.lastModified })}`, file);
     } catch (error) {
-      const value = `${path} was not copied. ${error.message}`;
-      form.append(Object.assign(document.createElement("input"), { type: "hidden", name: "failed", value }));
-      form.append(Object.assign(document.createElement("input"), { type: "hidden", name: "missing", value: path }));
+      add("failed", `${path} was not copied. ${error.message}`);
+      add("missing", path);
     }
   }
   removeEventListener("beforeunload", askFirst);
-  form.action = `${address}?batch=${batch}`;
+  add("upload", id);
   form.submit();
 }

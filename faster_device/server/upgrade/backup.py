@@ -18,7 +18,7 @@ from sqlalchemy.exc import DBAPIError
 
 from faster_device.errors import StorageError
 from faster_device.files import make_directory, replace_durably, writing_atomically
-from faster_device.server.recordings.catalogue import sound_path
+from faster_device.server.recordings.places import sound_path
 from faster_device.server.store import audit, tables
 from faster_device.server.store.accounts_tables import password_attempts
 from faster_device.server.store.audit import COMMAND_LINE, Actor

@@ -25,7 +25,7 @@ from faster_device.records.types import (
     ServiceEntry,
     Work,
 )
-from faster_device.server.recordings.catalogue import derived_id
+from faster_device.server.recordings.places import derived_id
 from faster_device.server.upgrade.sound_files import checked_sound_path
 from faster_device.server.upgrade.uniting import INFERRED, StoreContents
 

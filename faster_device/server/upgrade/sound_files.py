@@ -7,7 +7,7 @@ from pathlib import Path
 
 from faster_device.errors import StorageError
 from faster_device.files import copy_atomically, make_directory, sync_to_disk
-from faster_device.server.recordings.catalogue import sound_path
+from faster_device.server.recordings.places import sound_path
 from faster_device.text import quoted
 
 

@@ -13,7 +13,7 @@ from faster_device.records.machine_list import ListedBox, Route
 from faster_device.records.standing import standing_labels
 from faster_device.records.times import Precision
 from faster_device.server.parts import Server
-from faster_device.server.recordings.catalogue import derived_id
+from faster_device.server.recordings.places import derived_id
 from faster_device.server.store import corrections, labels, service_log
 from faster_device.server.store.database import open_database
 from faster_device.server.upgrade.studio_folder import join, take_in_old_studio
