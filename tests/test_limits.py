@@ -14,7 +14,7 @@ from scipy.io import loadmat, savemat
 
 from faster_device import train
 from faster_device.formats.settings.toml_file import load_settings
-from faster_device.studio import listing
+from faster_device.server.recordings import listing
 from faster_device.training.matlab.config_file import to_mat
 from tests.support.studio import RunningStudio
 
@@ -139,5 +139,5 @@ def test_the_studio_refuses_a_folder_of_too_many_files(tmp_path, stack):
 def test_the_studio_refuses_too_large_an_upload_unread(tmp_path, stack):
     server = HTTPConnection(urlsplit(RunningStudio(tmp_path, stack).url).netloc)
     stack.callback(server.close)
-    server.request("PUT", "/machines/fan/drops", headers={"Content-Length": "2000000001"})
+    server.request("PUT", "/uploads/1", headers={"Content-Length": "32000001"})
     assert server.getresponse().status == 413

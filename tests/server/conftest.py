@@ -1,7 +1,12 @@
 import pytest
 
+from faster_device.formats.tables.labels import read_labels
+from faster_device.simulator.sound.samples import MACHINE
+from tests.support.box import Box
+from tests.support.far_ends import Ingest
 from tests.support.postgres import running_postgres
 from tests.support.staff import Works
+from tests.support.studio import RunningStudio
 
 
 @pytest.fixture(scope="session")
@@ -21,3 +26,36 @@ def place(request, tmp_path):
 @pytest.fixture
 def works(place, stack):
     return Works(place, stack)
+
+
+@pytest.fixture
+def studio(tmp_path, stack):
+    return RunningStudio(tmp_path / "studio", stack)
+
+
+@pytest.fixture
+def mill(studio, mill_table):
+    """It is the path of the simulated mill's page, which has labelled recordings."""
+    studio.open(mill_table.parent)
+    return f"/machines/{MACHINE}"
+
+
+@pytest.fixture
+def fan(studio):
+    """It is the path of a machine with no recordings."""
+    studio.list_machine("fan", name="Fan", time_zone="Europe/Podgorica")
+    return "/machines/fan"
+
+
+@pytest.fixture(scope="session")
+def sounds(mill_table):
+    """There are six of each state, in order."""
+    return [label.path.read_bytes() for label in read_labels(mill_table)]
+
+
+@pytest.fixture
+def box_with_stick(tmp_path, clock, stack):
+    box = stack.enter_context(Box(tmp_path / "card", clock, Ingest(clock)))
+    box.bench.stick = tmp_path / "stick"
+    box.bench.stick.mkdir()
+    return box

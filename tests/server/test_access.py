@@ -24,11 +24,21 @@ VIEWER = """GET /, GET /machines/<machine>, GET /machines/<machine>/readings, PO
     GET /machines/<machine>/report, GET /readings/<id_>, GET /services/<id_>, GET /alarms,
     GET /alarms/<id_>, GET /boxes, GET /account, POST /account, GET /export,
     GET /export/machines.csv, GET /export/readings.csv, GET /export/alarms.csv,
-    GET /export/service-log.csv, GET /export/findings.csv"""
+    GET /export/service-log.csv, GET /export/findings.csv, GET /recordings,
+    GET /machines/<machine>/recordings, GET /machines/<machine>/recordings/<id_>,
+    GET /machines/<machine>/recordings/<id_>/sound, GET /machines/<machine>/labels.csv,
+    GET /machines/<machine>/proposals, GET /machines/<machine>/models,
+    GET /machines/<machine>/models/<number>, GET /machines/<machine>/models/<number>/<kind>"""
 TECHNICIAN = """POST /machines/<machine>/services, POST /machines/<machine>/notes,
     POST /readings/<id_>/void, POST /readings/<id_>/assign, POST /services/<id_>/undo,
     POST /services/<id_>/date, POST /alarms/<id_>/acknowledge, POST /alarms/<id_>/resolve,
-    POST /boxes/import"""
+    POST /boxes/import, POST /uploads, GET /machine-list/stick.zip,
+    GET /jobs/<id_>, GET /jobs/<id_>/step, POST /jobs/<id_>/cancel, POST /jobs/<id_>/machine,
+    POST /machines/<machine>/recordings, POST /machines/<machine>/recordings/<id_>,
+    POST /machines/<machine>/recordings/<id_>/state, POST /machines/<machine>/proposals,
+    POST /machines/<machine>/proposals/file-dates, POST /machines/<machine>/import/<kind>,
+    GET /machines/<machine>/import/<kind>/<upload>, POST /machines/<machine>/import/<kind>/<upload>,
+    GET /machines/<machine>/models/<number>/try, POST /machines/<machine>/models/<number>/try"""
 
 
 def listed(text):
@@ -40,8 +50,12 @@ def routes(works):
     ids = {"alarms": "1", "readings": works.measure(4).id, "services": works.log().id}
     found = {}
     for rule in works.app.url_map.iter_rules():
-        name = re.sub(r"<int.*?:", "<", rule.rule)
-        path = name.replace("<machine>", "mill-a").replace("<id_>", ids.get(name.split("/")[1], ""))
+        name = re.sub(r"<(int|any).*?:", "<", rule.rule)
+        path = name.replace("<machine>", "mill-a").replace(
+            "<id_>", ids.get(name.split("/")[1], "1")
+        )
+        path = path.replace("<number>/<kind>", "1/json").replace("<number>", "1")
+        path = path.replace("<kind>", "labels")
         found |= {f"{method} {name}": (method, path) for method in rule.methods & {"GET", "POST"}}
     assert listed(f"{OPEN},{BY_TOKEN},{VIEWER},{TECHNICIAN}") < found.keys()
     return {name: call for name, call in found.items() if name not in listed(OPEN)}

@@ -2,7 +2,6 @@ from dataclasses import replace
 from datetime import timedelta
 from itertools import permutations
 
-from faster_device.formats.tables.findings import read_findings
 from faster_device.formats.tables.service_log import read_service_log
 from faster_device.formats.tables.table import Upload
 from faster_device.formats.wire.messages import Fault
@@ -55,9 +54,9 @@ def test_a_false_alarm_goes_to_the_studio_and_does_not_mask_the_real_one(works):
     works.measure(4)
     works.resolve()
     assert len(works.alarms()) == 2
-    [found] = read_findings(Upload("f.csv", works.staff().get("/export/findings.csv").data))
-    assert (found.recording_id, found.state_given) == (cause.recording_id, 4)
-    assert found.finding == "False alarm: Grinder nearby"
+    [found] = works.staff().table("/export/findings.csv")
+    assert (found["recording_id"], found["state_given"]) == (cause.recording_id, "4")
+    assert found["finding"] == "False alarm: Grinder nearby"
 
 
 def test_a_persistently_unfamiliar_sound_raises_one_alarm(works):

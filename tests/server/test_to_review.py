@@ -1,12 +1,9 @@
 from datetime import timedelta
 
-from faster_device.formats.tables.findings import read_findings
-from faster_device.formats.tables.table import Upload
-
 
 def to_review(works):
-    findings = read_findings(Upload("f.csv", works.staff().get("/export/findings.csv").data))
-    return {each.recording_id: (each.machine, each.finding) for each in findings}
+    findings = works.staff().table("/export/findings.csv")
+    return {each["recording_id"]: (each["machine"], each["finding"]) for each in findings}
 
 
 def test_every_recording_behind_a_wrong_alarm_is_listed_and_no_later_one(works):

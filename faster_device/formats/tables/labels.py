@@ -29,7 +29,7 @@ WRITTEN = ("file", "state", *_OPTIONAL)
 REVISED = (*WRITTEN, "revision")
 """The server's export has these columns."""
 BOX_STATE = "state_on_box"
-"""It is what the box last exported, by which a state that a person has since typed is told apart."""
+"""It is what the box last exported, which tells apart a state that a person has since typed."""
 COLUMNS: Columns = dict.fromkeys((*REVISED, BOX_STATE), ()) | {
     "file": ["file name", "files", "path"],
     "group": ["groups"],
@@ -88,7 +88,7 @@ def read_labels(source: Path, on_note: OnNote | None = None) -> list[LabelledRow
 def read_label_rows(
     source: Path, zone: tzinfo = UTC, on_note: OnNote | None = None
 ) -> list[LabelRow]:
-    """The result has every recording of a table or a folder. Times without an offset are in `zone`."""
+    """The result has every row of a table or a folder. Times without an offset are in `zone`."""
     return _rows_of(source, zone, on_note, for_training=False)
 
 

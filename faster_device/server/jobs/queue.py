@@ -93,17 +93,15 @@ def add(
 def fetch(connection: Connection, *conditions: ColumnElement[bool]) -> list[StoredJob]:
     """The oldest comes first."""
     query = select(jobs).where(*conditions).order_by(jobs.c.id)
-    return [
-        StoredJob(
-            **dict(
-                row,
-                arguments=json.loads(row["arguments"]),
-                status=JobStatus(row["status"]),
-                report=JobReport.model_validate_json(row["report"]),
-            )
-        )
-        for row in connection.execute(query).mappings()
-    ]
+    found = []
+    for row in connection.execute(query):
+        parsed = {
+            "arguments": json.loads(row.arguments),
+            "status": JobStatus(row.status),
+            "report": JobReport.model_validate_json(row.report),
+        }
+        found.append(StoredJob(**row._asdict() | parsed))
+    return found
 
 
 def find(connection: Connection, id_: int) -> StoredJob | None:
@@ -128,7 +126,7 @@ def cancel(connection: Connection, id_: int) -> None:
 
 
 def take_next(connection: Connection) -> int | None:
-    """Only the holder of the worker's lock may call this, so any running job has lost its worker."""
+    """Only the holder of the worker's lock calls this, so a running job has lost its worker."""
     for job in fetch(connection, IS_UNFINISHED):
         if job.status is JobStatus.WAITING:
             job.report.step = "Starting", 0, 0

@@ -46,7 +46,7 @@ def import_stick() -> str:
     lines = list(islice(chain.from_iterable(texts), MOST_LINES + 1))
     if len(lines) > MOST_LINES:
         raise FasterError(f"That is over {MOST_LINES:,} lines", "Import one part at a time.")
-    tally = server().inbox.import_lines(lines, actor())
+    tally = server().inbox.import_lines(lines, actor(), is_trusted=server().is_studio)
     skipped = [f"{plural(tally[k], 'line')} {why}" for k, why in _SKIPPED.items() if tally[k]]
     stored, known = tally[Disposition.STORED], tally[Disposition.DUPLICATE]
     if not (stored or known):

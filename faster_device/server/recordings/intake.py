@@ -125,8 +125,8 @@ class Intake:
         except RecordingError as error:
             text = str(error).replace(str(recording.path), recording.name)
             return text if recording.name in text else f"{recording.name}: {text}"
-        facts = vars(found.header) | {"problem": found.problem, "explanation": found.explanation}
-        return replace(recording, **facts)
+        facts = vars(found.header)
+        return replace(recording, **facts, problem=found.problem, explanation=found.explanation)
 
     def _save(
         self, rows: Sequence[LabelRow], ids: dict[LabelRow, str], fresh: dict[str, Recording]

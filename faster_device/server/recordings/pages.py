@@ -34,7 +34,7 @@ _VIEWS: dict[str, tuple[str, Callable[[Recording], bool]]] = {
     **{
         str(state or "blank"): (
             state.words if state else "No state",
-            lambda each, state=state: not each.left_out and each.state is state,  # type: ignore[misc]
+            lambda each, state=state: not each.left_out and each.state is state,
         )
         for state in (None, *State)
     },
@@ -164,7 +164,7 @@ def listen(id_: str) -> ResponseReturnValue:
 @routes.get("/labels.csv")
 @needs(Role.VIEWER)
 def export_table() -> ResponseReturnValue:
-    """The studio gives full paths to its copies, so that `faster train` reads the table anywhere."""
+    """The studio gives full paths, so that `faster train` reads the table anywhere."""
     base = catalogue().cache_dir if server().is_studio else server().folder
     content = labels_to_csv(training_rows(catalogue()), base, REVISED)
     return download(content, f"{g.machine.id}-labels.csv", "text/csv")

@@ -94,7 +94,7 @@ def hash_of(rows: list[LabelRow]) -> str:
 
 
 def why_no_state_4(catalogue: Catalogue) -> str | None:
-    """It explains, if services of unknown outcome are why no recording has or is offered state 4."""
+    """It explains, if services of unknown outcome are why no recording gets state 4."""
     found = proposed_labels(catalogue)
     states = {state for each in found for state in (each.proposal.state, each.recording.state)}
     if State.SERVICE_NOW in states or not any(

@@ -8,7 +8,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from faster_device.errors import TableError
-from faster_device.formats.tables.findings import Finding, findings_to_csv, read_findings
 from faster_device.formats.tables.service_log import (
     read_service_log,
     service_log_to_csv,
@@ -16,7 +15,6 @@ from faster_device.formats.tables.service_log import (
 )
 from faster_device.formats.tables.table import Upload
 from faster_device.records.cycles import Cycle, Period, cycles, outages, time_in_service
-from faster_device.records.reading import State
 from faster_device.records.times import Precision
 from faster_device.records.types import ServiceEntry, Work
 
@@ -148,11 +146,6 @@ def test_time_out_of_service_does_not_age_a_machine():
     periods = outages([entry(*each) for each in log])
     assert periods == [Period(day(5), day(9)), Period(day(12), day(12)), Period(day(20), None)]
     assert time_in_service(day(7), day(30), periods) == timedelta(days=11)
-
-
-@given(st.lists(st.builds(Finding, IDS, MACHINES, TIMES, st.none() | st.from_type(State), NOTES)))
-def test_exported_findings_read_back(findings):
-    assert read_findings(Upload("findings", findings_to_csv(findings))) == findings
 
 
 def test_a_later_export_keeps_the_columns_that_a_person_added(tmp_path):

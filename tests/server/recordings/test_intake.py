@@ -6,22 +6,15 @@ import numpy as np
 import pytest
 import soundfile
 
-from faster_device.errors import FasterError, StorageError
+from faster_device.errors import StorageError
+from faster_device.server.recordings import intake
 from faster_device.simulator.sound.samples import MACHINE
-from faster_device.studio import intake
-from faster_device.studio.store import open_store
+from tests.support.studio import filled
 
 
 def wav(samples, rate_hz=16_000, format="WAV"):
     soundfile.write(content := io.BytesIO(), samples, rate_hz, "PCM_16", format=format)
     return content.getvalue()
-
-
-def filled(folder, files):
-    for name, content in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(content)
-    return folder
 
 
 def snapshot(folder):
@@ -48,19 +41,20 @@ def test_each_bad_file_gets_a_message_and_the_rest_come_in(studio, fan, sounds):
     }
     assert len(list(studio.folder.rglob("*.wav"))) == 5
     for each in studio.recordings("fan").values():
-        assert (each.problem or "Good") in studio.get(f"{fan}/recordings/{each.key}")
-        assert studio.client.get(f"{fan}/recordings/{each.key}/sound").status_code == 200
+        assert (each.problem or "Good") in studio.get(f"{fan}/recordings/{each.id}")
+        assert studio.client.get(f"{fan}/recordings/{each.id}/sound").status_code == 200
 
 
 def test_originals_are_untouched_and_work_outlives_them_and_a_restart(studio, sounds, tmp_path):
     folder = filled(tmp_path / "Fan 2", {"1/a.wav": sounds[0], "worn/a.wav": sounds[13]})
     before = snapshot(folder)
-    studio.open(folder)
-    key = studio.recordings("fan-2")["1/a.wav"].key
-    studio.post("/machines/fan-2/", action="delete", keys=key)
+    studio.list_machine("fan-2")
+    studio.open(folder, "fan-2")
+    key = studio.recordings("fan-2")["1/a.wav"].id
+    studio.post("/machines/fan-2/recordings/delete", keys=key)
     assert len(studio.recordings("fan-2")) == 2
-    studio.post("/machines/fan-2/", action="aside", keys=key)
-    studio.post("/machines/fan-2/?show=aside", action="delete", keys=key)
+    studio.post("/machines/fan-2/recordings", action="leave-out", keys=key)
+    studio.post("/machines/fan-2/recordings/delete?show=left-out", keys=key)
     assert snapshot(folder) == before
 
     shutil.rmtree(folder)
@@ -99,12 +93,15 @@ def test_one_file_under_two_states_is_kept_once(studio, fan, sounds):
 def test_a_recording_moved_to_another_states_folder_takes_that_state(studio, sounds, tmp_path):
     folder = filled(tmp_path / "Mlin Čačak", {"1/a.wav": sounds[0], "4/b.wav": sounds[18]})
     studio.open(folder)
+    studio.post(f"{studio.page.request.path}/machine", name="Mlin Čačak")
     (folder / "1/a.wav").rename(folder / "4/a.wav")
-    assert "Mlin Čačak: added 0 recordings; 2 already here, 1 of them" in studio.open(folder)
+    assert "Mlin Čačak: added 0 recordings; 2 already here, 1 of them" in studio.open(
+        folder, "mlin-cacak"
+    )
     assert studio.states("mlin-cacak") == {"4/a.wav": 4, "4/b.wav": 4}
 
     (folder / "1/a.wav").write_bytes(sounds[0])
-    assert "1/a.wav is the same file as 4/a.wav" in studio.open(folder)
+    assert "1/a.wav is the same file as 4/a.wav" in studio.open(folder, "mlin-cacak")
     assert studio.states("mlin-cacak") == {"4/a.wav": 4, "4/b.wav": 4}
 
 
@@ -112,12 +109,12 @@ def test_two_recordings_that_swap_names_swap_labels(studio, fan, sounds, tmp_pat
     folder = filled(tmp_path / "f", {"a.wav": sounds[0], "b.wav": sounds[18]})
     (folder / "labels.csv").write_text("file,state\na.wav,4\nb.wav,1\n")
     studio.open(folder, "fan")
-    worn = studio.recordings("fan")["b.wav"].key
+    worn = studio.recordings("fan")["b.wav"].id
     studio.open(filled(folder, {"a.wav": sounds[18], "b.wav": sounds[0]}), "fan")
-    assert studio.shelf("fan").load().recordings[worn].tags.state == 4
-    said = studio.upload(f"{fan}/labels", "table", b"file,state\na.wav,3\n")
-    assert "changed 1 recording; state in 1." in said
-    assert studio.shelf("fan").load().recordings[worn].tags.state == 3
+    assert studio.catalogue("fan").recordings[worn].state == 4
+    said = studio.import_table("fan", "labels", b"file,state\na.wav,3\n")
+    assert "Made 1 change" in said
+    assert studio.catalogue("fan").recordings[worn].state == 3
 
     said = studio.open(filled(folder, {"b.wav": sounds[1]}), "fan")
     assert "added 1 recording, 1 with a state, 1 beside an earlier one of that name" in said
@@ -128,19 +125,19 @@ def test_a_corrected_table_keeps_conditions_and_takes_back_anothers_sound(studio
     for rows in ("a.wav,4,crack,p\nb.wav,1,,p", "a.wav,3,crack,p\nb.wav,1,,q"):
         (folder / "labels.csv").write_text(f"file,state,condition,machine\n{rows}")
         said = studio.open(folder)
-    assert "p: set aside 1 recording" in said
-    [kept] = studio.shelf("p").load().kept
-    assert (kept.tags.state, kept.tags.condition) == (3, "crack")
+    assert "p: left out 1 recording" in said
+    [kept] = studio.catalogue("p").kept
+    assert (kept.state, kept.value("condition")) == (3, "crack")
     assert studio.states("q") == {"b.wav": 1}
 
     (folder / "labels.csv").write_text("file,machine\na.wav,p\nb.wav,p")
     studio.open(folder)
-    assert [len(studio.shelf(machine).load().kept) for machine in "pq"] == [2, 0]
+    assert [len(studio.catalogue(machine).kept) for machine in "pq"] == [2, 0]
 
 
 def test_a_table_may_name_any_copy_of_a_recording(studio, fan, sounds):
     studio.drop("fan", {"a copy.wav": sounds[0], "a.wav": sounds[0]})
-    studio.upload(f"{fan}/labels", "table", b"file,state\na.wav,3\n")
+    studio.import_table("fan", "labels", b"file,state\na.wav,3\n")
     assert studio.states("fan") == {"a copy.wav": 3}
 
 
@@ -154,7 +151,7 @@ def test_odd_names_stay_inside_the_studio_and_show(studio, fan, sounds, tmp_path
     studio.drop("fan", {"../../up.wav": sounds[0], "x.wav": sounds[2]})
     studio.open(filled(tmp_path / "f", {os.fsdecode(b"m\xfchle.wav"): sounds[1]}), "fan")
     assert set(studio.recordings("fan")) == {"_/_/up.wav", "x.wav", "m_hle.wav"}
-    assert "m_hle.wav" in studio.get(f"{fan}/")
+    assert "m_hle.wav" in studio.get(f"{fan}/recordings")
 
 
 def test_a_full_disk_keeps_what_was_saved(studio, mill_table, monkeypatch):
@@ -172,65 +169,38 @@ def test_a_full_disk_keeps_what_was_saved(studio, mill_table, monkeypatch):
     assert "added 4 recordings" in studio.open(mill_table.parent)
 
 
-def test_the_label_table_goes_out_and_comes_back(studio, fan, sounds):
-    studio.drop("fan", {"1/a.wav": sounds[0], "2/a.wav": sounds[6], "b.wav": sounds[1]})
-    key = studio.recordings("fan")["b.wav"].key
-    fields = {"state": "", "group": "", "condition": "", "recorded_at": "2026-03-01T08:30"}
-    studio.post(f"{fan}/recordings/{key}", note="=1+1", **fields)
-    table = studio.client.get(f"{fan}/labels.csv").data
-    assert b"'=1+1" in table
-    assert b"08:30:00+01:00" in table
-    assert "changed 0 recordings" in studio.upload(f"{fan}/labels", "table", table)
-
-    typed = b"File;State\r\nC:\\x\\2\\A.WAV;worn\r\na.wav;4\r\nz.wav;1\r\nb.wav;\r\n"
-    said = studio.upload(f"{fan}/labels", "table", typed)
-    assert "a.wav fits 2 recordings" in said
-    assert "z.wav is not among" in said
-    assert studio.states("fan") == {"1/a.wav": 1, "2/a.wav": 3, "b.wav": None}
-
-
 def test_a_condition_keeps_to_one_state(studio, fan, sounds):
     studio.drop("fan", {"3/a.wav": sounds[12], "4/b.wav": sounds[18]})
     bearing = {"action": "condition", "condition": "Bearing", "every": "on"}
-    assert "belongs to one state" in studio.post(f"{fan}/", **bearing)
-    studio.post(f"{fan}/?show=4", **bearing)
-    assert [each.tags.condition for each in studio.recordings("fan").values()] == [None, "Bearing"]
+    assert "belongs to one state" in studio.post(f"{fan}/recordings", **bearing)
+    studio.post(f"{fan}/recordings?show=4", **bearing)
+    assert [each.value("condition") for each in studio.recordings("fan").values()] == [
+        None,
+        "Bearing",
+    ]
     studio.set_state("fan", "4/b.wav", 2)
-    assert studio.recordings("fan")["4/b.wav"].tags.condition is None
+    assert studio.recordings("fan")["4/b.wav"].value("condition") is None
 
 
 def test_a_quiet_recording_in_any_format_can_be_heard(studio, fan):
     tone = 0.001 * np.sin(np.arange(8000) * 0.5)
     studio.drop("fan", {"a.aiff": wav(np.column_stack([0 * tone, tone]), 2000, "AIFF")})
-    url = f"{fan}/recordings/{studio.recordings('fan')['a.aiff'].key}/sound"
+    url = f"{fan}/recordings/{studio.recordings('fan')['a.aiff'].id}/sound"
     samples, rate_hz = soundfile.read(io.BytesIO(studio.client.get(url).data))
     assert (len(samples) / rate_hz, rate_hz) == (4, 8000)
     assert samples.std() == pytest.approx(0.05, rel=0.05)
     assert studio.client.get(url, headers={"Range": "bytes=10-19"}).status_code == 206
 
 
-def test_a_damaged_workspace_is_named_and_left_alone(studio, fan, sounds):
-    studio.drop("fan", {"a.wav": sounds[0]})
-    (index := studio.shelf("fan").folder / "workspace.json").write_text("{")
-    for said in (studio.get("/"), studio.get(f"{fan}/"), studio.drop("fan", {"b.wav": sounds[1]})):
-        assert "workspace.json is damaged" in said
-    assert index.read_text() == "{"
-
-
-def test_a_table_of_two_machines_makes_two_workspaces(studio, sounds, tmp_path):
+def test_a_table_of_two_machines_makes_two_machines(studio, sounds, tmp_path):
     folder = filled(tmp_path / "f", {f"{name}.wav": sounds[n] for n, name in enumerate("abc")})
     (folder / "labels.csv").write_text("file,state,machine\na.wav,1,Mill A\nb.wav,2,Fan 1\n")
-    assert "Left out 1 recording of no named machine" in studio.open(folder)
+    assert "Left out 1 recording that the table gives to no machine" in studio.open(folder)
     assert (studio.states("mill-a"), studio.states("fan-1")) == ({"a.wav": 1}, {"b.wav": 2})
 
 
 def test_the_studio_does_not_take_in_its_own_copies(studio, fan, sounds):
     studio.drop("fan", {"a.wav": sounds[0]})
-    studio.post("/machines", name="Pump")
+    studio.list_machine("pump")
     studio.open(filled(studio.folder.parent, {"b.wav": sounds[1]}), "pump")
     assert list(studio.recordings("pump")) == ["b.wav"]
-
-
-def test_one_folder_has_one_studio(studio):
-    with pytest.raises(FasterError, match="Another studio"), open_store(studio.folder):
-        pass

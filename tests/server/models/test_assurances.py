@@ -1,12 +1,15 @@
-"""The studio claims no more for a model, or for a comparison, than was tested."""
+"""The server claims no more for a model, or for a comparison, than was tested."""
 
 import json
 from datetime import UTC, datetime, timedelta
 
 from playwright.sync_api import expect
+from sqlalchemy import select, update
 
+from faster_device.records.reading import new_id
+from faster_device.server.recordings.proposals import training_rows
+from faster_device.server.store.training_tables import models
 from faster_device.simulator.sound.samples import MACHINE
-from faster_device.studio import labelling
 
 VIDEO = b"\0\0\0\x18ftypmp42" + bytes(100)
 NOT_RANKED = "The two are not ranked"
@@ -14,7 +17,7 @@ NOT_RANKED = "The two are not ranked"
 
 def set_cycles(studio, mill, count=24):
     rows = "".join(f"simulated_day{n:03}.wav,{'abc'[n % 3]}\n" for n in range(count))
-    studio.upload(f"{mill}/labels", "table", f"file,cycle\n{rows}".encode())
+    studio.import_table(MACHINE, "labels", f"file,cycle\n{rows}".encode())
 
 
 def test_a_state_whose_files_cannot_be_read_holds_up_training(studio, fan, sounds):
@@ -23,7 +26,7 @@ def test_a_state_whose_files_cannot_be_read_holds_up_training(studio, fan, sound
     assert all(name in said for name in ("4/a.MOV", "4/b", "c.webm", "1/.d.wav"))
 
     assert "4 Service now: 4/a.MOV, 4/b" in studio.post(f"{fan}/train")
-    assert studio.shelf("fan").load().runs == {}
+    assert studio.models("fan") == {}
 
     studio.drop("fan", {"4/a.wav": sounds[-1]})
     assert "would lack" not in studio.get(f"{fan}/train")
@@ -31,15 +34,15 @@ def test_a_state_whose_files_cannot_be_read_holds_up_training(studio, fan, sound
 
 def test_training_goes_on_without_unreadable_files_if_asked(studio, fan, sounds, page):
     studio.drop("fan", {f"1/{n}.wav": sounds[n] for n in range(5)} | {"3/a.wma": VIDEO})
-    page.goto(f"{studio.url}{fan}/train")
+    studio.visit(page, f"{fan}/train")
     expect(page.get_by_role("button", name="Train")).to_be_disabled()
     page.get_by_role("button", name="Go on without these files").click()
     expect(page.get_by_role("button", name="Train")).to_be_enabled()
 
 
 def test_a_dropped_file_that_never_arrived_counts_as_unreadable(studio, fan):
-    studio.post(f"{fan}/drops?batch=1", missing="mill/4/huge.mov")
-    assert studio.shelf("fan").load().lost_states == {4: ["4/huge.mov"]}
+    studio.post("/uploads?machine=fan", upload=new_id(), missing="mill/4/huge.mov")
+    assert studio.catalogue("fan").lost_states == {4: ["4/huge.mov"]}
 
 
 def test_services_left_at_not_known_are_named_in_the_headline(studio, fan, sounds, page):
@@ -50,15 +53,15 @@ def test_services_left_at_not_known_are_named_in_the_headline(studio, fan, sound
 
     def log_and_train(worn, *dates):
         for date in dates:
-            studio.post(f"{fan}/service-log", date=date, time="", work="parts_replaced", worn=worn)
-        page.goto(f"{studio.url}{fan}/service-log")
+            studio.post(f"{fan}/services", when=date, work="parts_replaced", found_worn=worn)
+        studio.visit(page, f"{fan}/proposals")
         page.get_by_role("button", name="Accept the ticked states").click()
         expect(page.get_by_text("the proposed state")).to_be_visible()
         return studio.post(f"{fan}/train")
 
     said = log_and_train("", "2026-01-01", "2026-03-02")
     assert "State 4: not tested" in said
-    page.goto(f"{studio.url}{fan}/models/1")
+    studio.visit(page, f"{fan}/models/1")
     headline = page.get_by_label("Result").locator(".notice.warning")
     expect(headline).to_contain_text('cannot say "Service now"')
     expect(headline).to_contain_text('services are left at "Not known"')
@@ -68,13 +71,15 @@ def test_services_left_at_not_known_are_named_in_the_headline(studio, fan, sound
 
 
 def test_a_files_own_date_does_not_show_independence(studio, fan, sounds):
-    studio.drop("fan", {"a.wav": sounds[0]})
-    with studio.shelf("fan").editing() as workspace:
-        workspace.put(workspace.kept[0], file_time=datetime(2026, 1, 5, tzinfo=UTC))
-    studio.upload(f"{fan}/service-log/import", "log", b"2026-01-01\n2026-03-02\n")
-    studio.post(f"{fan}/service-log/file-dates")
-    assert "Day 4 of a 60-day cycle" in studio.get(f"{fan}/service-log")
-    [row] = labelling.rows_of(studio.shelf("fan"), studio.shelf("fan").load())
+    studio.drop(
+        "fan",
+        {"a.wav": sounds[0]},
+        modified=int(datetime(2026, 1, 6, tzinfo=UTC).timestamp() * 1000),
+    )
+    studio.import_table("fan", "service-log", b"2026-01-01\n2026-03-02\n")
+    studio.post(f"{fan}/proposals/file-dates")
+    assert "Day 4 of a 60-day cycle" in studio.get(f"{fan}/proposals")
+    [row] = training_rows(studio.catalogue("fan"))
     assert (row.recorded_at, row.cycle) == (None, None)
 
 
@@ -102,14 +107,14 @@ def test_models_that_held_out_other_units_are_not_ranked(studio, mill):
 
 def test_models_tested_on_other_recordings_are_not_ranked(studio, mill):
     studio.post(f"{mill}/train")
-    keys = [studio.recordings(MACHINE)["simulated_day000.wav"].key]
-    studio.post(f"{mill}/", action="aside", keys=keys)
+    keys = [studio.recordings(MACHINE)["simulated_day000.wav"].id]
+    studio.post(f"{mill}/recordings", action="leave-out", keys=keys)
     studio.post(f"{mill}/train")
     assert "tested on different recordings" in studio.post(f"{mill}/models/2/compare", other=1)
 
 
 def test_models_of_recordings_not_shown_to_be_independent_are_not_ranked(studio, mill):
-    studio.post(f"{mill}/", action="group", group="", every="on")
+    studio.post(f"{mill}/recordings", action="group", group="", every="on")
     assert "Do not rely on this model: nothing shows" in studio.post(f"{mill}/train")
     studio.post(f"{mill}/train", recipe="paper", window_s="4")
     assert NOT_RANKED in studio.post(f"{mill}/models/2/compare", other=1)
@@ -119,17 +124,18 @@ def test_a_stored_summary_or_winner_is_not_taken_on_trust(studio, mill):
     for seed in "01":
         studio.post(f"{mill}/train", seed=seed)
     studio.post(f"{mill}/models/2/compare", other=1)
-    training, comparison = (
-        studio.shelf(MACHINE).run_file(2, name) for name in ("training.json", "comparison.json")
-    )
-    stored = json.loads(training.read_bytes())
-    assert stored["summary"][0] == "This model is fit for use."
-    for each in stored["held_out"]:
-        each["label"]["group"] = None
-    training.write_text(json.dumps(stored))
-    stored = json.loads(comparison.read_bytes()) | {"winner": "new"}
-    del stored["why_not_ranked"]
-    comparison.write_text(json.dumps(stored))
+    with studio.server.database.writing() as connection:
+        row = connection.execute(select(models).filter_by(number=2)).one()
+        training, comparison = json.loads(row.training), json.loads(row.comparison)
+        assert training["summary"][0] == "This model is fit for use."
+        for each in training["held_out"]:
+            each["label"]["group"] = None
+        del comparison["why_not_ranked"]
+        old = {
+            "training": json.dumps(training),
+            "comparison": json.dumps(comparison | {"winner": "new"}),
+        }
+        connection.execute(update(models).filter_by(number=2).values(old))
 
     said = studio.get(f"{mill}/models/2")
 

@@ -9,12 +9,14 @@ from faster_device import train
 from faster_device.analysis.judging.model import load_model
 from faster_device.formats.stick.layout import Stick
 from faster_device.formats.tables.labels import read_labels
+from faster_device.server.models import tasks
 from faster_device.simulator.parts.capture import Sound
 from faster_device.simulator.sound.samples import MACHINE
-from faster_device.studio import runs
 from faster_device.training.matlab.config_file import read_mat
+from tests.support.servers import PASSWORD
+from tests.support.studio import filled, work_off
 
-WORK_MS = 120_000
+WORK_MS = 20_000
 
 
 @pytest.fixture(autouse=True)
@@ -23,6 +25,11 @@ def _patience(page):
     expect.set_options(timeout=WORK_MS)
     yield
     expect.set_options(timeout=None)
+
+
+@pytest.fixture
+def box(box_with_stick):
+    return box_with_stick
 
 
 def press(page, name):
@@ -41,9 +48,10 @@ def downloaded(page, name, folder):
 
 
 def test_from_real_recordings_to_a_reading_on_the_box(page, studio, data, box, tmp_path):
-    page.goto(studio.url)
-    page.get_by_label("Machine name").fill("Mill A")
-    press(page, "Add the machine")
+    studio.visit(page, "/machine-list/machine")
+    page.get_by_label("Such as Mill A").fill("Mill A")
+    press(page, "Save")
+    page.goto(f"{studio.url}/machines/mill-a/recordings")
     page.get_by_label("Choose files").set_input_files(sorted((data / "motors").iterdir()))
     expect(page.get_by_text("added 43 recordings, 43 with a state")).to_be_visible()
     follow(page, "Next: train")
@@ -62,7 +70,7 @@ def test_from_real_recordings_to_a_reading_on_the_box(page, studio, data, box, t
 
 
 def test_from_the_samples_to_a_stick(page, studio, box, mill_table, tmp_path):
-    page.goto(studio.url)
+    studio.visit(page)
     press(page, "Use sample recordings")
     page.get_by_label("State of simulated_day023.wav").select_option("1 Healthy")
     expect(page.get_by_role("link", name="Healthy 7")).to_be_visible()
@@ -112,7 +120,7 @@ def test_from_the_samples_to_a_stick(page, studio, box, mill_table, tmp_path):
 def test_dropped_files_get_states_in_bulk_and_from_service_dates(
     page, studio, fan, sounds, tmp_path
 ):
-    page.goto(f"{studio.url}{fan}/")
+    studio.visit(page, f"{fan}/recordings")
     files = {f"{n}.wav": sounds[n] for n in range(4)} | {"<b>.wav": b"no sound"}
     dropped = page.evaluate_handle(
         """files => {
@@ -139,13 +147,17 @@ def test_dropped_files_get_states_in_bulk_and_from_service_dates(
     table = tmp_path / "times.csv"
     table.write_text("file;recorded_at\n" + "".join(f"{n}.wav;{d}\n" for n, d in enumerate(days)))
     page.get_by_label("Import a label table").set_input_files(table)
-    expect(page.get_by_text("The table changed 4 recordings; recorded_at in 4.")).to_be_visible()
-    follow(page, "Service log")
+    press(page, "Apply the ticked changes")
+    expect(page.get_by_text("Made 4 changes from times.csv.")).to_be_visible()
+    follow(page, "Overview")
     for day in ("2026-03-01", "2026-04-30"):
-        page.get_by_label("Date", exact=True).fill(day)
-        page.get_by_label("Old parts").select_option("Worn")
+        page.get_by_text("Log work").click()
+        page.locator("[name=work]").select_option("parts_replaced")
+        page.get_by_label("were they worn out").select_option("Yes")
+        page.get_by_label("Date").fill(day)
         press(page, "Add to the log")
-        expect(page.get_by_role("table", name="Service log")).to_contain_text(day)
+        expect(page.locator("#service-log")).to_contain_text(f"{date.fromisoformat(day):%b %Y}")
+    follow(page, "Proposals")
     page.get_by_label("Tick 3.wav").check()
     press(page, "Accept the ticked states")
     expect(page.get_by_text("Gave 3 recordings the proposed state.")).to_be_visible()
@@ -156,7 +168,7 @@ def test_a_dropped_folder_brings_its_subfolders_states(page, studio, fan, sounds
     for name, content in {"healthy": sounds[0], "4": sounds[-1]}.items():
         (tmp_path / "visit" / name).mkdir(parents=True)
         (tmp_path / "visit" / name / "a.wav").write_bytes(content)
-    page.goto(f"{studio.url}{fan}/")
+    studio.visit(page, f"{fan}/recordings")
     browser = page.context.new_cdp_session(page)
     dragged = {"items": [], "files": [str(tmp_path / "visit")], "dragOperationsMask": 1}
     for step in ("dragEnter", "dragOver", "drop"):
@@ -167,10 +179,11 @@ def test_a_dropped_folder_brings_its_subfolders_states(page, studio, fan, sounds
 
 def test_a_state_chosen_before_the_script_arrives_is_saved(page, studio, fan, sounds):
     studio.drop("fan", {"a.wav": sounds[0]})
+    studio.visit(page)
     held = []
-    page.route("**/studio.js", lambda route: held.append(route))
-    with page.expect_request("**/studio.js"):
-        page.goto(f"{studio.url}{fan}/", wait_until="commit")
+    page.route("**/pages.js", lambda route: held.append(route))
+    with page.expect_request("**/pages.js"):
+        page.goto(f"{studio.url}{fan}/recordings", wait_until="commit")
     page.get_by_label("State of a.wav").select_option("3 Worn")
     held[0].continue_()
     expect(page.get_by_role("link", name="Worn 1")).to_be_visible()
@@ -186,15 +199,37 @@ def test_training_survives_a_reload_and_can_be_cancelled(page, studio, mill, mon
 
         return train(labels, progress=halfway, **options)
 
-    monkeypatch.setattr(runs, "train", held_up)
-    page.goto(f"{studio.url}{mill}/train")
+    monkeypatch.setattr(tasks, "train", held_up)
+    monkeypatch.setattr("faster_device.server.jobs.job._SAVED_EVERY_S", 0)
+    studio.works_at_once = False
+    studio.visit(page, f"{mill}/train")
     press(page, "Train")
+    expect(page.get_by_role("status")).to_contain_text("Waiting")
+    threading.Thread(target=work_off, args=[studio.server], daemon=True).start()
     expect(page.get_by_role("status")).to_contain_text("12 of 24")
     page.reload()
-    follow(page, "Recordings")
+    follow(page, "Models")
     expect(page.get_by_text("12 of 24")).to_be_visible()
     follow(page, "Train")
     press(page, "Cancel")
     expect(page.get_by_role("status")).to_contain_text("Cancelled")
     expect(page.get_by_role("button", name="Train")).to_be_enabled()
-    assert studio.shelf(MACHINE).load().runs == {}
+    assert studio.models(MACHINE) == {}
+
+
+def test_a_dashboard_takes_a_chosen_folder_in_pieces(page, dashboard, sounds, tmp_path):
+    long = sounds[0] + bytes(33_000_000)  # No one request may be as large.
+    filled(tmp_path / "USB" / "faster", {"machines/fan/a.wav": long, "backups/box-1/key": b"?"})
+    dashboard.accounts.set_password("engineer", PASSWORD, dashboard.admin)
+    page.goto(f"{dashboard.url}/recordings")
+    page.get_by_label("Name").fill("engineer")
+    page.get_by_label("Password").fill(PASSWORD)
+    press(page, "Sign in")
+
+    page.get_by_label("Choose a folder or stick").set_input_files(tmp_path / "USB")
+    expect(page.get_by_role("status")).to_contain_text("Waiting")
+    assert [path.name for path in dashboard.folder.glob("uploads/*/USB/faster/*")] == ["machines"]
+    work_off(dashboard)
+
+    expect(page.get_by_text("added 1 recording")).to_be_visible()
+    assert [path.read_bytes() == long for path in dashboard.folder.rglob("a.wav")] == [True]

@@ -3,17 +3,15 @@ import re
 import zipfile
 
 import pytest
-from jinja2 import ChoiceLoader, DictLoader
 from playwright.sync_api import expect
 
 from faster_device.formats.settings.toml_file import load_settings
 from faster_device.formats.stick.layout import Stick
 from faster_device.records.machine_list import ListedBox, Machine, MachineList, Route
-from faster_device.server.machines import list_pages
-from faster_device.web.serving import serving_in_background
-from faster_device.web.site import new_app, protect_forms
+from faster_device.server.accounts.users import Role
+from faster_device.server.models import registry
+from tests.support.staff import Browser
 
-KEY = "ab" * 32
 SHEET = "Machine;Asset tag;Site;Time zone;Interval (days);Route\n" + "".join(
     f"{kind} {number};10H{kind[0]}C{number:02};Unit {number % 2 + 1};Podgorica;{days};{kind}s\n"
     for kind, count, days in [("Mill", 8, 2), ("Fan", 12, 7)]
@@ -21,53 +19,34 @@ SHEET = "Machine;Asset tag;Site;Time zone;Interval (days);Route\n" + "".join(
 )
 
 
-class MemoryStorage:
-    def __init__(self):
-        self.plant = MachineList()
-
-    def load(self):
-        return self.plant
-
-    def edit(self, change):
-        self.plant = change(self.plant)
-
-    def dashboard_settings(self, box_id):
-        return "http://dashboard.example", KEY
-
-    def models(self, machine_ids):
-        return {id_: b"{}" for id_ in machine_ids if id_.endswith("-1")}
+@pytest.fixture
+def admin(dashboard):
+    dashboard.accounts.invite("admin", Role.ADMIN, dashboard.admin)
+    return Browser(dashboard.app, dashboard.accounts.start_session("admin"))
 
 
 @pytest.fixture
-def storage():
-    return MemoryStorage()
+def plant(dashboard):
+    def read():
+        with dashboard.database.reading() as connection:
+            return dashboard.plant.listing(connection).plant
+
+    return read
 
 
 @pytest.fixture
-def app(storage):
-    app = new_app(__name__)
-    app.config["MAX_CONTENT_LENGTH"] = 1_000_000
-    base = DictLoader({"base.html": '{% extends "layout.html" %}'})
-    app.jinja_env.loader = ChoiceLoader([base, app.jinja_env.loader])
-    protect_forms(app, "secret", "session")
-    app.register_blueprint(list_pages.blueprint(storage))
-    return app
-
-
-@pytest.fixture
-def post(app, storage):
-    storage.plant = MachineList(
+def post(dashboard, admin):
+    listed = MachineList(
         machines=[Machine(id=id_) for id_ in "abc"],
         routes=[Route(name="Round", machines=["a", "b", "c"])],
         boxes=[ListedBox(id="box-1", apn="internet", sim_pin="4711", routes=["Round"])],
     )
-    app.config["WTF_CSRF_ENABLED"] = False
-    client = app.test_client()
-    return lambda path, **data: client.post(f"/machine-list/{path}", data=data)
+    dashboard.plant.edit(lambda _: listed, dashboard.admin)
+    return lambda path, **data: admin.post(f"/machine-list/{path}", **data)
 
 
 @pytest.mark.parametrize("width", [360, 1280])
-def test_a_spreadsheet_becomes_a_stick_folder(app, page, stack, tmp_path, width):
+def test_a_spreadsheet_becomes_a_stick_folder(dashboard, admin, model, page, tmp_path, width):
     def look(name):
         assert page.evaluate("document.documentElement.scrollWidth") <= width
         page.screenshot(path=tmp_path / f"{name}-{width}.png", full_page=True)
@@ -78,10 +57,21 @@ def test_a_spreadsheet_becomes_a_stick_folder(app, page, stack, tmp_path, width)
         page.get_by_role("button", name="Show what would change").click()
 
     page.set_viewport_size({"width": width, "height": 740})
-    page.goto(stack.enter_context(serving_in_background(app)) + "/machine-list/")
+    cookie = {
+        "name": "faster_dashboard",
+        "value": admin.client.get_cookie("faster_dashboard").value,
+    }
+    page.context.add_cookies([cookie | {"url": dashboard.url}])
+    with dashboard.database.writing() as connection:
+        for id_ in ("mill-1", "fan-1"):
+            anyones = model.model_copy(update={"machine": None})
+            number = registry.adopt(connection, id_, anyones, "file", "m.json", dashboard.admin)
+            registry.use(connection, id_, number, dashboard.admin)
+    page.goto(f"{dashboard.url}/machine-list/")
     page.get_by_role("link", name="Import").click()
-    upload("x" * 1_000_000)
-    assert "under 1 MB" in page.get_by_label("CSV file").evaluate(
+    (large := tmp_path / "large.csv").write_bytes(bytes(32_000_000))
+    page.get_by_label("CSV file").set_input_files(large)
+    assert "under 32 MB" in page.get_by_label("CSV file").evaluate(
         "input => input.validationMessage"
     )
     upload(SHEET.replace("Podgorica;2", "Podgoriza;2", 1))
@@ -106,7 +96,7 @@ def test_a_spreadsheet_becomes_a_stick_folder(app, page, stack, tmp_path, width)
     page.get_by_role("button", name="Save").click()
     look("routes")
 
-    page.get_by_role("link", name="Boxes").click()
+    page.get_by_label("Machine list").get_by_role("link", name="Boxes").click()
     page.get_by_role("link", name="Add a box").click()
     page.get_by_label("Mills").check()
     page.get_by_role("button", name="Save").click()
@@ -127,20 +117,21 @@ def test_a_spreadsheet_becomes_a_stick_folder(app, page, stack, tmp_path, width)
     assert (settings.machines[1].name, settings.machines[1].interval_h) == ('<b>"Mühle"</b>', 48)
     assert (settings.time_zone, settings.modem.apn) == ("Europe/Podgorica", "internet")
     assert (settings.modem.power_pin, settings.microphone.gain_percent) == (4, 40)
-    assert settings.dashboard.key.get_secret_value() == KEY
+    assert settings.dashboard.key.get_secret_value() == dashboard.key
+    assert stick.servers_records("box-1").exists()
     assert not stick.model("fan-1").exists()
     assert [each.id for each in settings.machines if stick.model(each.id).exists()] == ["mill-1"]
 
 
-def test_a_preview_changes_nothing_and_cannot_undo_a_later_edit(post, storage):
-    before = storage.plant
+def test_a_preview_changes_nothing_and_cannot_undo_a_later_edit(post, plant):
+    before = plant()
     page = post("import", sheet=(io.BytesIO(b"id,site\na,North\n"), "a.csv")).text
     assert "site from none to North" in page
-    assert storage.plant == before
+    assert plant() == before
     post("machine?id=b", name="Renamed")
     answer = post("import/apply", **dict(re.findall(r'name="(\w+)" value="([^"]*)"', page)))
     assert "changed since the preview" in answer.text
-    assert (storage.plant.machine("a").site, storage.plant.machine("b").name) == ("", "Renamed")
+    assert (plant().machine("a").site, plant().machine("b").name) == ("", "Renamed")
 
 
 @pytest.mark.parametrize(
@@ -159,34 +150,34 @@ def test_a_preview_changes_nothing_and_cannot_undo_a_later_edit(post, storage):
         ("box?id=box-1", {"apn": "a", "dashboard_url": "https://a"}, "should start with http://"),
     ],
 )
-def test_a_refused_form_says_why_and_changes_nothing(post, storage, path, fields, message):
-    before = storage.plant
+def test_a_refused_form_says_why_and_changes_nothing(post, plant, path, fields, message):
+    before = plant()
     answer = post(path, **fields)
     assert answer.status_code == 422
     assert message in answer.text
-    assert storage.plant == before
+    assert plant() == before
 
 
 @pytest.mark.parametrize(("stops", "order"), [("323", "bca"), ("121", "cab"), ("223", "bac")])
-def test_a_machine_moves_to_the_stop_typed_for_it(post, storage, stops, order):
+def test_a_machine_moves_to_the_stop_typed_for_it(post, plant, stops, order):
     fields = {f"stop-{id_}": stop for id_, stop in zip("abc", stops, strict=True)}
     post("route?name=Round", name="Renamed", machines=list("abc"), **fields)
-    assert storage.plant.routes == (Route(name="Renamed", machines=list(order)),)
-    assert storage.plant.box("box-1").routes == ("Renamed",)
+    assert plant().routes == (Route(name="Renamed", machines=list(order)),)
+    assert plant().box("box-1").routes == ("Renamed",)
 
 
-def test_a_removed_machine_leaves_its_routes(post, storage):
+def test_a_removed_machine_leaves_its_routes(post, plant):
     post("machine?id=b", remove="yes")
-    assert (storage.plant.machine("b"), storage.plant.routes[0].machines) == (None, ("a", "c"))
+    assert (plant().machine("b"), plant().routes[0].machines) == (None, ("a", "c"))
 
 
-def test_a_pin_is_kept_but_never_shown(app, post, storage):
+def test_a_pin_is_kept_but_never_shown(dashboard, admin, post, plant):
     for path in ["boxes", "box?id=box-1", "machine-list.csv"]:
-        page = app.test_client().get(f"/machine-list/{path}")
+        page = admin.get(f"/machine-list/{path}")
         assert page.status_code == 200
         assert "4711" not in page.text
-        assert KEY not in page.text
+        assert dashboard.key not in page.text
     post("box?id=box-1", apn="other", sim_pin="")
-    assert (storage.plant.boxes[0].apn, storage.plant.boxes[0].sim_pin) == ("other", "4711")
+    assert (plant().boxes[0].apn, plant().boxes[0].sim_pin) == ("other", "4711")
     post("box?id=box-1", apn="other", forget_secrets="yes")
-    assert storage.plant.boxes[0].sim_pin == ""
+    assert plant().boxes[0].sim_pin == ""
