@@ -55,7 +55,7 @@ def routes(works):
             "<id_>", ids.get(name.split("/")[1], "1")
         )
         path = path.replace("<number>/<kind>", "1/json").replace("<number>", "1")
-        path = path.replace("<kind>", "labels")
+        path = path.replace("<kind>", "labels").replace("<upload>", "0" * 24)
         found |= {f"{method} {name}": (method, path) for method in rule.methods & {"GET", "POST"}}
     assert listed(f"{OPEN},{BY_TOKEN},{VIEWER},{TECHNICIAN}") < found.keys()
     return {name: call for name, call in found.items() if name not in listed(OPEN)}
@@ -105,7 +105,9 @@ def test_each_role_reaches_its_routes_and_no_others(works, stranger, role):
     for name, (method, path) in every.items():
         status = call(works.staff(role), method, path).status_code
         if name in allowed:
-            assert status == 200 if method == "GET" else status != 403 and status < 500, name
+            is_there = not re.search("/(recordings|models|jobs|import)/", name)
+            expected = 200 if is_there else 404
+            assert status == expected if method == "GET" else status != 403 and status < 500, name
         else:
             assert status == (401 if name in listed(BY_TOKEN) else 403), name
 

@@ -49,7 +49,7 @@ class Catalogue:
             .join(readings, readings.c.id == recordings.c.id)
             .where(readings.c.machine == machine.id, readings.c.sent_time_s.is_not(None))
         )
-        times_s = dict(connection.execute(with_readings).tuples().all())
+        times_s = {row.id: row.recorded_at_s for row in connection.execute(with_readings)}
         found = labels_by_recording(connection, [row.id for row in rows])
         self.recordings = {
             row.id: Recording(
@@ -161,9 +161,7 @@ def remove(connection: Connection, unwanted: Sequence[Recording]) -> None:
 def delete_unlisted_sound(connection: Connection, paths: Sequence[Path]) -> None:
     """Two machines may share a file, which stays until neither has it."""
     if paths:
-        listed = set(
-            connection.execute(select(recordings.c.digest, recordings.c.file_name)).tuples()
-        )
+        listed = set(map(tuple, connection.execute(select(*recordings.c["digest", "file_name"]))))
         for path in (path for path in paths if (path.parent.name, path.name) not in listed):
             with suppress(OSError):
                 path.unlink(missing_ok=True)

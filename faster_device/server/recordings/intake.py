@@ -42,7 +42,7 @@ class Intake:
         self._earlier_names = {each.name for each in self._known.values()}
         self._first_names: dict[str, str] = {}
         self._counts = Counter[str]()
-        self._unreadable: list[Path] = []
+        self._copies: list[Path] = []
 
     def run(self) -> None:
         """What was copied before a cancel or a full disk stays, and is skipped the next time."""
@@ -53,22 +53,24 @@ class Intake:
                 self._add(self._rows[start : start + _SAVED_EVERY])
         finally:
             self._job.report.lines.append(f"{self._machine.title}: {self._summary()}")
-            with self._job.server.database.writing() as connection:
-                catalogue.delete_unlisted_sound(connection, self._unreadable)
-                if count := self._counts["new"]:
+            with self._job.server.database.reading() as connection:
+                catalogue.delete_unlisted_sound(connection, self._copies)
+            if count := self._counts["new"]:
+                with self._job.server.database.writing() as connection:
                     what = f"Added {plural(count, 'recording')}"
                     audit.record(connection, self._job.by, what, machine=self._machine.id)
 
     def _summary(self) -> str:
         clauses = {
-            "labelled": ", {} with a state",
             "namesake": ", {} beside an earlier one of that name",
             "known": "; {} already here",
             "relabelled": ", {} of them with a new state",
             "faulty": "; {} with a quality problem",
         }
         said = (words.format(n) for name, words in clauses.items() if (n := self._counts[name]))
-        return f"added {plural(self._counts['new'], 'recording')}{''.join(said)}."
+        new = self._counts["new"]
+        labelled = f", {self._counts['labelled']} with a state" if new else ""
+        return f"added {plural(new, 'recording')}{labelled}{''.join(said)}."
 
     def _add(self, rows: Sequence[LabelRow]) -> None:
         problems = self._job.report.problems
@@ -83,6 +85,7 @@ class Intake:
             if found.id not in self._known:
                 found = fresh.setdefault(found.id, found)
             if not found.path.exists():
+                self._copies.append(found.path)
                 make_directory(found.path.parent)
                 copy_atomically(row.path, found.path)
             ids[row] = found.id
@@ -91,7 +94,7 @@ class Intake:
             # Files that hold the same bytes each get the message.
             if isinstance(fault := inspected.get(id_), str):
                 problems.append(fault.replace(fresh[id_].name, self._name(row)))
-                self._unreadable.append(fresh[ids.pop(row)].path)
+                del ids[row]
         self._save(rows, ids, {k: v for k, v in inspected.items() if isinstance(v, Recording)})
 
     def _identify(self, row: LabelRow) -> Recording:

@@ -40,7 +40,7 @@ def page() -> str:
     counts = select(home, func.count()).select_from(joined).group_by(home)
     newest = select(models.c.machine, func.max(models.c.number)).group_by(models.c.machine)
     in_use = select(models.c.machine, models.c.number).where(models.c.is_in_use)
-    found = [dict(connection().execute(q).tuples().all()) for q in (counts, newest, in_use)]
+    found = [{row[0]: row[1] for row in connection().execute(q)} for q in (counts, newest, in_use)]
     rows = [
         (each, *(facts.get(each.id, 0) for facts in found)) for each in listing().plant.machines
     ]

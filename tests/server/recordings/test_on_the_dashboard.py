@@ -35,7 +35,7 @@ def test_a_false_alarm_keeps_its_recording_out_until_it_gets_a_state(works, tech
     works.measure(4)
     name = file_of(reading := works.measure(4))
     technician.drop("mill-a", {f"4/{name}": sounds[0]})
-    works.resolve("false_alarm", note="<i>Loose guard</i>")
+    works.resolve("false_alarm", details="<i>Loose guard</i>")
     works.wait(minutes=1)
 
     said = technician.get("/machines/mill-a/recordings?show=review")

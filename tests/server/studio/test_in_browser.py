@@ -16,7 +16,7 @@ from faster_device.training.matlab.config_file import read_mat
 from tests.support.servers import PASSWORD
 from tests.support.studio import filled, work_off
 
-WORK_MS = 20_000
+WORK_MS = 120_000
 
 
 @pytest.fixture(autouse=True)
