@@ -147,9 +147,7 @@ class _Opening:
             zone = self._job.machine(id_).zone
             rows = listing.rows_in(folder, zone, self._report, is_confined=self._is_upload)
             self._add(folder, rows, id_)
-        undone = (
-            RecordingName.read(path.name) for path in layout.files_below(stick.undone_folder())
-        )
+        undone = (RecordingName.read(path.name) for path in layout.files_below(stick.void_folder()))
         self._leave_out({name.id for name in undone if name}, _UNDONE)
         for box, id_, path in models:
             try:
