@@ -55,7 +55,7 @@ def why_not_exportable(model: Model) -> str | None:
 
 
 def to_mat(model: Model) -> bytes:
-    from scipy.io import savemat  # Slow to load, and the studio seldom needs it.
+    from scipy.io import savemat  # Slow to load, and the server seldom needs it.
 
     if reason := why_not_exportable(model):
         raise ModelError(
