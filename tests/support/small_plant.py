@@ -1,0 +1,116 @@
+"""A real server and driven boxes on one fake clock, joined by modem and by stick."""
+
+import io
+import shutil
+from contextlib import ExitStack
+from datetime import timedelta
+from urllib.parse import urlsplit
+
+from faster_device.formats.stick.layout import Stick
+from faster_device.records.machine_list import Machine
+from faster_device.records.reading import new_id
+from faster_device.server.accounts.users import Role
+from faster_device.server.app import create_app
+from faster_device.server.links import boxes
+from faster_device.server.links.stick_records import records_file
+from faster_device.server.parts import Server
+from faster_device.server.store.audit import COMMAND_LINE, Actor
+from faster_device.server.store.database import open_database
+from tests.support.box import Box
+from tests.support.staff import Browser
+
+MACHINES = ("mill-a", "mill-b")
+
+
+class SmallPlant:
+    def __init__(self, folder, stack, clock, model):
+        self.folder, self.clock, self._stack, self._model = folder, clock, stack, model
+        self.clock_error = timedelta()
+        """The server's clock is ahead by this much."""
+        self._running = stack.enter_context(ExitStack())
+        self.start_server(folder / "server")
+        machines = [Machine(id=id_) for id_ in MACHINES]
+        self.server.plant.edit(lambda plant: plant.changed(machines=machines), self.admin)
+        self.server.accounts.invite("staff", Role.ADMIN, self.admin)
+
+    def start_server(self, folder):
+        self._running.close()
+        database = open_database(folder, lambda: self.clock.utc() + self.clock_error)
+        self.server = Server(self._running.enter_context(database), folder)
+        self._app = create_app(self.server)
+
+    def copy_server(self, name):
+        """The copy is of the files of a stopped server, as any backup program would make it."""
+        folder = self.server.folder
+        self._running.close()
+        copy = shutil.copytree(folder, self.folder / name)
+        self.start_server(folder)
+        return copy
+
+    @property
+    def admin(self):
+        return Actor(COMMAND_LINE, self.server.database.now())
+
+    @property
+    def staff(self):
+        return Browser(self._app, self.server.accounts.start_session("staff"))
+
+    def add_box(self, device="box-1", **options):
+        def network(url):
+            parts = urlsplit(url)
+            answer = self._app.test_client().get(f"{parts.path}?{parts.query}")
+            return answer.status_code, answer.data
+
+        with self.server.database.writing() as connection:
+            key = boxes.issue_key(connection, device, self.admin)
+        network.settings = {"url": "http://dashboard.example", "key": key}
+        settings = {"device": device, "machines": [{"id": id_} for id_ in MACHINES]}
+        box = Box(self.folder / device, self.clock, network, **settings, **options)
+        self._stack.enter_context(box)
+        for machine in MACHINES:
+            box.load(self._model, machine)
+        box.press()
+        return box
+
+    def new_stick(self):
+        (stick := self.folder / f"stick-{new_id()}").mkdir()
+        return stick
+
+    def export(self, box):
+        box.bench.stick = stick = self.new_stick()
+        assert box.choose("USB stick", "Export")[1] == "Safe to remove"
+        return stick
+
+    def take_stick(self, stick):
+        for device in (found := Stick.at(stick)).boxes():
+            file = io.BytesIO(found.requests(device).read_bytes()), "box-for-dashboard.txt"
+            self.staff.post("/boxes/import", requests=file)
+
+    def write_stick(self, box):
+        self.server.watch.catch_up()
+        path = Stick.at(stick := self.new_stick()).servers_records(box.parts.jobs.box.device)
+        path.parent.mkdir(parents=True)
+        with self.server.database.reading() as connection:
+            path.write_bytes(records_file(self.server, connection, MACHINES))
+        return stick
+
+    def give_stick(self, box, stick):
+        box.bench.stick = stick
+        return box.choose("USB stick", "Import")
+
+    def api(self, path):
+        headers = {
+            "Authorization": f"Bearer {self.server.accounts.add_token(new_id(), self.admin)}"
+        }
+        return self._app.test_client().get(f"/api/v1/{path}", headers=headers).json
+
+    def status(self, machine="mill-a"):
+        found = self.api(f"machines/{machine}")
+        return found["headline"], found["advice"]
+
+    def open_alarms(self):
+        return self.api("alarms?open=1")["alarms"]
+
+    def resolve(self, alarm, **fields):
+        self.staff.post(f"/alarms/{alarm['id']}/acknowledge")
+        return self.staff.post(f"/alarms/{alarm['id']}/resolve", **fields)
