@@ -1,4 +1,4 @@
-"""The boxes' health and keys, and importing a box's stick."""
+"""These pages show the boxes' health, manage their keys, and import their records."""
 
 from io import StringIO
 from itertools import chain, islice
@@ -46,12 +46,12 @@ def import_stick() -> str:
     lines = list(islice(chain.from_iterable(texts), MOST_LINES + 1))
     if len(lines) > MOST_LINES:
         raise FasterError(f"That is over {MOST_LINES:,} lines", "Import one part at a time.")
-    tally = server().inbox.import_lines(lines, actor(), is_trusted=server().is_studio)
-    skipped = [f"{plural(tally[k], 'line')} {why}" for k, why in _SKIPPED.items() if tally[k]]
-    stored, known = tally[Disposition.STORED], tally[Disposition.DUPLICATE]
+    counts = server().inbox.import_lines(lines, actor(), is_trusted=server().is_studio)
+    skipped = [f"{plural(counts[k], 'line')} {why}" for k, why in _SKIPPED.items() if counts[k]]
+    stored, known = counts[Disposition.STORED], counts[Disposition.DUPLICATE]
     if not (stored or known):
         remedy = (
-            "Give the box its stick folder again, then export." if tally[UNSIGNED] else _RIGHT_FILE
+            "Give the box its stick folder again, then export." if counts[UNSIGNED] else _RIGHT_FILE
         )
         raise FasterError(f"Nothing was imported: {', '.join(skipped) or 'no lines'}", remedy)
     if skipped:
