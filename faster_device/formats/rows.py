@@ -1,4 +1,4 @@
-"""A reading as a database row, which the box and the dashboard keep under the same names."""
+"""A verdict, a time and a set of marks are stored in database columns in these forms."""
 
 from collections.abc import Mapping
 from datetime import UTC, datetime

@@ -1,4 +1,4 @@
-"""What one machine's service log implies: its cycles, and when it stood out of service."""
+"""A machine's service log gives its cycles, and the periods when it was out of service."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -11,7 +11,7 @@ _ONE_JOB = timedelta(days=1)
 
 @dataclass(frozen=True)
 class Period:
-    """From `start` up to `end`. None is open: before the log begins, or still going on."""
+    """A period runs from `start` up to `end`. None means before the log, or still going on."""
 
     start: datetime | None
     end: datetime | None
@@ -23,12 +23,12 @@ class Period:
 @dataclass(frozen=True)
 class Cycle(Period):
     ended_worn: bool | None = None
-    """What the replacement at its end found; None if nobody said, or if they disagree."""
+    """It is what the replacement at its end found, or None if nobody said or they disagree."""
     is_disputed: bool = False
 
 
 def cycles(entries: Iterable[ServiceEntry]) -> list[Cycle]:
-    """Oldest first, covering all time: the first has no start and the last no end.
+    """The cycles cover all time, oldest first: the first has no start and the last no end.
 
     Replacements under a day apart are one job, logged on a box and again at a desk.
     """
@@ -47,7 +47,7 @@ def cycles(entries: Iterable[ServiceEntry]) -> list[Cycle]:
 
 
 def outages(entries: Iterable[ServiceEntry]) -> list[Period]:
-    """Each period from "out of service" to the next "back in service", oldest first."""
+    """Each outage runs from "out of service" to the next "back in service", oldest first."""
     found: list[Period] = []
     for when, entry in _dated(entries, Work.OUT_OF_SERVICE, Work.BACK_IN_SERVICE):
         is_out = bool(found) and found[-1].end is None
@@ -59,13 +59,13 @@ def outages(entries: Iterable[ServiceEntry]) -> list[Period]:
 
 
 def time_in_service(start: datetime, end: datetime, out: Iterable[Period]) -> timedelta:
-    """The time from `start` to `end`, less the periods out of service."""
+    """The result is the time from `start` to `end`, less the periods out of service."""
     lost = (min(each.end or end, end) - max(each.start or start, start) for each in out)
     return end - start - sum((max(time, timedelta()) for time in lost), timedelta())
 
 
 def _dated(entries: Iterable[ServiceEntry], *works: Work) -> list[tuple[datetime, ServiceEntry]]:
-    """By time, and at one time in the order of `works`."""
+    """The entries are sorted by time, and at one time in the order of `works`."""
     dated = [
         (each.happened_at, each) for each in entries if each.happened_at and each.work in works
     ]

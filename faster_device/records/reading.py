@@ -1,4 +1,4 @@
-"""What analysis says of a recording, and what is stored and sent."""
+"""A verdict is what analysis says of a recording, and a reading is what is stored and sent."""
 
 import secrets
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ STRONG_DEVIATION = 2.0
 """From here on, an unfamiliar sound calls for a repeat, as a state 4 does."""
 
 BAND_EDGES_HZ = (0.0, 37.5, 75.0, 150.0, 300.0, 600.0, 1200.0, 2400.0)
-"""Where each of a verdict's coarse bands starts. The last runs to the top of the recording."""
+"""A verdict's coarse bands start here. The last runs to the top of the recording."""
 BAND_COLUMNS = tuple(f"db_from_{edge_hz:g}_hz" for edge_hz in BAND_EDGES_HZ)
 LOWEST_BAND_LEVEL_DB = -160
 
@@ -55,7 +55,7 @@ VISIT_OUTCOMES = (Outcome.OK, Outcome.UNFAMILIAR, Outcome.STOPPED, Outcome.NO_MO
 
 
 class Mark(StrEnum):
-    """Something that qualifies a reading, shown wherever the reading is."""
+    """A mark qualifies a reading, and is shown wherever the reading is."""
 
     SIMULATED = "simulated"
     CUT_SHORT = "cut_short"
@@ -64,7 +64,7 @@ class Mark(StrEnum):
     UNTRUSTED_MODEL = "untrusted_model"
     """It did no better than chance, or had no test on recordings shown to be independent."""
     PROVISIONAL_MODEL = "provisional_model"
-    """A healthy-only model from under ten recordings, or from one day."""
+    """The model is healthy-only, and from under ten recordings or from one day."""
     UNHEARD_STATES = "unheard_states"
     """The model has never heard, or was not tested on, some of the four states."""
 
@@ -75,7 +75,7 @@ class Mark(StrEnum):
 
 @dataclass(frozen=True)
 class Verdict:
-    """An outcome, with a state only if the outcome is `ok`."""
+    """A verdict is an outcome, with a state only if the outcome is `ok`."""
 
     outcome: Outcome
     state: State | None = None
@@ -85,11 +85,11 @@ class Verdict:
     deviation: float | None = None
     message: str | None = None
     disturbed_share: float | None = None
-    """Of the time that the machine ran, the share with passing noise."""
+    """It is the share of the machine's running time that had passing noise."""
     stopped_share: float | None = None
-    """Of the recording, the share left out because the machine stood still."""
+    """It is the share of the recording that was left out because the machine stood still."""
     band_levels_db: tuple[int, ...] | None = None
-    """The level in each of `BAND_EDGES_HZ`, from `LOWEST_BAND_LEVEL_DB` to 0 dBFS."""
+    """Each of `BAND_EDGES_HZ` has a level, from `LOWEST_BAND_LEVEL_DB` to 0 dBFS."""
 
     def __post_init__(self) -> None:
         if (self.outcome is Outcome.OK) != (self.state is not None):
@@ -97,18 +97,18 @@ class Verdict:
 
     @property
     def headline(self) -> str:
-        """The same words on the LCD, the command line and the dashboard."""
+        """The LCD, the command line and the dashboard all use these words."""
         return self.state.headline if self.state else self.outcome.words
 
     @property
     def is_judgement(self) -> bool:
-        """Whether a model said something of the running machine."""
+        """It is true if a model said something of the running machine."""
         return self.outcome in (Outcome.OK, Outcome.UNFAMILIAR)
 
 
 @dataclass(frozen=True)
 class Reading:
-    """A verdict with its origin.
+    """A reading is a verdict with its origin.
 
     A recording's first reading shares its id. Analysing it again makes a new id.
     """
@@ -130,7 +130,7 @@ class Reading:
 
 
 def new_id() -> str:
-    """96 random bits, in hex because FAT and Windows ignore case in file names."""
+    """An id is 96 random bits, in hex because FAT and Windows ignore case in file names."""
     return secrets.token_hex(12)
 
 

@@ -7,7 +7,7 @@ from faster_device.records.types import Record
 
 
 class Fault(StrEnum):
-    """Something wrong with a box, for as long as it lasts."""
+    """A fault is something wrong with a box, for as long as it lasts."""
 
     MICROPHONE = "microphone"
     DISPLAY = "display"
@@ -22,7 +22,7 @@ class Fault(StrEnum):
 
 @dataclass(frozen=True)
 class Heartbeat:
-    """A box's health. A repeated id is a replay, and no sign of life."""
+    """A heartbeat reports a box's health. A repeated id is a replay, and no sign of life."""
 
     id: str
     device: str
@@ -32,7 +32,7 @@ class Heartbeat:
     unsent: int
     signal_dbm: int | None = None
     schedule_s: int | None = None
-    """How often an unattended box measures; None for one that is carried round."""
+    """An unattended box measures this often. It is None for one that is carried round."""
     faults: frozenset[Fault] = frozenset()
 
 

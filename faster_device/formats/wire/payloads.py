@@ -1,4 +1,4 @@
-"""Each kind of message as the fields of a request, reader beside writer.
+"""A payload is one kind of message as the fields of a request, reader beside writer.
 
 One-letter names keep the URL within what a modem takes. stick_lines.py adds the fields that only
 the server may write.
@@ -101,7 +101,7 @@ class Payload(BaseModel, allow_inf_nan=False):
 
 
 class _Event(Payload):
-    """Something that happened to a machine."""
+    """These fields are common to whatever happens to a machine at a time."""
 
     machine: Slug = Field(alias="m")
     time_s: _Seconds | None = Field(None, alias="t")

@@ -1,4 +1,4 @@
-"""The signed exchange between a box and the dashboard, as docs/protocol.md describes it.
+"""A box and the server exchange signed requests and answers, as docs/protocol.md describes.
 
 The SIM868 has no usable TLS, so requests travel in the clear and the key never travels.
 """
@@ -26,10 +26,10 @@ VERSION = "1"
 PATH = "/ingest"
 KEY_PATTERN = r"[0-9a-f]{64}"
 LONGEST_URL = 400
-"""What a box writes, with a margin for modem firmware that takes less than its manual says."""
+"""A box keeps to this, because some modem firmware takes less than its manual says."""
 LONGEST_BASE_URL = 80
 LONGEST_QUERY = 1024
-"""What the dashboard reads, with room for the fields of later releases."""
+"""The server reads this much, which leaves room for the fields of later releases."""
 HEARTBEAT_INTERVAL_S = 3600
 
 _ROOM = LONGEST_URL - LONGEST_BASE_URL - len(f"{PATH}?")
@@ -66,7 +66,7 @@ class Answer:
 
 @dataclass(frozen=True)
 class Request:
-    """A well-formed request, not to be believed until `is_signed_with` says so."""
+    """A request is well-formed, but is not to be believed until `is_signed_with` says so."""
 
     device: str
     kind: str
@@ -89,7 +89,7 @@ def new_nonce() -> str:
 def write_message(
     message: Message, device: str, key: str, nonce: str, age_s: float | None = None
 ) -> str:
-    """A query string, which is also a line for a stick. `age_s` stands in for an unknown time."""
+    """The result is a query, and also a stick's line. `age_s` stands in for an unknown time."""
     kind = kind_of(message)
     fields = {"v": VERSION, "d": device, "k": kind, **PAYLOADS[kind].write(message, age_s)}
     text = str(fields.pop(FREE_TEXT, None) or "")[:_ROOM]
@@ -119,7 +119,7 @@ def read_request(query: str) -> Request:
 
 
 def read_message(request: Request, received_at: datetime | None) -> Message:
-    """One sent with its age is dated from `received_at`, which is None for a line from a stick."""
+    """A message that gives its age is dated from `received_at`, which is None for a stick."""
     if (payload := PAYLOADS.get(request.kind)) is None:
         raise ProtocolError(f"The kind {request.kind!r} is unknown", _SAME_RELEASE)
     try:
@@ -150,7 +150,7 @@ def read_answer(body: bytes, key: str, nonce: str) -> Answer:
 
 
 def sign(text: str, key: str, role: str) -> str:
-    """Append the signature. The role keeps a request from passing for an answer."""
+    """The signature is appended. The role keeps a request from passing for an answer."""
     digest = hmac.digest(key.encode(), f"{role}:{text}".encode(), "sha256")[:16]
     return f"{text}&s={base64.urlsafe_b64encode(digest).decode().rstrip('=')}"
 

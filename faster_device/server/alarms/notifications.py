@@ -1,4 +1,4 @@
-"""Telling staff of alarms through apprise. Messages wait in the database until delivered."""
+"""Notifications tell staff of alarms through apprise, and wait in the database until delivered."""
 
 import logging
 from typing import Any
@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 
 
 def all_channels(connection: Connection) -> list[Row[Any]]:
-    """Without their URLs, which hold passwords."""
+    """The result leaves out the channels' URLs, which hold passwords."""
     waiting = select(func.count()).where(notifications.c.channel == channels.c.id)
     query = select(*channels.c["id", "name", "delivered_at_s", "failed_at_s"])
     query = query.add_columns(waiting.scalar_subquery().label("waiting"))
@@ -53,7 +53,7 @@ def queue(
     alarm: int | None = None,
     channel: str | None = None,
 ) -> None:
-    """For every channel, unless one is named."""
+    """The message goes to every channel, unless one is named."""
     for id_ in connection.scalars(select(channels.c.id)).all():
         if channel in (None, id_):
             row = {"channel": id_, "alarm": alarm, "title": title, "body": body}
@@ -72,7 +72,7 @@ def cancel(connection: Connection, alarm: int) -> None:
 
 
 def deliver(database: Database) -> None:
-    """Send what is due. No lock is held while sending, and a failing channel is tried once."""
+    """What is due is sent with no lock held, and a failing channel is tried once."""
     failing: set[str] = set()
     while message := _claim(database, failing):
         is_sent = _sender(message.url).notify(
@@ -90,7 +90,7 @@ def deliver(database: Database) -> None:
 
 
 def _claim(database: Database, failing: set[str]) -> Row[Any] | None:
-    """Books the retry beforehand, so that a crash loses nothing and no other process sends it."""
+    """The retry is booked first, so that a crash loses nothing and no other process sends it."""
     now_s = database.now_s()
     query = (
         select(notifications, channels.c.url, channels.c.name)

@@ -1,4 +1,4 @@
-"""The read-only JSON API, as docs/dashboard-api.md describes it."""
+"""This is the read-only JSON API, as docs/dashboard-api.md describes it."""
 
 from flask import Blueprint, abort, request
 from flask.typing import ResponseReturnValue

@@ -1,4 +1,4 @@
-"""Days of running until state 4, from this cycle's wear and the lives of earlier cycles.
+"""The forecast gives the days until state 4, from this cycle's wear and earlier cycles' lives.
 
 Wear is taken to be a Gaussian process: a straight line whose slope wanders, heard through noise.
 Nobody knows beforehand how much a machine's slope wanders or how noisy its model is, so several
@@ -16,7 +16,7 @@ Floats = NDArray[np.float64]
 
 NEW_WEAR = 1.0
 SERVICE_WEAR = 3.5
-"""Where wear rounds to state 4."""
+"""From here on, wear rounds to state 4."""
 FEWEST_POINTS = 4
 SHORTEST_SPAN_DAYS = 3.0
 
@@ -41,7 +41,7 @@ _HORIZON = np.concatenate([[0], np.geomspace(0.005, 3, 47)])
 
 
 class Withheld(StrEnum):
-    """Why there is no forecast, in the words that the page shows."""
+    """These are the reasons for no forecast, in the words that the page shows."""
 
     TOO_FEW = "Too few readings since the last service or change of model"
     NO_RISE = "Wear is not clearly rising"
@@ -54,7 +54,7 @@ class Withheld(StrEnum):
 
 @dataclass(frozen=True)
 class Range:
-    """Days of running after the last reading: the 10th, 50th and 90th percentiles."""
+    """These are the 10th, 50th and 90th percentiles of the days left after the last reading."""
 
     earliest: float
     likely: float
@@ -63,16 +63,16 @@ class Range:
 
 @dataclass(frozen=True)
 class Trend:
-    """One cycle's wear, in order of age."""
+    """A trend is one cycle's wear, in order of age."""
 
     ages_days: Sequence[float]
     wears: Sequence[float]
     starts_new: bool = True
-    """Whether ages count from a logged replacement, rather than from the first reading."""
+    """It is true if ages count from a logged replacement, and not from the first reading."""
 
 
 def life_days(cycle: Trend, length_days: float, found_worn: bool | None) -> float | None:
-    """How long a finished cycle took, or would have taken, to reach state 4."""
+    """The result is how long a finished cycle took, or would have taken, to reach state 4."""
     ages, wears = np.asarray(cycle.ages_days), np.asarray(cycle.wears)
     if len(reached := ages[wears >= SERVICE_WEAR]):
         return float(reached[0]) or None
@@ -104,13 +104,13 @@ def forecast(trend: Trend, earlier_lives_days: Sequence[float]) -> Range | Withh
 
 
 def _thinned(values: Floats) -> Floats:
-    """Means of neighbours, which bound the work however long the cycle is."""
+    """Neighbours are averaged, which bounds the work however long the cycle is."""
     starts = np.unique(np.linspace(0, len(values), _MOST_POINTS, endpoint=False).astype(int))
     return np.add.reduceat(values, starts) / np.diff(starts, append=len(values))
 
 
 def _has_fallen(wears: Floats) -> bool:
-    """Two points in a row, well below two earlier ones: more than a stray reading."""
+    """Two points in a row well below two earlier ones are more than a stray reading."""
     held = np.maximum.accumulate(np.minimum(wears[:-1], wears[1:]))
     return bool(np.any(held - np.maximum(wears[:-1], wears[1:]) > _UNEXPLAINED_FALL))
 
@@ -125,7 +125,7 @@ def _clear_slope(ages: Floats, wears: Floats) -> float | None:
 
 
 def _slope_prior(lives: Floats) -> tuple[float, float]:
-    """The mean and deviation of the slope before any reading of this cycle."""
+    """The result is the slope's mean and deviation before any reading of this cycle."""
     if not len(lives):
         return _WEAR_IN_A_LIFE, _WEAR_IN_A_LIFE
     logs = np.log(lives)
@@ -138,7 +138,7 @@ def _slope_prior(lives: Floats) -> tuple[float, float]:
 def _chances_worn_out(
     past: Floats, wears: Floats, future: Floats, slope_prior: tuple[float, float], starts_new: bool
 ) -> Floats:
-    """The chance, at each future time, that wear has reached state 4."""
+    """The result is the chance, at each future time, that wear has reached state 4."""
     slope, slope_deviation = slope_prior
     times, count = np.concatenate([past, future]), len(past)
     start_deviation = 0.25 if starts_new else 3.0
@@ -171,7 +171,7 @@ def _chances_worn_out(
 
 
 def _wandering(times: Floats, memory: float) -> Floats:
-    """The covariance of the integral of an Ornstein-Uhlenbeck slope of unit deviation."""
+    """The result is the covariance of an integrated Ornstein-Uhlenbeck slope of unit deviation."""
     first, second = times[:, None] / memory, times[None, :] / memory
     decays = np.exp(-first) + np.exp(-second) - np.exp(-np.abs(first - second))
     covariance: Floats = memory**2 * (2 * np.minimum(first, second) - 1 + decays)

@@ -1,4 +1,4 @@
-"""What an edit of the machine list changes, in words. No PIN or password shows."""
+"""An edit of the machine list is put into words here. No PIN or password shows."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -25,7 +25,7 @@ class Change:
 
 
 def changes(old: MachineList, new: MachineList) -> list[Change]:
-    """One for each machine, route or box that differs."""
+    """The result has a change for each machine, route or box that differs."""
     return [
         *_changes("machine", "id", old.machines, new.machines),
         *_changes("route", "name", old.routes, new.routes),

@@ -1,4 +1,4 @@
-"""When a machine's reading is overdue, and how many of its rounds were done. Pure."""
+"""These rules say when a reading is overdue, and how many of a machine's rounds were done."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""Five months in an invented power plant, played through the dashboard's own rules.
+"""Five months in an invented power plant are played through the server's own rules.
 
 The demo's mill is heard by the model. The other machines' verdicts are made up, to save time.
 """
@@ -49,7 +49,7 @@ class _Story:
     site: str
     every_days: int
     lives_days: tuple[int, ...] = ()
-    """Oldest first. With none, the machine has only a baseline."""
+    """The oldest comes first. With none, the machine has only a baseline."""
     wear_today: float = 1.0
     odd_days: int = 0
     unvisited_days: int = 0
@@ -177,7 +177,7 @@ class _Past:
 
 
 def _wear_by_day(story: _Story, rng: np.random.Generator) -> tuple[list[float], list[int]]:
-    """The wear on each day, and the days on which parts were replaced, counting back from today."""
+    """The result is each day's wear and the days of new parts, counting back from today."""
     if not story.lives_days:
         return [1.0] * _DAYS, []
     *finished, present = (

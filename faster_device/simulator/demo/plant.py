@@ -1,4 +1,4 @@
-"""The demo's plant: a dashboard with a past, and a box that sends to it."""
+"""The demo's plant is a dashboard with a past, and a box that sends to it."""
 
 import secrets
 import threading
@@ -85,7 +85,7 @@ def running_plant(folder: Path, model: Model) -> Iterator[DemoPlant]:
 
 
 def _add_way_in(app: Flask, dashboard: Server) -> str:
-    """A secret path that signs in, which only the demo's dashboard has."""
+    """The result is a secret path that signs in, which only the demo's dashboard has."""
     path, by = f"/demo/{secrets.token_urlsafe(16)}", Actor(COMMAND_LINE, dashboard.database.now())
     user = dashboard.accounts.set_password("demo", secrets.token_urlsafe(), by)
 

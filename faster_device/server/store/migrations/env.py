@@ -1,4 +1,4 @@
-"""Alembic's entry point. database.py hands it a connection that holds the write lock."""
+"""Alembic starts here, with a connection from database.py that holds the write lock."""
 
 from alembic import context
 
