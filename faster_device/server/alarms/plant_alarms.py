@@ -49,7 +49,7 @@ def review(
 
 
 def _reporting_boxes(connection: Connection, listing: Listing) -> dict[str, boxes.KnownBox]:
-    """A box that has lost its key or its network can never send the heartbeat that ends an alarm."""
+    """A box without a key or a network can never send the heartbeat that ends an alarm."""
     by_stick = {box.id for box in listing.plant.boxes if box.network == "none"}
     return {b.id: b for b in boxes.all_boxes(connection) if b.has_key and b.id not in by_stick}
 
