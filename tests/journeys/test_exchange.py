@@ -177,7 +177,11 @@ def test_all_stores_agree_after_any_exchange_and_any_restore(plant, seed):
     restore()
     happen(jumble, 15)
 
-    # Nothing that a surviving store knows may be lost on the way to agreement.
+    # A stick in a drawer may hold the last copy of what the restored store has lost.
+    for stick in jumble.sticks_up:
+        plant.take_stick(stick)
+    for box, stick in jumble.sticks_down:
+        plant.give_stick(box, stick)
     known = {each.id for box in jumble.boxes for each in box.parts.jobs.box.records()}
     for box in jumble.boxes:
         box.world.has_coverage = True

@@ -75,6 +75,7 @@ def test_a_box_that_cannot_know_of_a_return_to_service_still_sends_its_sms(plant
 def test_parts_logged_for_yesterday_come_after_yesterdays_state_4(plant):
     box = plant.add_box()
     measure(box, 4, every=22 * HOUR)
+    assert plant.status() == SERVICE_NOW
     box.wait(22 * HOUR)
     assert plant.clock.utc().hour == 8
     replace_parts(box, "Yesterday")
