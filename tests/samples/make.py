@@ -5,7 +5,8 @@ All sound is simulated, and every key is a run of zeros.
 """
 
 import shutil
-from contextlib import ExitStack
+import sqlite3
+from contextlib import ExitStack, closing
 from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -21,6 +22,7 @@ from faster_device.formats.tables.labels import read_labels
 from faster_device.formats.wire import protocol
 from faster_device.records.types import Work
 from faster_device.server.store import tables
+from faster_device.server.store.database import FILE_NAME
 from faster_device.simulator.sound.samples import MACHINE, write_samples
 from faster_device.training.matlab.config_file import write_mat
 from tests.support.box import Box
@@ -40,7 +42,7 @@ SETTINGS = {
 }
 
 _SMALL_RATE_HZ = 2000
-_MADE_AGAIN_ON_OPENING = "*.lock", "ballast", "health.json", "session.key"
+_MADE_AGAIN_ON_OPENING = "*.lock", "ballast", "health.json"
 
 
 def make_models(folder, scratch):
@@ -97,14 +99,18 @@ def make_studio(folder, scratch):
         studio.post(f"/machines/{MACHINE}/train")
         studio.post(f"/machines/{MACHINE}/models/1/use")
         studio.set_state(MACHINE, "simulated_day002.wav", 1)
-        shutil.rmtree(studio.shelf(MACHINE).cache_dir)
+        shutil.rmtree(studio.catalogue(MACHINE).cache_dir)
 
 
 def hide_own_path(folder):
     def hidden(content):
         return content.replace(bytes(folder), b"/elsewhere")
 
-    for path in (*folder.rglob("training.json"), *folder.rglob("settings.toml")):
+    with closing(sqlite3.connect(folder / "studio" / FILE_NAME, isolation_level=None)) as database:
+        change = "UPDATE models SET training = replace(training, ?, '/elsewhere')"
+        database.execute(change, [str(folder)])
+        database.executescript("DELETE FROM jobs; VACUUM")
+    for path in folder.rglob("settings.toml"):
         path.write_bytes(hidden(path.read_bytes()))
     for path in folder.rglob("keys.sealed"):
         path.write_bytes(seal(hidden(unseal(path.read_bytes(), KEY.encode())), KEY.encode()))

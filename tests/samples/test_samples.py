@@ -9,6 +9,7 @@ import pytest
 from faster_device import classify
 from faster_device.analysis.judging.model import load_model
 from faster_device.formats.settings.toml_file import load_settings
+from faster_device.server.upgrade.studio_folder import take_in_old_studio
 from faster_device.simulator.sound.mill import Mill
 from faster_device.simulator.sound.samples import MACHINE
 from faster_device.training.matlab.config_file import read_mat
@@ -57,9 +58,10 @@ def test_the_dashboards_database(samples, stack):
 
 def test_the_studios_folder_opens_in_another_place(samples, stack):
     studio = RunningStudio(samples / "studio", stack)
+    take_in_old_studio(studio.server)
     states = studio.states(MACHINE)
     assert [states[name] for name in sorted(states)] == [1, 1, 1, 2, 3, 3, 4, 4]
-    assert studio.shelf(MACHINE).load().in_use == 1
+    assert studio.in_use(MACHINE) == 1
     assert "have changed since" in studio.get(f"/machines/{MACHINE}/models/1")
     assert "Against model 1, the one in use" in studio.post(f"/machines/{MACHINE}/train")
 

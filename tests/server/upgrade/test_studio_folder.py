@@ -4,15 +4,16 @@ import json
 import os
 import shutil
 from contextlib import contextmanager
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
 from faster_device.errors import StorageError
-from faster_device.records.machine_list import ListedBox, Route
+from faster_device.records.machine_list import ListedBox, Machine, Route
 from faster_device.records.standing import standing_labels
 from faster_device.records.times import Precision
 from faster_device.server.parts import Server
+from faster_device.server.recordings.catalogue import Catalogue
 from faster_device.server.recordings.places import derived_id
 from faster_device.server.store import corrections, labels, service_log
 from faster_device.server.store.database import open_database
@@ -20,6 +21,7 @@ from faster_device.server.upgrade.studio_folder import join, take_in_old_studio
 from faster_device.simulator.sound.samples import MACHINE
 from tests.support.staff import Works
 from tests.support.stores import contents, files_in, options_for, run_until_killed
+from tests.support.studio import RunningStudio
 
 ONE, TWO, THREE = (digit * 24 for digit in "123")
 
@@ -145,6 +147,15 @@ def test_an_open_finding_keeps_its_recording_out_even_before_that_arrives(old_st
     ]
 
 
+def test_a_condition_stays_with_the_state_that_replaced_the_folders(old_studio, stack):
+    with workspace_of(old_studio) as workspace:
+        old = next(iter(workspace["recordings"].values()))
+        old["offered"], old["tags"] = ({"state": n, "condition": "bearing"} for n in (2, 4))
+    take_in_old_studio((studio := RunningStudio(old_studio, stack)).server)
+    recording = studio.recordings(MACHINE)[old["name"]]
+    assert (recording.state, recording.value("condition")) == (4, "bearing")
+
+
 def test_the_log_keeps_its_ids_its_days_and_what_was_dropped(old_studio, upgraded):
     with editing(old_studio / "machine-list.json") as machine_list:
         machine_list["machines"][0]["time_zone"] = "Asia/Tokyo"
@@ -237,6 +248,19 @@ def test_the_dashboards_word_on_its_own_entries_stands(works, old_studio, joined
     joined()
     are_void = {id_: each.is_void for id_, each in log_of(works).items()}
     assert are_void == {undone: True, kept: False, taken_out: True, ONE: True}
+
+
+def test_an_old_label_is_no_review_of_the_dashboards_finding(works, old_studio, joined):
+    works.now -= timedelta(days=365)  # The command runs on the real clock, which is then later.
+    reading = works.measure(4, 4, machine=MACHINE)
+    works.resolve("false_alarm")
+    with workspace_of(old_studio) as workspace:
+        old = next(iter(workspace["recordings"].values()))
+        old |= {"recording_id": reading.id, "tags": {"state": 4}}
+    joined()
+    with works.database.reading() as connection:
+        catalogue = Catalogue(connection, works.folder, Machine(id=MACHINE))
+    assert [each.id for each in catalogue.to_review] == [reading.id]
 
 
 def test_joined_models_follow_the_dashboards_own(works, old_studio, joined, tmp_path):
