@@ -10,6 +10,7 @@ from zoneinfo import ZoneInfo
 from pydantic import AfterValidator, Field, ValidationError, model_validator
 
 from faster_device.errors import SettingsError
+from faster_device.records.machine_facts import Mechanics, SeverityLimits
 from faster_device.records.time_zones import TimeZone
 from faster_device.records.validation import Slug, StrictModel, describe
 from faster_device.text import folded
@@ -63,6 +64,8 @@ class Machine(StrictModel):
     time_zone: TimeZone = "UTC"
     interval_h: IntervalH | None = None
     """The machine is due to be measured this often."""
+    mechanics: Mechanics = Mechanics()
+    limits: SeverityLimits = SeverityLimits()
 
     @property
     def title(self) -> str:

@@ -21,6 +21,7 @@ from faster_device.formats.settings.value_types import (
     SimPin,
     UrlTemplate,
 )
+from faster_device.records.machine_facts import Mechanics, SeverityLimits
 from faster_device.records.machine_list import IntervalH
 from faster_device.records.time_zones import TimeZone
 from faster_device.records.validation import Slug, StrictModel, describe
@@ -46,6 +47,8 @@ class MachineSettings(_Section):
     name: str = Field("", max_length=200)
     interval_h: IntervalH | None = None
     """The machine is due to be measured this often."""
+    mechanics: Mechanics = Mechanics()
+    limits: SeverityLimits = SeverityLimits()
 
 
 class RouteSettings(_Section):

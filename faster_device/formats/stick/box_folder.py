@@ -52,7 +52,7 @@ def box_settings(
         )
     content = {
         "time_zone": usual_zone(machines),
-        "machines": [each.model_dump(include={"id", "name", "interval_h"}) for each in machines],
+        "machines": [_machine_settings(each) for each in machines],
         "routes": [route.model_dump() for route in routes_of(plant, box)],
     }
     return _checked(box, _own_settings(box, dashboard) | content)
@@ -70,6 +70,12 @@ def zipped(files: Mapping[Path, bytes]) -> bytes:
         for path, content in files.items():
             archive.writestr(path.as_posix(), content)
     return buffer.getvalue()
+
+
+def _machine_settings(machine: Machine) -> dict[str, Any]:
+    # A 0.1.0 box refuses keys that it does not know, so these are written only where used.
+    facts = machine.model_dump(include={"mechanics", "limits"}, exclude_defaults=True)
+    return machine.model_dump(include={"id", "name", "interval_h"}) | facts
 
 
 def _checked(box: ListedBox, content: dict[str, Any]) -> Settings:
