@@ -4,14 +4,17 @@ from collections.abc import Callable, Sequence
 from datetime import date, datetime
 from pathlib import Path
 
+from faster_device.analysis.diagnosis.healthy import HealthySpectra
 from faster_device.analysis.familiarity.examples import Example
 from faster_device.analysis.familiarity.limits import learn_familiarity
+from faster_device.analysis.familiarity.mixed_recorders import with_usual_low_end
 from faster_device.analysis.features.auto_settings import read_header, suited_to
 from faster_device.analysis.features.file_profile import profile_for_training
 from faster_device.analysis.features.spectrum import SpectrumSettings
 from faster_device.analysis.judging.model import Model
 from faster_device.analysis.judging.verdicts import unusable
 from faster_device.analysis.outliers import far_from_the_rest
+from faster_device.analysis.severity.scatter import Scatter
 from faster_device.errors import TrainingError
 from faster_device.records.reading import State
 
@@ -46,16 +49,26 @@ def learn_baseline(
     kept_ids = sorted(examples.keys() - far_ids)
     for id_ in far_ids:
         on_outlier(paths[id_])
-    return Model(
+    kept = [examples[id_] for id_ in kept_ids]
+    model = Model(
         recipe="auto",
         machine=machine,
         simulated=simulated,
         provisional=is_provisional([days[id_] for id_ in kept_ids]),
         kinds=[(State.HEALTHY, "")],
         features=settings,
-        familiarity=learn_familiarity([examples[id_] for id_ in kept_ids]),
+        familiarity=learn_familiarity(kept),
         heard=kept_ids,
     )
+    return with_usual_sound(model, kept)
+
+
+def with_usual_sound(model: Model, examples: Sequence[Example]) -> Model:
+    """This adds what severity and findings compare with, to a baseline or a wear model."""
+    learnt = with_usual_low_end(examples)
+    healthy = [each.profile for each in learnt if each.state is State.HEALTHY]
+    parts = {"scatter": Scatter.learn(learnt), "healthy_spectra": HealthySpectra.learn(healthy)}
+    return model.model_copy(update=parts)
 
 
 def outliers_among(examples: Sequence[Example]) -> list[Example]:

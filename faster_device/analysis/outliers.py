@@ -83,7 +83,7 @@ def _far_from(
         features=rest[0].settings,
         familiarity=learn_familiarity(rest),
     )
-    verdicts = {each: decide(baseline, each.profile) for each in tried}
+    verdicts = {each: decide(baseline, each.without_fine_spectra) for each in tried}
     return {
         each
         for each, verdict in verdicts.items()

@@ -7,30 +7,44 @@ import click
 from faster_device.analysis.batch import in_parallel
 from faster_device.analysis.judging.analyser import classify
 from faster_device.analysis.judging.model import load_model
+from faster_device.cli.mechanics_options import mechanics_options
+from faster_device.records.machine_facts import Mechanics
 from faster_device.records.reading import Outcome, Verdict
 
-_JSON_KEYS = ("outcome", "state", "condition", "wear", "confidence", "deviation", "message")
+_JSON_KEYS = (
+    *("outcome", "state", "condition", "wear", "confidence", "deviation"),
+    *("severity", "level_db", "rpm", "findings", "heard_s", "message"),
+)
 
 
 @click.command("classify")
 @click.argument("model", type=click.Path(path_type=Path, readable=False))
 @click.argument("files", metavar="FILE...", nargs=-1, required=True)
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
-def command(model: Path, files: tuple[str, ...], as_json: bool) -> None:
+@mechanics_options
+def command(model: Path, files: tuple[str, ...], as_json: bool, mechanics: Mechanics) -> None:
     """Give a verdict for each FILE, in order.
 
     Exits with 1 if the model or a file could not be read, whatever the verdicts.
 
     \b
     faster classify mill-a.json today/*.wav
+    faster classify fan.json fan.wav --rpm 1480 --bearing 3.585,5.415,2.357
     """
-    verdicts = in_parallel(partial(classify, load_model(model)), files)
+    verdicts = in_parallel(partial(classify, load_model(model), mechanics=mechanics), files)
     has_error = False
     for file, verdict in zip(files, verdicts, strict=True):
-        fields = {"file": file} | {key: getattr(verdict, key) for key in _JSON_KEYS}
-        click.echo(json.dumps(fields) if as_json else line(file, verdict))
+        lines = [line(file, verdict), *(f"  {finding.text}" for finding in verdict.findings)]
+        click.echo(_as_json(file, verdict) if as_json else "\n".join(lines))
         has_error |= verdict.outcome is Outcome.ERROR
     raise SystemExit(int(has_error))
+
+
+def _as_json(file: str, verdict: Verdict) -> str:
+    fields = {"file": file} | {key: getattr(verdict, key) for key in _JSON_KEYS}
+    keys = "hz", "order", "db", "text", "cause"
+    findings = [{key: getattr(each, key) for key in keys} for each in verdict.findings]
+    return json.dumps(fields | {"findings": findings if verdict.is_judgement else None})
 
 
 def line(file: str | Path, verdict: Verdict) -> str:
@@ -39,6 +53,8 @@ def line(file: str | Path, verdict: Verdict) -> str:
         form.format(value)
         for form, value in [
             ("{}", verdict.condition),
+            ("severity {}", verdict.severity),
+            ("level {:+z.0f} dB", verdict.level_db),
             ("wear {:.2f}", verdict.wear),
             ("confidence {:.0%}", verdict.confidence),
             ("deviation {:.2f}", verdict.deviation),

@@ -2,14 +2,20 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Self
 
-from pydantic import Field, ValidationError, field_validator
+from pydantic import Field, PositiveFloat, ValidationError, field_validator, model_validator
 
 from faster_device.errors import OptionError
+from faster_device.records.findings import Severity
 from faster_device.records.validation import StrictModel, describe
 
 BearingOrders = tuple[float, float, float]
+
+DEFAULT_WATCH_DB = 4.0
+DEFAULT_WARNING_DB = 6.0
+DEFAULT_DANGER_DB = 12.0
+"""Warning and danger are twice and four times the healthy amplitude."""
 
 _HIGHEST_BEARING_ORDER = 100
 _FEWEST_BALLS = 3
@@ -67,6 +73,29 @@ def bearing_orders(
 class SeverityLimits(StrictModel):
     """A limit is a rise over the healthy sound, and None leaves the default."""
 
-    watch_db: float | None = None
-    warning_db: float | None = None
-    danger_db: float | None = None
+    watch_db: PositiveFloat | None = None
+    warning_db: PositiveFloat | None = None
+    danger_db: PositiveFloat | None = None
+    has_wear_parts: bool = False
+    """If so, a changed spectrum stays at `watch`. Level, impacts and bearings still warn."""
+
+    @property
+    def in_force_db(self) -> tuple[float, float, float]:
+        return (
+            self.watch_db or DEFAULT_WATCH_DB,
+            self.warning_db or DEFAULT_WARNING_DB,
+            self.danger_db or DEFAULT_DANGER_DB,
+        )
+
+    def severity_of(self, rise_db: float) -> Severity:
+        return list(Severity)[sum(rise_db >= limit_db for limit_db in self.in_force_db)]
+
+    @model_validator(mode="after")
+    def _rise_in_order(self) -> Self:
+        watch_db, warning_db, danger_db = self.in_force_db
+        if not watch_db < warning_db < danger_db:
+            raise ValueError(
+                "should rise from watch to warning to danger, and with the defaults are "
+                f"{watch_db:g}, {warning_db:g} and {danger_db:g} dB"
+            )
+        return self

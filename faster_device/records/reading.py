@@ -1,7 +1,7 @@
 """A verdict is what analysis says of a recording, and a reading is what is stored and sent."""
 
 import secrets
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from enum import IntEnum, StrEnum
 
@@ -96,7 +96,9 @@ class Verdict:
     """It is the overall level over that of the healthy machine."""
     rpm: float | None = None
     findings: tuple[Finding, ...] = ()
-    """The strongest comes first."""
+    """The most telling comes first."""
+    heard_s: float | None = field(default=None, compare=False)
+    """It is the length of the sound that was analysed, and is neither stored nor sent."""
 
     def __post_init__(self) -> None:
         if (self.outcome is Outcome.OK) != (self.state is not None):
@@ -105,7 +107,15 @@ class Verdict:
     @property
     def headline(self) -> str:
         """The LCD, the command line and the dashboard all use these words."""
+        if self.is_baseline_state:
+            # Only a baseline from release 0.1.0 keeps its state at a higher severity.
+            return "Unchanged" if self.severity in (None, Severity.NONE) else "Changed"
         return self.state.headline if self.state else self.outcome.words
+
+    @property
+    def is_baseline_state(self) -> bool:
+        """A baseline knows no wear, so its state 1 says only that the sound is as it was."""
+        return self.state is State.HEALTHY and self.wear is None and self.deviation is not None
 
     @property
     def is_judgement(self) -> bool:

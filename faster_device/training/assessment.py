@@ -52,7 +52,7 @@ def try_out(
         HeldOut(
             dataset.labels[example.id],
             fold,
-            decide(model, example.profile),
+            decide(model, example.without_fine_spectra),
             forward(model.network, example.inputs)[:, 0].tolist(),
         )
         for example in dataset.view(examples, model.features)

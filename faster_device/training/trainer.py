@@ -98,6 +98,7 @@ def train(
         elif not is_auto:
             method = _paper_recipe(dataset, paper, options, len(splits) + 1, progress)
         fitted, model, held_out = _fit_and_measure(dataset, method, splits, options, progress)
+        model = baseline.with_usual_sound(model, dataset.view(examples, model.features))
         curves = fitted.curves
         if splits and is_auto:
             rng = np.random.default_rng([seed, 1])

@@ -8,7 +8,8 @@ from faster_device.analysis.judging.model import load_model
 from faster_device.simulator.sound.mill import Mill
 from faster_device.simulator.sound.samples import write_samples
 
-KEYS = ["file", "outcome", "state", "condition", "wear", "confidence", "deviation", "message"]
+KEYS = ["file", "outcome", "state", "condition", "wear", "confidence", "deviation"]
+KEYS += ["severity", "level_db", "rpm", "findings", "heard_s", "message"]
 
 
 def test_the_command_and_the_python_verb_train_the_same_model(faster, mill_table, tmp_path):

@@ -36,6 +36,11 @@ class Example:
     def kind(self) -> Kind:
         return self.state, self.condition
 
+    @property
+    def without_fine_spectra(self) -> Profile:
+        """This profile gives the same state, and saves the time that findings take."""
+        return replace(self.profile, fine_spectra=None)
+
     @cached_property
     def usable(self) -> Mask:
         return activity_of(self.profile, self.settings).usable

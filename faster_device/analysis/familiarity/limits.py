@@ -19,20 +19,20 @@ from faster_device.analysis.familiarity.region import Distance, Region
 from faster_device.analysis.familiarity.stored_arrays import Matrix, Vector
 from faster_device.analysis.familiarity.variation import variation_of
 from faster_device.analysis.features.common import Floats
-from faster_device.analysis.features.profile import Profile, input_count
+from faster_device.analysis.features.profile import FeatureSettings, Profile, input_count
 from faster_device.records.reading import State
 from faster_device.records.validation import StrictModel
 
 SIGNS = (
-    "its spectrum differs",
+    "its spectrum differs, {change}",
     "the machine's own pattern is missing",
-    "it has a new tone",
-    "it has a new tone",
+    "its spectrum differs, {change}",
+    "its spectrum differs, {change}",
     "steady noise may be hiding a fault",
-    "it knocks",
-    "it knocks",
-    "it has a new high-pitched sound",
-    "it is far louder",
+    "it knocks {rise_db:.0f} dB harder",
+    "it knocks {rise_db:.0f} dB harder",
+    "a high-pitched sound adds {rise_db:.0f} dB",
+    "it is {rise_db:.0f} dB louder",
 )
 """A sign is what one column of deviations finds: each `Distance`, then each of `_traits`."""
 
@@ -103,6 +103,21 @@ class BoundedRegion(StrictModel):
         deviations: Floats = (measures - self.usual) / self.margins
         return deviations
 
+    def reason(self, deviations: Floats, inputs: Floats, settings: FeatureSettings) -> str:
+        """This words the plainest of `SIGNS` for one window. A trait outranks a distance."""
+        first = len(Distance) if deviations[len(Distance) :].max() > 1 else 0
+        sign = first + int(deviations[first:].argmax())
+        return SIGNS[sign].format(
+            change=self.largest_change(inputs, settings),
+            rise_db=deviations[sign] * self.margins[sign],
+        )
+
+    def largest_change(self, inputs: Floats, settings: FeatureSettings) -> str:
+        band, change_db = self._region.largest_change(inputs, settings.band_count)
+        centre_hz = sum(settings.band_edges_hz[band : band + 2]) / 2
+        way = "up" if change_db > 0 else "down"
+        return f"most near {centre_hz:.0f} Hz, {abs(change_db):.0f} dB {way}"
+
     def fits(self, inputs: int, bands: int) -> bool:
         rows = (*self.centres, *self.axes, *self.decoys)
         return len(self.ceilings) == bands - 1 and all(len(row) == inputs for row in rows)
@@ -131,11 +146,14 @@ class Familiarity(StrictModel):
     # It is left out when absent, so that the models stored without it keep their ids.
     spectra: NarrowBands | None = Field(None, exclude_if=lambda spectra: spectra is None)
 
-
-def reason(deviations: Floats) -> str:
-    """This gives the plainest of `SIGNS` in a row of deviations. A trait outranks a distance."""
-    first = len(Distance) if deviations[len(Distance) :].max() > 1 else 0
-    return SIGNS[first + int(deviations[first:].argmax())]
+    def level_and_knocking_db(self, states: Sequence[State], state: State) -> tuple[Floats, Floats]:
+        """This gives their medians in the region of a state, and how far the highest lay above."""
+        region, tolerance = self.known, _HEALTHY_ONLY if len(states) == 1 else _ANY_STATE
+        if self.healthy and state is State.HEALTHY:
+            region, tolerance = self.healthy, _HEALTHY
+        *knocking_db, treble_db, level_db = region.usual[len(Distance) :]
+        spreads_db = np.subtract(region.margins[len(Distance) :], tolerance.trait_room_db)
+        return np.array([level_db + treble_db, *knocking_db]), spreads_db[[-1, 0, 1]].clip(0)
 
 
 def learn_familiarity(examples: Sequence[Example]) -> Familiarity:

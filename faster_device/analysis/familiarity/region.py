@@ -8,7 +8,7 @@ import numpy as np
 
 from faster_device.analysis.familiarity.examples import Example
 from faster_device.analysis.familiarity.variation import covariance_between, variation_of
-from faster_device.analysis.features.common import FLOOR_POWER, Floats
+from faster_device.analysis.features.common import FLOOR_POWER, Floats, median
 
 UNEXPLAINED_DB2 = 2.0
 """This variance is allowed in every direction, however little training showed."""
@@ -69,6 +69,14 @@ class Region:
                 np.sqrt(squares.min(axis=1) / to_decoys),
             ]
         )
+
+    def largest_change(self, inputs: Floats, band_count: int) -> tuple[int, float]:
+        """This gives the band that ordinary variation explains least, and its change in dB."""
+        offsets = inputs - self.centres[self._squares(inputs[None], self.centres).argmin()]
+        # Bands are levels about their mean, which a rise in a few of them lowers for all.
+        changes_db = offsets[:band_count] - median(offsets[:band_count])
+        band = int(np.argmax(self._unexplained(offsets)[:band_count] * changes_db))
+        return band, float(changes_db[band])
 
     def _unexplained(self, offsets: Floats) -> Floats:
         return offsets - (offsets @ self.axes.T) @ self.axes

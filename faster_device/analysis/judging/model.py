@@ -12,6 +12,7 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import Field, ValidationError, computed_field, model_validator
 
+from faster_device.analysis.diagnosis.healthy import HealthySpectra
 from faster_device.analysis.familiarity.limits import BoundedRegion, Familiarity, NarrowBands
 from faster_device.analysis.familiarity.low_end import LowEnd
 from faster_device.analysis.familiarity.region import covariance_within
@@ -21,6 +22,7 @@ from faster_device.analysis.features.profile import FeatureSettings, input_count
 from faster_device.analysis.features.spectrum import SpectrumSettings
 from faster_device.analysis.judging.accuracy import Accuracy
 from faster_device.analysis.judging.network import Layer
+from faster_device.analysis.severity.scatter import Scatter
 from faster_device.errors import ModelError
 from faster_device.files import check_replaceable, write_atomically
 from faster_device.formats.source import read_bytes
@@ -59,6 +61,9 @@ class Model(StrictModel):
     """A healthy-only model has none."""
     familiarity: Familiarity | None
     """Only a network imported without its recordings has none."""
+    # These two are left out when absent, so that the models stored without them keep their ids.
+    scatter: Scatter | None = Field(None, exclude_if=lambda part: part is None)
+    healthy_spectra: HealthySpectra | None = Field(None, exclude_if=lambda part: part is None)
     heard: tuple[str, ...] = ()
     """It has a fingerprint of each recording in training."""
 
@@ -88,6 +93,19 @@ class Model(StrictModel):
         return not self.layers
 
     @property
+    def usual_sound(self) -> Scatter:
+        """This is `scatter`, or as much of it as a model without one holds."""
+        if self.familiarity and not self.scatter:
+            return Scatter.recover(self.familiarity, self.states)
+        return self.scatter or Scatter(levels=(), shape=None)
+
+    @property
+    def is_too_varied(self) -> bool:
+        """It is true of a baseline whose recordings differ so much that a fault may pass."""
+        healthy = self.usual_sound.of(State.HEALTHY)
+        return self.is_healthy_only and healthy is not None and healthy.is_too_varied
+
+    @property
     def marks(self) -> frozenset[Mark]:
         """Each reading by this model carries these."""
         return frozenset(self._caveats())
@@ -96,7 +114,9 @@ class Model(StrictModel):
     def caveats(self) -> list[str]:
         """These are shown beside each verdict."""
         blind = "The model cannot tell an unfamiliar sound, and names a state for any."
-        return [*self._caveats().values(), *([] if self.familiarity else [blind])]
+        varied = "The baseline is too varied to notice every fault."
+        unmarked = [blind] * (not self.familiarity) + [varied] * self.is_too_varied
+        return [*self._caveats().values(), *unmarked]
 
     @property
     def network(self) -> list[Layer]:
@@ -176,6 +196,8 @@ class Model(StrictModel):
             widths = {len(row) for row in (*kept.centres, *kept.axes)}
             if widths != {input_count(settings)} or len(kept.centres) != len(self.kinds):
                 raise ValueError("familiarity does not fit the features and the kinds")
+        if self.scatter and not self.scatter.fits(self.features, self.states):
+            raise ValueError("scatter does not fit the features and the states")
         for layer in self.layers:
             neurons = len(layer.biases)
             if len(layer.weights) != width or any(len(row) != neurons for row in layer.weights):

@@ -6,12 +6,17 @@ from dataclasses import replace
 import numpy as np
 
 from faster_device.analysis.audio.quality import SILENT_DBFS
+from faster_device.analysis.diagnosis.findings import diagnose
 from faster_device.analysis.familiarity.limits import GAIN_TOLERANCE_DB
-from faster_device.analysis.features.activity import Activity, Mask
+from faster_device.analysis.features.activity import Activity, Mask, activity_of
 from faster_device.analysis.features.common import Floats, in_decibels, median
 from faster_device.analysis.features.profile import FeatureSettings, Profile
 from faster_device.analysis.judging.filter_check import judge_windows
 from faster_device.analysis.judging.model import Model
+from faster_device.analysis.judging.rating import rate
+from faster_device.analysis.severity.grading import MOST_FINDINGS
+from faster_device.records.findings import Severity
+from faster_device.records.machine_facts import Mechanics, SeverityLimits
 from faster_device.records.reading import BAND_EDGES_HZ, LOWEST_BAND_LEVEL_DB, Outcome, Verdict
 
 _LEAST_REPORTED_SHARE = 0.02
@@ -28,7 +33,12 @@ _FAULT_MESSAGES = {
 }
 
 
-def decide(model: Model, profile: Profile) -> Verdict:
+def decide(
+    model: Model,
+    profile: Profile,
+    mechanics: Mechanics | None = None,
+    limits: SeverityLimits | None = None,
+) -> Verdict:
     if refusal := unusable(profile, model.features.window_s):
         return refusal
     windows = judge_windows(model, profile)
@@ -36,17 +46,29 @@ def decide(model: Model, profile: Profile) -> Verdict:
     verdict, deviations = windows.verdict(activity.usable, unjudged=len(profile.faults))
     if stopped := _stopped(model, activity, verdict):
         return stopped
-    if (verdict.deviation or 0) > 1:
-        verdict = with_notes(verdict, _IF_UNFAMILIAR)
     # Where most windows are familiar, the others held something that passed.
     strange_share = (deviations[activity.running] > 1).mean() if verdict.state else 0
-    verdict = replace(
-        verdict,
-        disturbed_share=round(max(activity.disturbed_share, float(strange_share)), 2),
-        stopped_share=round(activity.stopped_share, 2),
-        band_levels_db=_band_levels_db(model.features, profile, activity.usable),
-    )
-    return with_notes(verdict, *windows.notes, *_notes(verdict, profile))
+    verdict = rate(verdict, model, profile, activity.usable, mechanics, limits or SeverityLimits())
+    if not verdict.state and (verdict.deviation or 0) > 1:
+        verdict = with_notes(verdict, _IF_UNFAMILIAR)
+    verdict = with_notes(verdict, *windows.notes)
+    return _described(verdict, model.features, profile, activity, float(strange_share))
+
+
+def decide_without_model(
+    settings: FeatureSettings, profile: Profile, mechanics: Mechanics | None = None
+) -> Verdict:
+    """The verdict has band levels and findings. `compare_with_earlier` adds its severity."""
+    if refusal := unusable(profile, settings.window_s):
+        # `unfamiliar` is a model's word, and without one the likelier cause is the microphone.
+        return (
+            replace(refusal, outcome=Outcome.SILENT, severity=None)
+            if refusal.is_judgement
+            else refusal
+        )
+    rpm, findings = diagnose(profile, mechanics, None)
+    verdict = Verdict(Outcome.NO_MODEL, rpm=rpm, findings=findings[:MOST_FINDINGS])
+    return _described(verdict, settings, profile, activity_of(profile, settings))
 
 
 def decide_by_window(model: Model, profile: Profile) -> list[tuple[float, Verdict]]:
@@ -80,11 +102,28 @@ def unusable(profile: Profile, window_s: float) -> Verdict | None:
 
 
 def fault_verdict(fault: Outcome) -> Verdict:
-    return Verdict(fault, message=_FAULT_MESSAGES[fault])
+    severity = Severity.WATCH if fault is Outcome.UNFAMILIAR else None
+    return Verdict(fault, message=_FAULT_MESSAGES[fault], severity=severity)
 
 
 def with_notes(verdict: Verdict, *notes: str) -> Verdict:
     return replace(verdict, message=" ".join(filter(None, [verdict.message, *notes])) or None)
+
+
+def _described(
+    verdict: Verdict,
+    settings: FeatureSettings,
+    profile: Profile,
+    activity: Activity,
+    strange_share: float = 0.0,
+) -> Verdict:
+    verdict = replace(
+        verdict,
+        disturbed_share=round(max(activity.disturbed_share, strange_share), 2),
+        stopped_share=round(activity.stopped_share, 2),
+        band_levels_db=_band_levels_db(settings, profile, activity.usable),
+    )
+    return with_notes(verdict, *_notes(verdict, profile))
 
 
 def _stopped(model: Model, activity: Activity, verdict: Verdict) -> Verdict | None:

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from faster_device.analysis.familiarity.limits import SIGNS, reason
+from faster_device.analysis.familiarity.limits import SIGNS
 from faster_device.analysis.features.activity import Mask, activity_of
 from faster_device.analysis.features.common import Floats, median
 from faster_device.analysis.features.profile import Profile
@@ -32,7 +32,7 @@ class JudgedWindows:
         self.notes: list[str] = []
         self.refusal: str | None = None
         """If this is set, it is the reason why no window gets a state."""
-        inputs = profile.inputs(model.features)
+        self._inputs = inputs = profile.inputs(model.features)
         self._outputs = forward(model.network, inputs if network_inputs is None else network_inputs)
         self._known = self._healthy = np.zeros((len(inputs), len(SIGNS)))
         if familiarity := model.familiarity:
@@ -57,17 +57,20 @@ class JudgedWindows:
             share = vote.confidence * int(used.sum()) / (int(chosen.sum()) + unjudged)
             confidence = min(round(share, 2), _HIGHEST_CONFIDENCE)
             verdict = Verdict(Outcome.OK, vote.state, vote.condition, vote.wear, confidence)
-        signs = self._healthy if verdict.state is State.HEALTHY and used.any() else self._known
+        is_healthy = verdict.state is State.HEALTHY and used.any()
+        signs = self._healthy if is_healthy else self._known
         deviations = signs.max(axis=1)
         # The upper median, so that a state needs more familiar windows than unfamiliar ones.
         deviation = float(np.sort(deviations[chosen])[chosen.sum() // 2])
         if self.refusal:
             verdict = Verdict(Outcome.UNFAMILIAR, message=self.refusal)
-        elif deviation > 1:
+        elif deviation > 1 and (familiarity := self._model.familiarity):
+            region = (is_healthy and familiarity.healthy) or familiarity.known
+            typical = median(signs[chosen]), median(self._inputs[chosen])
             verdict = Verdict(
                 Outcome.UNFAMILIAR,
                 message="The sound is unlike what the model has heard: "
-                f"{reason(median(signs[chosen]))}.",
+                f"{region.reason(*typical, self._model.features)}.",
             )
         elif verdict.state is State.HEALTHY and State.HEALTHY not in self._model.states:
             verdict = Verdict(Outcome.UNFAMILIAR, message=_BELOW_ALL_HEARD)

@@ -87,6 +87,13 @@ def _healthy_only(model: Model) -> Fitness:
         'it has heard no wear, so it cannot say "Service now": it answers state 1, or unfamiliar '
         "when the sound changes"
     )
+    if model.is_too_varied:
+        doubt = (
+            "its recordings differ so much in level that a fault may pass for one of them, as "
+            "happens with several speeds, machines or recorders"
+        )
+        headline = _headline("This baseline is too varied to notice a fault", doubt, limit)
+        return Fitness("error", "Too varied", headline)
     if not model.provisional:
         return Fitness("plain", "Healthy only", _headline("A healthy-only model", limit))
     doubt = (

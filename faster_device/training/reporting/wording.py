@@ -103,7 +103,8 @@ def advice(model: Model, dataset: Dataset) -> list[str]:
     if model.is_healthy_only:
         settle = f"Record the healthy machine on other days, {SETTLED_RECORDINGS} times in all."
         go_on = "Keep recording until the wear parts are replaced, then label that cycle."
-        return [settle, go_on] if model.provisional else [go_on]
+        narrow = "Record one machine at one speed and load, with one recorder at the marked spot."
+        return [narrow] * model.is_too_varied + [settle] * model.provisional + [go_on]
     accuracy = model.accuracy
     steps = [
         f"Record the machine in state {state.value}, {state.words.lower()}."

@@ -1,0 +1,92 @@
+"""This module gives a judged verdict its severity, level and findings."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from faster_device.analysis.diagnosis.findings import diagnose
+from faster_device.analysis.features.activity import Mask
+from faster_device.analysis.features.common import Floats, median
+from faster_device.analysis.features.profile import Profile, narrow_bands
+from faster_device.analysis.judging.model import Model
+from faster_device.analysis.severity import grading, levels
+from faster_device.analysis.severity.grading import Rise, mildest, worst
+from faster_device.analysis.severity.scatter import UsualLevels
+from faster_device.records.findings import Severity
+from faster_device.records.machine_facts import Mechanics, SeverityLimits
+from faster_device.records.reading import Outcome, State, Verdict
+
+_LEAST_SEVERITY = {
+    State.HEALTHY: Severity.NONE,
+    State.EARLY_WEAR: Severity.WATCH,
+    State.WORN: Severity.WATCH,
+    State.SERVICE_NOW: Severity.WARNING,
+    None: Severity.WATCH,
+}
+
+
+def rate(
+    verdict: Verdict,
+    model: Model,
+    profile: Profile,
+    used: Mask,
+    mechanics: Mechanics | None,
+    limits: SeverityLimits,
+) -> Verdict:
+    """A baseline's state 1 becomes `unfamiliar` here, unless its severity is `none`."""
+    scatter, narrow = model.usual_sound, narrow_bands(model.features)
+    now_db = levels.levels_db(model.features, profile, used)
+    healthy, own = scatter.of(State.HEALTHY), scatter.of(verdict.state)
+    rpm, diagnosed = diagnose(profile, mechanics, model.healthy_spectra)
+    rises = _rises(model, now_db, healthy) if healthy else []
+    if model.healthy_spectra:
+        rises += grading.bearing_rises(diagnosed)
+    # However strange a sound is, it is no alarm if nothing in it has grown louder.
+    if any(rise.size_db > 0 for rise in rises) and (verdict.deviation or 0) > 1:
+        rises.append(Rise(10 * math.log10(verdict.deviation or 1), may_be_wear=True))
+    severity = worst(rise.severity(limits) for rise in rises)
+    if own and own is not healthy and (verdict.state is not State.SERVICE_NOW or not healthy):
+        # The model knows this wear, so only what goes beyond it counts.
+        beyond = worst(rise.severity(limits) for rise in _rises(model, now_db, own))
+        severity = mildest([severity, beyond]) if healthy else beyond
+    reshaping = 0.0
+    if scatter.shape and narrow:
+        powers = levels.narrow_powers(model.features, profile, used)[0]
+        reshaping = scatter.shape.deviation(narrow, powers)
+    least = Severity.WATCH if reshaping > 1 else Severity.NONE
+    verdict = replace(
+        verdict,
+        severity=worst([severity, least, _LEAST_SEVERITY[verdict.state]]),
+        level_db=round(float(now_db[0] - healthy.medians_db[0]), 1) if healthy else None,
+        rpm=rpm,
+        findings=grading.most_telling(rises, diagnosed, limits),
+    )
+    # A baseline from release 0.1.0 keeps its outcomes.
+    if not (model.is_healthy_only and model.scatter):
+        return verdict
+    loudening = max(rise.size_db for rise in rises) / limits.in_force_db[0]
+    deviation = max(verdict.deviation or 0, math.ceil(100 * max(reshaping, loudening)) / 100)
+    if verdict.state and verdict.severity is not Severity.NONE:
+        message = f"The sound has changed. {_what_changed(verdict, model, profile, used)}."
+        verdict = replace(verdict, outcome=Outcome.UNFAMILIAR, state=None, message=message)
+    return replace(verdict, deviation=deviation)
+
+
+def _what_changed(verdict: Verdict, model: Model, profile: Profile, used: Mask) -> str:
+    if verdict.findings:
+        return verdict.findings[0].text
+    assert model.familiarity, "every baseline has it"
+    inputs = median(profile.inputs(model.features)[used])
+    return f"Its spectrum differs, {model.familiarity.known.largest_change(inputs, model.features)}"
+
+
+def _rises(model: Model, now_db: Floats, usual: UsualLevels) -> list[Rise]:
+    reaches_db = np.array(usual.reaches_db)
+    rises_db = now_db[: len(reaches_db)] - usual.medians_db
+    overall = grading.level_rise(float(rises_db[levels.OVERALL]), usual.reaches_db[levels.OVERALL])
+    rises = [overall, grading.impact_rise(rises_db[levels.IMPACTS], reaches_db[levels.IMPACTS])]
+    if model.scatter and (narrow := narrow_bands(model.features)):
+        octaves = rises_db[levels.OCTAVES], reaches_db[levels.OCTAVES]
+        rises.append(grading.band_rise(*octaves, levels.octave_centres_hz(narrow), overall))
+    return rises

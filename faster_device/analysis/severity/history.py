@@ -1,0 +1,71 @@
+"""With no model yet, a machine is compared with its own first readings."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from faster_device.analysis.features.common import Floats, in_decibels, median
+from faster_device.analysis.severity.grading import band_rise, level_rise, most_telling, worst
+from faster_device.analysis.severity.scatter import reach_db
+from faster_device.records.findings import Severity
+from faster_device.records.machine_facts import DEFAULT_WARNING_DB, SeverityLimits
+from faster_device.records.reading import BAND_EDGES_HZ, Outcome, Verdict
+
+READINGS_COMPARED = 10
+"""Only this many of a machine's first readings matter, so that a slow rise cannot hide."""
+
+_MOST_ANCHORS = 5
+_STOPPED_DROP_DB = 10.0
+# So few readings cannot show a band's scatter, and a level's may itself be the start of a rise.
+_REACH_DB = 6.0
+# A band this far below the whole holds leakage and the recorder's own noise.
+_FAINTEST_DB = 50.0
+_CENTRES_HZ = np.array([*BAND_EDGES_HZ[1:], 2 * BAND_EDGES_HZ[-1]]) / np.sqrt(2)
+
+
+def compare_with_earlier(
+    verdict: Verdict, earlier: Sequence[Sequence[int]], limits: SeverityLimits | None = None
+) -> Verdict:
+    """This gives a `no_model` verdict its severity. Any other verdict is returned as it is.
+
+    `earlier` has the `band_levels_db` of this recorder's readings of the machine, oldest first.
+    """
+    if verdict.outcome is not Outcome.NO_MODEL or not verdict.band_levels_db or not earlier:
+        return verdict
+    limits, rows_db = limits or SeverityLimits(), _rows_db(earlier[:READINGS_COMPARED])
+    anchors_db, now_db = _anchors_db(rows_db), _rows_db([verdict.band_levels_db])[0]
+    rises_db, reaches_db = now_db - median(anchors_db), reach_db(anchors_db)
+    overall = level_rise(float(rises_db[0]), min(float(reaches_db[0]), _REACH_DB))
+    rises = [overall, band_rise(rises_db[1:], reaches_db[1:].clip(_REACH_DB), _CENTRES_HZ, overall)]
+    severities, notes = [rise.severity(limits) for rise in rises], [verdict.message]
+    # A machine that was stopped at first and one that soon broke give the same readings.
+    if anchors_db[0, 0] > rows_db[0, 0] and now_db[0] - rows_db[0, 0] >= _STOPPED_DROP_DB:
+        severities.append(Severity.WATCH)
+        notes.append(
+            f"The first reading was {now_db[0] - rows_db[0, 0]:.0f} dB quieter. "
+            "That is no fault if the machine was stopped then."
+        )
+    return replace(
+        verdict,
+        severity=worst(severities),
+        level_db=round(float(rises_db[0]), 1),
+        findings=most_telling(rises, verdict.findings, limits),
+        message=" ".join(filter(None, notes)) or None,
+    )
+
+
+def _rows_db(readings: Sequence[Sequence[int]]) -> Floats:
+    """Each row has the overall level, then the bands."""
+    bands_db = np.array(readings, float)
+    overall_db = in_decibels((10 ** (bands_db / 10)).sum(axis=1, keepdims=True))
+    return np.hstack([overall_db, np.maximum(bands_db, overall_db - _FAINTEST_DB)])
+
+
+def _anchors_db(rows_db: Floats) -> Floats:
+    """These are the first readings in which the machine ran, and had not yet grown louder."""
+    firsts_db = np.sort(rows_db[:_MOST_ANCHORS, 0])
+    running_db = max(rows_db[0, 0], firsts_db[len(firsts_db) // 2])
+    running = rows_db[rows_db[:, 0] > running_db - _STOPPED_DROP_DB][:_MOST_ANCHORS]
+    anchors_db: Floats = running[running[:, 0] < running[0, 0] + DEFAULT_WARNING_DB]
+    return anchors_db
