@@ -53,11 +53,11 @@ def line(file: str | Path, verdict: Verdict) -> str:
         form.format(value)
         for form, value in [
             ("{}", verdict.condition),
-            ("severity {}", verdict.severity),
-            ("level {:+z.0f} dB", verdict.level_db),
             ("wear {:.2f}", verdict.wear),
             ("confidence {:.0%}", verdict.confidence),
             ("deviation {:.2f}", verdict.deviation),
+            ("severity {}", verdict.severity),
+            ("level {:+z.0f} dB", verdict.level_db),
         ]
         if value is not None
     ]
