@@ -9,7 +9,12 @@ import numpy as np
 from pydantic import AfterValidator, Field
 
 from faster_device.analysis.features.common import FLOOR_POWER, Floats
-from faster_device.analysis.features.fine_spectra import CELLS_HZ, ENVELOPE_CELLS, IMPACT_BANDS_HZ
+from faster_device.analysis.features.fine_spectra import (
+    CELLS_HZ,
+    ENVELOPE_CELLS,
+    IMPACT_BANDS_HZ,
+    FineSpectra,
+)
 from faster_device.analysis.features.profile import Profile
 from faster_device.records.validation import StrictModel
 
@@ -52,8 +57,11 @@ class HealthySpectra(StrictModel):
     @classmethod
     def learn(cls, profiles: Iterable[Profile]) -> Self | None:
         """The result is None if no healthy recording was long enough to have fine spectra."""
-        if not (heard := [each.fine_spectra for each in profiles if each.fine_spectra]):
-            return None
+        heard = [each.fine_spectra for each in profiles if each.fine_spectra]
+        return cls.of(heard) if heard else None
+
+    @classmethod
+    def of(cls, heard: Sequence[FineSpectra]) -> Self:
         return cls(
             levels=_pack(_upper([each.levels_db for each in heard])),
             envelopes=tuple(map(_pack, _upper([each.envelopes_db for each in heard]))),

@@ -20,9 +20,10 @@ CELL_SHARE = 0.0025
 """A cell is this share of its frequency wide, but no narrower than a segment's bin."""
 IMPACT_BANDS_HZ = ((500, 1500), (1000, 3000), (2000, 4000), (4000, 8000), (8000, 16_000))
 """Impacts ring in one of these. They are fixed, so that any two sample rates compare."""
-HIGHEST_IMPACT_RATE_HZ = 1000
+HIGHEST_IMPACT_RATE_HZ = 1500
 
 _ENVELOPE_RATE_HZ = 4000
+_NARROWEST_BAND_HZ = 1000
 _BLOCK_S = 0.25
 _CALM_POWER_RATIO = 2.0
 _TINY = 1e-20
@@ -116,7 +117,8 @@ class SegmentSampler:
 
 
 def _hann(length: int) -> Samples:
-    return np.square(np.sin(np.arange(length, dtype=np.float32) * np.float32(math.pi / length)))
+    taper: Samples = np.sin(np.arange(length, dtype=np.float32) * (math.pi / length)) ** 2
+    return taper
 
 
 def _in_blocks(values: Samples, rate_hz: float) -> Samples:
@@ -165,7 +167,7 @@ def _envelope_powers(sound: Samples, rate_hz: int) -> Samples:
     swings = [
         _swing(_envelope(bins[:, low_hz * SEGMENT_S : high_hz * SEGMENT_S])[:length])
         for low_hz, high_hz in IMPACT_BANDS_HZ
-        if rate_hz / 2 >= low_hz + HIGHEST_IMPACT_RATE_HZ
+        if rate_hz / 2 >= low_hz + _NARROWEST_BAND_HZ
     ]
     rows = np.array(swings, np.float32).reshape(-1, length)
     return 2 * _cell_powers(rows, _hann(length), _ENVELOPE_RATE_HZ)[:, :ENVELOPE_CELLS]
@@ -186,7 +188,8 @@ def _swing(envelope: Samples) -> Samples:
     # Peaks beyond those that the machine reaches again and again are cut.
     own_peak = float(median(blocks.max(axis=1).astype(float)))
     means = np.minimum(blocks, own_peak).mean(axis=1).astype(float) + _TINY
-    swing: Samples = np.minimum(envelope, own_peak) / np.float32(usual := median(means))
+    usual = float(median(means))
+    swing: Samples = envelope.clip(max=own_peak) / np.float32(usual)
     if (weights := _calm_weights(means**2)).min() == 1:
         swing -= swing.mean()
     else:

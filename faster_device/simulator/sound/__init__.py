@@ -1,1 +1,1 @@
-"""These modules invent the sound of a mill, its wear and the plant around it."""
+"""These modules invent the sound of machines, their wear and the plant around them."""

@@ -5,59 +5,65 @@ of coal weaken, and growing imbalance lifts the rotor's own harmonics.
 """
 
 from collections.abc import Iterator
-from pathlib import Path
 
 import numpy as np
-import soundfile
 import soxr
 
 from faster_device.analysis.audio.reader import Samples
 from faster_device.analysis.features.common import Floats
 from faster_device.simulator.sound.plant_noise import plant_noise
+from faster_device.simulator.sound.source import (
+    MAINS_HZ,
+    SoundSource,
+    decibels,
+    microphone_gain,
+    shaped_noise,
+)
 
 ROTOR_HZ = 12.5
 PLATES = 10
 HIGHEST_HARMONIC_HZ = 500
-MICROPHONE_CORNER_HZ = 20
 MOTOR_HZ = 24.8
-MAINS_HZ = 50
 
 _RATE_HZ = 12_000
 _TABLE_POINTS = 8192
 _LEVEL = 0.04
 
 
-class Mill:
+class Mill(SoundSource):
     """This is one day's sound. `wear` runs from 1 to 4; `day` seeds what else varies.
 
     In a `noisy_plant` the load and the background swing from day to day, a neighbour runs on
     most days, and voices, knocks and sirens pass.
     """
 
+    own_rate_hz = _RATE_HZ
+
     def __init__(self, wear: float, day: int = 0, *, noisy_plant: bool = False) -> None:
         today = np.random.default_rng([1, day])
         self._rng = np.random.default_rng([2, day])
         self._rotor_hz = ROTOR_HZ * (1 + today.normal(0, 0.003))
-        self._gain = _LEVEL * _decibels(today.normal(0, 2))
-        self._plant_level = 0.5 * _decibels(today.normal(0, 1))
-        self._motor_level = 0.4 * _decibels(today.normal(0, 1))
+        self._gain = _LEVEL * decibels(today.normal(0, 2))
+        self._plant_level = 0.5 * decibels(today.normal(0, 1))
+        self._motor_level = 0.4 * decibels(today.normal(0, 1))
         worn_share = (wear - 1) / 3
-        self._crunch_level = 0.6 * _decibels(-5 * worn_share + today.normal(0, 0.5))
+        self._crunch_level = 0.6 * decibels(-5 * worn_share + today.normal(0, 0.5))
         self._revolution = _one_revolution(worn_share, today)
         self._surroundings: Iterator[Floats] | None = None
         if noisy_plant:
             self._rotor_hz *= 1 + today.normal(0, 0.005)
-            self._crunch_level *= _decibels(today.normal(0, 2))
-            self._plant_level *= _decibels(today.normal(2, 3))
-            self._motor_level *= _decibels(today.normal(0, 2))
+            self._crunch_level *= decibels(today.normal(0, 2))
+            self._plant_level *= decibels(today.normal(2, 3))
+            self._motor_level *= decibels(today.normal(0, 2))
             self._surroundings = plant_noise(np.random.default_rng([3, day]), _RATE_HZ)
 
     def blocks(self, rate_hz: int) -> Iterator[Samples]:
-        """This yields endless mono sound, about a second at a time."""
         resampler = soxr.ResampleStream(_RATE_HZ, rate_hz, 1)
         frequencies_hz = np.arange(_RATE_HZ + 1, dtype=np.float64) / 2  # Of a two-second FFT.
-        plant = self._noise(_microphone(frequencies_hz) / np.sqrt(frequencies_hz + 30))
-        crunch = self._noise(np.exp(-(((frequencies_hz - 1100) / 500) ** 2)))
+        plant = shaped_noise(
+            microphone_gain(frequencies_hz) / np.sqrt(frequencies_hz + 30), self._rng
+        )
+        crunch = shaped_noise(np.exp(-(((frequencies_hz - 1100) / 500) ** 2)), self._rng)
         turns, drift, second = self._rng.random(), 0.0, 0
         while True:
             next_drift = 0.95 * drift + self._rng.normal(0, 0.0006)
@@ -74,35 +80,14 @@ class Mill:
             yield resampler.resample_chunk((self._gain * sound[:, None]).astype(np.float32))
             turns, drift, second = angles[-1] % 1, next_drift, second + 1
 
-    def sound(self, duration_s: float, rate_hz: int) -> Samples:
-        blocks, frames = self.blocks(rate_hz), round(duration_s * rate_hz)
-        pieces: list[Samples] = []
-        while sum(map(len, pieces)) < frames:
-            pieces.append(next(blocks))
-        return np.concatenate(pieces)[:frames]
-
-    def write(self, path: Path, duration_s: float, rate_hz: int = _RATE_HZ) -> None:
-        soundfile.write(path, self.sound(duration_s, rate_hz), rate_hz, "PCM_16")
-
-    def _noise(self, shape: Floats) -> Iterator[Floats]:
-        """This yields seconds of unit-power noise of that spectrum, cross-faded against clicks."""
-        fade = np.sin(np.pi * (np.arange(2 * _RATE_HZ) + 0.5) / (2 * _RATE_HZ))
-        shape = shape / np.sqrt(np.mean(shape**2))
-        tail = None
-        while True:
-            piece = fade * np.fft.irfft(shape * np.fft.rfft(self._rng.normal(size=2 * _RATE_HZ)))
-            if tail is not None:
-                yield tail + piece[:_RATE_HZ]
-            tail = piece[_RATE_HZ:]
-
 
 def _one_revolution(worn_share: float, today: np.random.Generator) -> Floats:
     orders = np.arange(1, round(HIGHEST_HARMONIC_HZ / ROTOR_HZ) + 1, dtype=np.float64)
-    plate_tones = PLATES / orders * _decibels(-7 * worn_share)
-    imbalance = 0.45 * orders**-0.8 * _decibels(9 * worn_share)
+    plate_tones = PLATES / orders * decibels(-7 * worn_share)
+    imbalance = 0.45 * orders**-0.8 * decibels(9 * worn_share)
     amplitudes = np.where(orders % PLATES == 0, plate_tones, imbalance)
     todays_gains = 10 ** (today.normal(0, 0.5, len(orders)) / 20)
-    amplitudes = amplitudes * todays_gains * _microphone(orders * ROTOR_HZ)
+    amplitudes = amplitudes * todays_gains * microphone_gain(orders * ROTOR_HZ)
     phases = np.random.default_rng(0).uniform(0, 2 * np.pi, len(orders))
     angles = 2 * np.pi * np.arange(_TABLE_POINTS) / _TABLE_POINTS
     revolution: Floats = np.sin(np.outer(angles, orders) + phases) @ amplitudes
@@ -112,14 +97,3 @@ def _one_revolution(worn_share: float, today: np.random.Generator) -> Floats:
 def _motor(times_s: Floats) -> Floats:
     """This gives the shaft's tone, and the hum at twice the mains frequency."""
     return 0.6 * np.sin(2 * np.pi * MOTOR_HZ * times_s) + np.sin(4 * np.pi * MAINS_HZ * times_s)
-
-
-def _microphone(frequencies_hz: Floats) -> Floats:
-    """This is the gain of a third-order high-pass."""
-    ratio = (frequencies_hz / MICROPHONE_CORNER_HZ) ** 3
-    gain: Floats = ratio / np.sqrt(1 + ratio**2)
-    return gain
-
-
-def _decibels(gain_db: float) -> float:
-    return float(10 ** (gain_db / 20))
