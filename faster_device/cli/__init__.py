@@ -15,6 +15,7 @@ _SUMMARIES = {
     "studio": "Label recordings and train models in the browser.",
     "train": "Train a model from labelled recordings.",
     "classify": "Give a verdict for each recording.",
+    "inspect": "Give the findings for each recording, with no model needed.",
     "evaluate": "Score a model on labelled recordings.",
     "label": "Propose states from a service log.",
     "convert": "Convert a model to or from FASTER_config.mat.",

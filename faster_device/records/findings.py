@@ -29,6 +29,10 @@ class Cause(StrEnum):
     GEAR = "gear"
     ELECTRICAL = "electrical"
 
+    @property
+    def is_in_a_bearing(self) -> bool:
+        return self in (Cause.OUTER_RACE, Cause.INNER_RACE, Cause.BALL, Cause.CAGE, Cause.BEARING)
+
 
 class Symptom(StrEnum):
     LEVEL = "level"
@@ -53,6 +57,16 @@ class Finding:
     order: float | None = None
     """It is the frequency as a multiple of shaft speed, if that is known."""
     cause: Cause | None = None
+
+    @property
+    def is_of_impacts(self) -> bool:
+        """If so, `hz` is how often the sound knocks, which the envelope spectrum shows."""
+        return self.symptom is Symptom.IMPACTS or bool(self.cause and self.cause.is_in_a_bearing)
+
+    @property
+    def fields(self) -> dict[str, float | str | None]:
+        """These are what `--json` prints."""
+        return {key: getattr(self, key) for key in ("hz", "order", "db", "text", "cause")}
 
     @property
     def text(self) -> str:

@@ -7,6 +7,7 @@ import numpy as np
 
 from faster_device.analysis.audio.clipping import clipped_share
 from faster_device.analysis.audio.reader import Samples
+from faster_device.errors import RecordingError
 from faster_device.records.reading import Outcome
 
 SILENT_DBFS = -80.0
@@ -48,6 +49,15 @@ def assess(frame: Samples, *, is_lossy: bool = False) -> FrameQuality | None:
             worst_share = max(worst_share, clipped_share(channel, low, high, is_lossy=is_lossy))
     level_dbfs = 10 * math.log10(max(powers)) if max(powers) > 0 else _FLOOR_DBFS
     return FrameQuality(level_dbfs, worst_share, sum(powers) / frame.shape[1])
+
+
+def assess_or_refuse(frame: Samples, at_s: float, *, is_lossy: bool) -> FrameQuality:
+    if (quality := assess(frame, is_lossy=is_lossy)) is None:
+        raise RecordingError(
+            f"The sound has samples that are not finite numbers near {at_s:.0f} s",
+            "Export it again as 16-bit WAV, or record again.",
+        )
+    return quality
 
 
 def fault_in(frames: list[FrameQuality]) -> Outcome | None:

@@ -44,13 +44,10 @@ def diagnose_spectra(
     is_a_bearing_named = any(family.cause for family in families)
     for line in lines:
         hz = fine.centre_hz(line.cell)
+        is_told = any(each.explains(fine, hz, shaft if each.cause else None) for each in families)
         # A struck bearing rings with many lines, which would crowd out the finding that names it.
-        may_be_ringing = is_a_bearing_named and (
-            not healthy
-            or hz >= IMPACT_BANDS_HZ[0][0]
-            or any(family.explains(fine, hz, shaft) for family in families)
-        )
-        if line.cause or not may_be_ringing:
+        may_be_ringing = is_a_bearing_named and (not healthy or hz >= IMPACT_BANDS_HZ[0][0])
+        if line.cause or not (is_told or may_be_ringing):
             symptom = Symptom.NEW_LINE if healthy else Symptom.LINE
             findings.append(_finding(symptom, hz, line.db, shaft, line.cause))
     # Where there are too many, those with a cause are kept, and then impacts.

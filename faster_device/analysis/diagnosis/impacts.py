@@ -87,10 +87,11 @@ class _Search:
         # One race's sidebands may fall near the other race's rate. The smaller slip is likelier.
         odds = np.exp(-(((np.abs(offsets) - self._shaft.error).clip(0) / SLIP) ** 2))
         orders = part_orders(self._mechanics.bearing_orders)
+        # A flaw's many sidebands mimic a cage or a ball, so a second part can only be a race.
+        causes = [c for c in _RACES if c is not self.found[0].cause] if self.found else list(orders)
         best = _best(
-            self._family(envelope, speeds_hz * order, cause, odds)
-            for cause, order in orders.items()
-            if all(cause is not family.cause for family in self.found)
+            self._family(envelope, speeds_hz * orders[cause], cause, odds)
+            for cause in causes
             for envelope in self._envelopes
         )
         if best and sum(speeds_hz[0] <= best.hz / n <= speeds_hz[-1] for n in orders.values()) > 1:

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from faster_device.analysis.audio.decimator import Decimator
-from faster_device.analysis.audio.quality import FrameQuality, assess, fault_in
+from faster_device.analysis.audio.quality import FrameQuality, assess_or_refuse, fault_in
 from faster_device.analysis.audio.reader import Samples, open_recording
 from faster_device.analysis.features.common import FLOOR_POWER, in_decibels, lower_quartile, median
 from faster_device.analysis.features.envelope import TICK_COLUMNS, Envelope
@@ -133,13 +133,8 @@ class FeatureExtractor:
             self._first_quality += 1
 
     def _assess(self, frame: Samples) -> None:
-        if (quality := assess(frame, is_lossy=self._is_lossy)) is None:
-            at_s = self._input_frames / self._rate_hz
-            raise RecordingError(
-                f"The sound has samples that are not finite numbers near {at_s:.0f} s",
-                "Export it again as 16-bit WAV, or record again.",
-            )
-        self._qualities.append(quality)
+        at_s = self._input_frames / self._rate_hz
+        self._qualities.append(assess_or_refuse(frame, at_s, is_lossy=self._is_lossy))
         self._input_frames += len(frame)
 
     def _next_tick(self) -> int:

@@ -11,10 +11,15 @@ from faster_device.analysis.audio.headers import convert_it
 from faster_device.analysis.features.extractor import profile_file
 from faster_device.analysis.judging.model import Model
 from faster_device.errors import RecordingError
+from faster_device.records.findings import Cause
 from faster_device.simulator.bench import Bench
+from faster_device.simulator.parts.capture import Sound
+from faster_device.simulator.sound.bladed import DESIGNS, FAULTS
 from faster_device.web.site import new_app, protect_forms
 
 LARGEST_UPLOAD_MB = 200
+
+_MACHINES = ("mill", *DESIGNS)
 
 
 def create_panel(bench: Bench, uploads: Path, dashboard_link: str, model: Model) -> Flask:
@@ -29,7 +34,9 @@ def create_panel(bench: Bench, uploads: Path, dashboard_link: str, model: Model)
     def panel() -> str:
         return render_template(
             "panel.html",
-            wear=bench.sound.wear,
+            sound=bench.sound,
+            machines=_MACHINES,
+            faults=FAULTS,
             dashboard_link=dashboard_link,
             is_model_simulated=model.simulated,
             largest_upload_mb=LARGEST_UPLOAD_MB,
@@ -38,7 +45,7 @@ def create_panel(bench: Bench, uploads: Path, dashboard_link: str, model: Model)
     @app.get("/state")
     def state() -> ResponseReturnValue:
         sound = bench.sound
-        hears = recording_name if sound.recording else f"a simulated mill at wear {sound.wear:.1f}"
+        hears = recording_name if sound.recording else _in_words(sound)
         return {"lcd": bench.lcd.settled_frame(), "hears": hears}
 
     @app.post("/buttons/<any(next, ok):name>/<any(tap, hold):gesture>")
@@ -46,12 +53,18 @@ def create_panel(bench: Bench, uploads: Path, dashboard_link: str, model: Model)
         (bench.hold if gesture == "hold" else bench.press)(name)
         return {}
 
-    @app.post("/wear")
-    def set_wear() -> ResponseReturnValue:
+    @app.post("/machine")
+    def set_machine() -> ResponseReturnValue:
         wear = request.form.get("wear", type=float)
         if wear is None or not 1 <= wear <= 4:
             abort(400, "Wear runs from 1 to 4.")
-        bench.sound = replace(bench.sound, wear=wear, recording=None)
+        machine, fault = request.form.get("machine"), request.form.get("fault")
+        if machine not in _MACHINES or (fault and fault not in FAULTS):
+            abort(400, "The simulator has no such machine or fault.")
+        cause = Cause(fault) if fault else None
+        bench.sound = replace(
+            bench.sound, machine=machine, machine_fault=cause, wear=wear, recording=None
+        )
         return {}
 
     @app.post("/recording")
@@ -70,6 +83,14 @@ def create_panel(bench: Bench, uploads: Path, dashboard_link: str, model: Model)
         return {}
 
     return app
+
+
+def _in_words(sound: Sound) -> str:
+    if sound.machine == "mill":
+        return f"a simulated mill at wear {sound.wear:.1f}"
+    if not sound.machine_fault:
+        return f"a simulated {sound.machine} with no fault"
+    return f"a simulated {sound.machine} at wear {sound.wear:.1f}: {sound.machine_fault}"
 
 
 def _check_playable(path: Path, model: Model) -> None:

@@ -15,7 +15,10 @@ from pydantic import TypeAdapter
 
 from faster_device.analysis.audio.reader import Samples, open_recording
 from faster_device.hardware import capture
+from faster_device.records.findings import Cause
+from faster_device.simulator.sound.bladed import DESIGNS, BladedMachine
 from faster_device.simulator.sound.mill import Mill
+from faster_device.simulator.sound.source import SoundSource
 
 Failure = Literal["absent", "dead", "unplugged", "hung", "overflow", "no_mixer", "wrong_rate"]
 
@@ -26,7 +29,7 @@ _AUTOMATIC_LEVEL = 0.2
 
 @dataclass(frozen=True)
 class Sound:
-    """The simulated microphone hears a mill, or else a recording played in a loop."""
+    """The simulated microphone hears a machine, or else a recording played in a loop."""
 
     wear: float = 1.0
     day: int = 0
@@ -36,6 +39,18 @@ class Sound:
     fault: Failure | None = None
     fault_at_s: float = 0.0
     microphone: str = "AK5371: USB Audio"
+    machine: str = "mill"
+    """It is that, or one of `DESIGNS`: a fan or a pump."""
+    machine_fault: Cause | None = None
+    """A fan or pump has this fault, as far as `wear` says."""
+    shaft_speed: float = 1.0
+    """A fan or pump turns this many times as fast as its design."""
+
+    def source(self) -> SoundSource:
+        if self.machine == "mill":
+            return Mill(self.wear, self.day)
+        design = DESIGNS[self.machine].scaled(self.shaft_speed)
+        return BladedMachine(design, self.machine_fault, self.wear, self.day)
 
     def capture_command(self) -> list[str]:
         return [sys.executable, "-m", __name__, json.dumps(vars(self), default=str)]
@@ -78,8 +93,8 @@ class _Stream:
     def __init__(self, sound: Sound, mixer: _Mixer) -> None:
         self._sound = sound
         self._mixer = mixer
-        mill = Mill(sound.wear, sound.day).blocks(capture.RATE_HZ)
-        self._blocks = _looped(sound.recording) if sound.recording else mill
+        simulated = sound.source().blocks(capture.RATE_HZ)
+        self._blocks = _looped(sound.recording) if sound.recording else simulated
         self._pending: Samples = np.empty((0, 1), np.float32)
         self._fault = sound.fault
         self._played_s = 0.0

@@ -35,10 +35,14 @@ for (const button of document.querySelectorAll("[data-button]")) {
   });
 }
 
-byId("wear").addEventListener("input", (event) => {
-  byId("recording").value = "";
-  post("/wear", { wear: event.target.value });
-});
+const MACHINE_FIELDS = ["machine", "fault", "wear"];
+for (const field of MACHINE_FIELDS) {
+  byId(field).addEventListener("input", () => {
+    byId("recording").value = "";
+    byId("fault").disabled = byId("machine").value === "mill";
+    post("/machine", Object.fromEntries(MACHINE_FIELDS.map((id) => [id, byId(id).value])));
+  });
+}
 
 byId("recording").addEventListener("change", (event) => {
   const [file] = event.target.files;
