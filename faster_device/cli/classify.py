@@ -42,8 +42,7 @@ def command(model: Path, files: tuple[str, ...], as_json: bool, mechanics: Mecha
 
 def _as_json(file: str, verdict: Verdict) -> str:
     fields = {"file": file} | {key: getattr(verdict, key) for key in _JSON_KEYS}
-    keys = "hz", "order", "db", "text", "cause"
-    findings = [{key: getattr(each, key) for key in keys} for each in verdict.findings]
+    findings = [each.as_json() for each in verdict.findings]
     return json.dumps(fields | {"findings": findings if verdict.is_judgement else None})
 
 

@@ -4,11 +4,13 @@ from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Any
 
+from faster_device.formats.finding_codes import read_findings, write_findings
+from faster_device.records.findings import Severity
 from faster_device.records.reading import Mark, Outcome, Reading, State, Verdict
 
 
 def write_verdict(verdict: Verdict) -> dict[str, Any]:
-    """The verdict's columns, but for `message`: it is not sent, so only the box has it."""
+    """The result leaves out `message`, which is not sent, so that only the box has it."""
     levels = verdict.band_levels_db
     return {
         "outcome": verdict.outcome.value,
@@ -20,6 +22,10 @@ def write_verdict(verdict: Verdict) -> dict[str, Any]:
         "disturbed_share": verdict.disturbed_share,
         "stopped_share": verdict.stopped_share,
         "band_levels_db": None if levels is None else " ".join(map(str, levels)),
+        "severity": verdict.severity and verdict.severity.value,
+        "level_db": verdict.level_db,
+        "rpm": verdict.rpm,
+        "findings": write_findings(verdict.findings),
     }
 
 
@@ -36,6 +42,10 @@ def read_verdict(row: Mapping[Any, Any]) -> Verdict:
         disturbed_share=row.get("disturbed_share"),
         stopped_share=row.get("stopped_share"),
         band_levels_db=None if levels is None else tuple(map(int, levels.split())),
+        severity=Severity(row["severity"]) if row.get("severity") else None,
+        level_db=row.get("level_db"),
+        rpm=row.get("rpm"),
+        findings=read_findings(row.get("findings")),
     )
 
 

@@ -58,6 +58,10 @@ class Finding:
     """It is the frequency as a multiple of shaft speed, if that is known."""
     cause: Cause | None = None
 
+    def as_json(self) -> dict[str, object]:
+        """The commands and the API all give a finding in this form."""
+        return {name: getattr(self, name) for name in ("hz", "order", "db", "text", "cause")}
+
     @property
     def is_of_impacts(self) -> bool:
         """If so, `hz` is how often the sound knocks, which the envelope spectrum shows."""

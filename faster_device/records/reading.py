@@ -118,6 +118,11 @@ class Verdict:
         return self.state is State.HEALTHY and self.wear is None and self.deviation is not None
 
     @property
+    def is_warning(self) -> bool:
+        """It is true if the severity is `warning` or worse."""
+        return self.severity in (Severity.WARNING, Severity.DANGER)
+
+    @property
     def is_judgement(self) -> bool:
         """It is true if a model said something of the running machine."""
         return self.outcome in (Outcome.OK, Outcome.UNFAMILIAR)

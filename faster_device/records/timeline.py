@@ -107,9 +107,10 @@ class Timeline:
             return end
         healthy_from = None
         for each in reversed(self.readings[first:last]):
-            if each.reading.verdict.state is State.HEALTHY and each.is_certain:
+            verdict = each.reading.verdict
+            if verdict.state is State.HEALTHY and each.is_certain and not verdict.is_warning:
                 healthy_from = each.at
-            elif each.reading.verdict.is_judgement:
+            elif verdict.is_judgement:
                 return healthy_from or end
         return end
 
@@ -125,7 +126,7 @@ def as_moved(reading: Reading, machine: str) -> Reading:
     if machine == reading.machine:
         return reading
     verdict = reading.verdict
-    if verdict.is_judgement:
+    if verdict.is_judgement or verdict.severity:
         verdict = Verdict(Outcome.NO_MODEL, band_levels_db=verdict.band_levels_db)
     return replace(reading, machine=machine, model_id=None, verdict=verdict)
 

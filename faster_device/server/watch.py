@@ -6,7 +6,7 @@ Ingest only marks a machine as changed. The work is done here, off the boxes' pa
 import logging
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import datetime, timedelta
 from math import inf
@@ -17,7 +17,7 @@ from sqlalchemy.exc import OperationalError
 
 from faster_device.records.machine_list import MOST_MACHINES, Machine, MachineList, usual_zone
 from faster_device.records.types import AlarmKind
-from faster_device.server.alarms import notifications, plant_alarms, sound_alarms
+from faster_device.server.alarms import notifications, plan_notices, plant_alarms, sound_alarms
 from faster_device.server.alarms.alarms import Alarm
 from faster_device.server.machines import summary
 from faster_device.server.machines.list_store import MachineListStore
@@ -121,24 +121,35 @@ class Watch:
             AlarmKind.OVERDUE_ROUTE: not are_summaries_fresh,
         }
         plant_alarms.review(connection, listing, must_wait, by, self._announce)
+        for due in plan_notices.take_due(connection, listing, by.at) if are_summaries_fresh else ():
+            link = self._public_url and f"{self._public_url}/machines/{due.machine.id}"
+            body = _message(plan_notices.advice_for(due), due.machine, {"Page": link})
+            notifications.queue(connection, f"Plan service: {due.machine.title}", body, by.at_s)
 
     def _announce(self, connection: Connection, alarm: Alarm, due_at: datetime) -> None:
         listing = self._plant.listing(connection)
         machine = listing.machines.get(alarm.machine or "")
         zone = machine.zone if machine else ZoneInfo(listing.usual_zone)
         facts = {
-            "Machine": machine and machine.id,
-            "Asset tag": machine and machine.asset_tag,
-            "Site": machine and machine.site,
+            "Finding": alarm.evidence,
             "Since": f"{alarm.since.astimezone(zone):%d %b %Y %H:%M %Z}",
             "Alarm": f"{self._public_url}/alarms/{alarm.id}" if self._public_url else alarm.id,
         }
-        body = "\n".join(
-            [alarm.advice, *(f"{name}: {fact}" for name, fact in facts.items() if fact)]
-        )
+        body = _message(alarm.advice, machine, facts)
         title = f"{alarm.words}: {machine.title if machine else alarm.subject}"
         notifications.cancel(connection, alarm.id)  # An alarm that opens again is told of anew.
         notifications.queue(connection, title, body, int(due_at.timestamp()), alarm.id)
+
+
+def _message(advice: str, machine: Machine | None, facts: Mapping[str, object]) -> str:
+    if machine:
+        facts = {
+            "Machine": machine.id,
+            "Asset tag": machine.asset_tag,
+            "Site": machine.site,
+            **facts,
+        }
+    return "\n".join([advice, *(f"{name}: {fact}" for name, fact in facts.items() if fact)])
 
 
 def _repeat(job: Callable[[], float], stop: threading.Event) -> None:

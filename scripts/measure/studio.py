@@ -14,6 +14,7 @@ from unittest.mock import patch
 import numpy as np
 import soundfile
 import soxr
+from faster_device.studio.app import open_studio
 from timing import medians_s, ms
 
 from faster_device.analysis.batch import in_parallel
@@ -22,7 +23,6 @@ from faster_device.formats.tables.labels import LabelledRow, write_labels
 from faster_device.records.reading import State
 from faster_device.simulator.sound.mill import Mill
 from faster_device.simulator.sound.samples import write_samples
-from faster_device.studio.app import open_studio
 
 RATE_HZ = 4800
 START = datetime(2025, 1, 1, 8, tzinfo=UTC)

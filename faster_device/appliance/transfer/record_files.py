@@ -18,6 +18,8 @@ from faster_device.records.types import Correction
 
 # These fields hold what only a box needs to know of its own records. The server ignores them.
 _POSITION, _NOTES, _MESSAGE, _MARKS = "P", "N", "M", "K"
+_ROOM_FOR_REQUEST = 640
+"""A line has more room than a modem, and the rest of it is for those fields."""
 _FLAGS = {"A": "is_behind_alarm", "B": "is_behind_baseline"}
 
 
@@ -97,7 +99,9 @@ def _own_line(box: Box, stored: StoredRecord) -> str:
             extras |= {field: row[column] or None for field, column in _FLAGS.items()}
             extras |= {_MARKS: row["marks"] or None, _NOTES: "\n".join(stored.notes) or None}
         message = record.verdict.message or ""
-    request = protocol.write_message(record, box.device, key, protocol.new_nonce())
+    request = protocol.write_message(
+        record, box.device, key, protocol.new_nonce(), room=_ROOM_FOR_REQUEST
+    )
     while True:
         filled = {k: v for k, v in (extras | {_MESSAGE: message or None}).items() if v is not None}
         query = "&".join(filter(None, [request.rpartition("&s=")[0], urlencode(filled)]))

@@ -5,15 +5,17 @@ the server may write.
 """
 
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from datetime import datetime
 from typing import Annotated, Any, TypeVar
 
 from pydantic import AwareDatetime, BaseModel, Field
 
 from faster_device.errors import printable
+from faster_device.formats.finding_codes import SEPARATOR, read_findings, write_findings
 from faster_device.formats.rows import read_time, write_time
 from faster_device.formats.wire.messages import Fault, Heartbeat, Message
+from faster_device.records.findings import Severity
 from faster_device.records.order import LINK_LENGTH
 from faster_device.records.reading import (
     BAND_EDGES_HZ,
@@ -43,8 +45,8 @@ from faster_device.records.types import (
 )
 from faster_device.records.validation import Slug
 
-FREE_TEXT = "g"
-"""The one field that may be cut to fit."""
+_FREE_TEXT, _FINDINGS, _LEVEL, _RPM = "g", "j", "y", "R"
+_LONGEST_TEXT = 400
 
 _MARK_LETTERS = {
     Mark.SIMULATED: "s",
@@ -54,6 +56,7 @@ _MARK_LETTERS = {
     Mark.PROVISIONAL_MODEL: "p",
     Mark.UNHEARD_STATES: "h",
 }
+_SEVERITY_LETTERS = dict(zip(Severity, "ABCD", strict=True))
 _FAULT_LETTERS = {
     Fault.MICROPHONE: "a",
     Fault.DISPLAY: "d",
@@ -136,10 +139,15 @@ class _Reading(_Event):
     )
     model_id: str | None = Field(None, alias="h", pattern=r"^[0-9a-f]{12}$")
     marks: _Letters = Field("", alias="f")
+    """The severity is a capital letter among them, because a request has no room for more."""
+    level_db: float | None = Field(None, alias=_LEVEL, ge=-999, le=999)
+    rpm: float | None = Field(None, alias=_RPM, ge=0, lt=1e7)
+    findings: str | None = Field(None, alias=_FINDINGS)
 
     @staticmethod
     def write(reading: Reading, age_s: float | None) -> _Fields:
         verdict, levels_db = reading.verdict, reading.verdict.band_levels_db or ()
+        severity = _SEVERITY_LETTERS[verdict.severity] if verdict.severity else ""
         return {
             "i": reading.id,
             "r": None if reading.recording_id == reading.id else reading.recording_id,
@@ -155,7 +163,10 @@ class _Reading(_Event):
             "z": _write_share(verdict.stopped_share),
             "b": bytes(-min(0, max(db, LOWEST_BAND_LEVEL_DB)) for db in levels_db).hex() or None,
             "h": reading.model_id,
-            "f": _write_flags(reading.marks, _MARK_LETTERS),
+            "f": (_write_flags(reading.marks, _MARK_LETTERS) or "") + severity or None,
+            _LEVEL: None if verdict.level_db is None else f"{verdict.level_db:.1f}",
+            _RPM: verdict.rpm and round(verdict.rpm),
+            _FINDINGS: write_findings(verdict.findings),
             "g": printable(verdict.condition or "")[:LONGEST_CONDITION],
         }
 
@@ -170,6 +181,12 @@ class _Reading(_Event):
             disturbed_share=_read_share(self.disturbed_percent),
             stopped_share=_read_share(self.stopped_percent),
             band_levels_db=tuple(-db for db in bytes.fromhex(self.bands or "")) or None,
+            severity=next(
+                (s for s, letter in _SEVERITY_LETTERS.items() if letter in self.marks), None
+            ),
+            level_db=self.level_db,
+            rpm=self.rpm,
+            findings=read_findings(self.findings),
         )
         return Reading(
             id=self.id,
@@ -330,6 +347,19 @@ PAYLOADS: dict[str, type[Payload]] = {
 
 def kind_of(message: Message) -> str:
     return next(kind for kind, type_ in MESSAGE_TYPES.items() if isinstance(message, type_))
+
+
+def ever_shorter(fields: _Fields) -> Iterator[_Fields]:
+    """The fields come whole and then with less each time, losing first what matters least."""
+    yield fields
+    findings = str(fields.get(_FINDINGS) or "").split(SEPARATOR)
+    for count in range(len(findings) - 1, 0, -1):
+        yield (fields := fields | {_FINDINGS: SEPARATOR.join(findings[:count])})
+    text = str(fields.get(_FREE_TEXT) or "")[:_LONGEST_TEXT]
+    for length in range(len(text), -1, -1):
+        yield (fields := fields | {_FREE_TEXT: text[:length] or None})
+    for name in (_RPM, _FINDINGS, _LEVEL):
+        yield (fields := fields | {name: None})
 
 
 def _by_alias(payload: type[Payload], message: Message) -> _Fields:

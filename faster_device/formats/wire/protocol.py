@@ -18,7 +18,7 @@ from pydantic import ValidationError
 
 from faster_device.errors import ProtocolError
 from faster_device.formats.wire.messages import Message
-from faster_device.formats.wire.payloads import FREE_TEXT, PAYLOADS, kind_of
+from faster_device.formats.wire.payloads import PAYLOADS, ever_shorter, kind_of
 from faster_device.records.reading import SLUG_PATTERN
 from faster_device.records.validation import describe
 
@@ -87,18 +87,21 @@ def new_nonce() -> str:
 
 
 def write_message(
-    message: Message, device: str, key: str, nonce: str, age_s: float | None = None
+    message: Message,
+    device: str,
+    key: str,
+    nonce: str,
+    age_s: float | None = None,
+    room: int = _ROOM,
 ) -> str:
     """The result is a query, and also a stick's line. `age_s` stands in for an unknown time."""
     kind = kind_of(message)
-    fields = {"v": VERSION, "d": device, "k": kind, **PAYLOADS[kind].write(message, age_s)}
-    text = str(fields.pop(FREE_TEXT, None) or "")[:_ROOM]
-    while True:
-        filled = {**fields, FREE_TEXT: text or None, "n": nonce}
+    for fields in ever_shorter(PAYLOADS[kind].write(message, age_s)):
+        filled = {"v": VERSION, "d": device, "k": kind, **fields, "n": nonce}
         query = sign(urlencode({k: v for k, v in filled.items() if v is not None}), key, "request")
-        if len(query) <= _ROOM or not text:
-            return query
-        text = text[:-1]
+        if len(query) <= room:
+            break
+    return query
 
 
 def read_request(query: str) -> Request:

@@ -12,6 +12,7 @@ from faster_device.formats.rows import read_time, write_time
 from faster_device.formats.wire.messages import Fault
 from faster_device.records.cycles import Period
 from faster_device.records.episodes import MACHINE_KINDS, Ending
+from faster_device.records.findings import Severity
 from faster_device.records.types import (
     ActionTaken,
     AlarmKind,
@@ -44,6 +45,7 @@ ENDING_WORDS = {
     Ending.CLEARED: "Back to normal",
     Ending.PARTS_REPLACED: "Wear parts were replaced",
     Ending.NOT_REPEATED: "The repeat did not confirm it",
+    Ending.WORSENED: "It got worse, and raised a new alarm",
     Ending.WITHDRAWN: "Its cause was withdrawn",
 }
 _KIND_WORDS = {
@@ -62,6 +64,10 @@ _ADVICE = {
         "This unattended box has stopped reporting. Check its power and its signal."
     ),
     AlarmKind.OVERDUE_ROUTE: "Machines on this route are past their interval. Walk the route.",
+}
+_ADVICE_BY_SEVERITY = {
+    Severity.WARNING: "The machine's sound has clearly changed for the worse. Inspect it soon.",
+    Severity.DANGER: "The machine's sound has changed greatly for the worse. Inspect it now.",
 }
 
 
@@ -86,6 +92,9 @@ class Alarm:
     finding: InspectionResult | None
     action: ActionTaken | None
     note: str | None
+    severity: Severity | None
+    evidence: str | None
+    """It is the first finding of its worst reading, in words."""
     heard_from: datetime
     heard_until: datetime
     """These span every alarming reading that it has had, so it knows its episode after an undo."""
@@ -96,15 +105,21 @@ class Alarm:
 
     @property
     def words(self) -> str:
-        return _KIND_WORDS[self.kind]
+        return f"Sound changed, {self.severity}" if self._is_by_severity else _KIND_WORDS[self.kind]
 
     @property
     def advice(self) -> str:
+        if self._is_by_severity and self.severity:
+            return _ADVICE_BY_SEVERITY[self.severity]
         return _ADVICE.get(self.kind) or f"{FAULT_WORDS[Fault(self.detail)]}."
 
     @property
     def stage(self) -> str:
         return "resolved" if self.resolved_at else "acknowledged" if self.acknowledged_at else "new"
+
+    @property
+    def _is_by_severity(self) -> bool:
+        return self.kind is AlarmKind.UNFAMILIAR and self.severity in _ADVICE_BY_SEVERITY
 
 
 Announce = Callable[[Connection, Alarm, datetime], None]
@@ -247,6 +262,8 @@ def _alarm(row: Row[Any]) -> Alarm:
         row.finding and InspectionResult(row.finding),
         row.action and ActionTaken(row.action),
         row.note,
+        row.severity and Severity(row.severity),
+        row.evidence,
         datetime.fromtimestamp(row.heard_from_s, UTC),
         datetime.fromtimestamp(row.heard_until_s, UTC),
     )

@@ -8,7 +8,9 @@ from sqlalchemy import Connection
 from faster_device.formats.rows import write_time
 from faster_device.records.episodes import REPEAT_WITHIN, Ending, Episode, episodes
 from faster_device.records.machine_list import Machine
+from faster_device.records.reading import Verdict
 from faster_device.records.timeline import Timeline
+from faster_device.records.types import AlarmKind
 from faster_device.server.alarms import alarms, notifications
 from faster_device.server.alarms.alarms import Alarm, Announce
 from faster_device.server.store import timelines
@@ -77,6 +79,11 @@ def _follow(
         times_s = map(write_time, (first.at, *heard))
         columns = dict(zip(("since_s", "heard_from_s", "heard_until_s"), times_s, strict=True))
         alarm = alarms.change(connection, alarm, recording_id=cause, **columns)
+    worst = episode.worst
+    evidence = worst.findings[0].text if worst.findings else None
+    if (worst.severity, evidence) != (alarm.severity, alarm.evidence):
+        is_news = is_news or _has_worsened(alarm, worst)
+        alarm = alarms.change(connection, alarm, severity=worst.severity, evidence=evidence)
     alarm = _follow_ending(connection, alarm, episode, by)
     if episode.resolutions:
         alarm = alarms.show_resolution(connection, alarm, episode.resolutions[-1])
@@ -101,11 +108,18 @@ def _follow_ending(connection: Connection, alarm: Alarm, episode: Episode, by: A
     return alarm
 
 
+def _has_worsened(alarm: Alarm, worst: Verdict) -> bool:
+    """Staff who know of a changed sound are told again when its severity rises."""
+    if alarm.kind is AlarmKind.SERVICE_NOW or not (worst.is_warning and worst.severity):
+        return False
+    return worst.severity.rank > (alarm.severity.rank if alarm.severity else 0)
+
+
 def _claim_to_stay(alarm: Alarm) -> tuple[bool, bool, bool, int]:
     is_open, is_acknowledged = alarm.resolved_at is None, alarm.acknowledged_at is not None
     return is_open, is_open and is_acknowledged, alarm.ending is not Ending.WITHDRAWN, alarm.id
 
 
 def _message_due_at(episode: Episode, now: datetime) -> datetime:
-    """The message about a lone state 4 waits for the box's repeat."""
+    """The message about a lone reading waits for the box's repeat."""
     return now if len(episode.readings) > 1 else min(episode.readings[0].at, now) + REPEAT_WITHIN

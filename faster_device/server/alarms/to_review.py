@@ -6,6 +6,7 @@ from datetime import datetime
 
 from sqlalchemy import Connection, select
 
+from faster_device.records.episodes import is_alarming
 from faster_device.records.reading import State
 from faster_device.records.standing import Standing
 from faster_device.records.types import AlarmKind
@@ -42,7 +43,7 @@ def recordings_to_review(connection: Connection, machine: str | None = None) -> 
         times = {alarm.recording_id: alarm.since} | {
             each.sent.recording_id: each.at
             for each in reversed(history.fetch(connection, query))
-            if each.sent.verdict.state is state
+            if is_alarming(alarm.kind, each.sent)
         }
         for id_, at in times.items():
             found[id_] = ToReview(id_, alarm.subject, at, state, words, alarm.resolved_at)

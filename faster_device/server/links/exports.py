@@ -50,8 +50,10 @@ def readings() -> Response:
             levels_db = held.sent.verdict.band_levels_db or ()
             yield facts.of_reading(held) | dict(zip(BAND_COLUMNS, levels_db, strict=False))
 
-    names = [name for name in facts.READING_FIELDS if name != "band_levels_db"]
-    return _table("readings", [*names, *BAND_COLUMNS], rows(), "machine")
+    names = list(facts.READING_FIELDS)
+    place = names.index("band_levels_db")
+    names[place : place + 1] = BAND_COLUMNS
+    return _table("readings", names, rows(), "machine")
 
 
 @routes.get("/alarms.csv")
@@ -95,6 +97,8 @@ def _table(name: str, names: Sequence[str], rows: Iterable[Facts], machine_field
         for value in map(row.get, names):
             if isinstance(value, datetime):
                 yield value.astimezone(zone)
+            elif isinstance(value, tuple):
+                yield "; ".join(finding.text for finding in value)
             else:
                 yield " ".join(value) if isinstance(value, list) else value
 

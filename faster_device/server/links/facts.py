@@ -13,11 +13,13 @@ from faster_device.server.store.service_log import StoredEntry
 Facts = dict[str, Any]
 
 _VERDICT = ("outcome", "state", "condition", "wear", "confidence", "deviation")
+_CHANGE = ("severity", "level_db", "rpm", "findings")
 _VERDICT_DETAIL = ("disturbed_share", "stopped_share", "band_levels_db")
 
 READING_FIELDS = (
     *("id", "recording_id", "machine", "sent_machine", "standing", "device", "recorded_at"),
     *("received_at", "model_id", "marks", *_VERDICT, *_VERDICT_DETAIL),
+    *_CHANGE,
 )
 ALARM_FIELDS = tuple(each.name for each in fields(Alarm) if not each.name.startswith("heard_"))
 ENTRY_FIELDS = (
@@ -26,7 +28,7 @@ ENTRY_FIELDS = (
 MACHINE_FIELDS = (
     *("id", "name", "asset_tag", "site", "time_zone", "interval_h", "headline", "advice"),
     *("is_stale", "last_reading_at", "marks", *_VERDICT, "serviced_at", "out_of_service_since"),
-    *("due_earliest", "due_likely", "due_latest", "forecast_withheld"),
+    *("due_earliest", "due_likely", "due_latest", "forecast_withheld", *_CHANGE),
 )
 
 
@@ -61,7 +63,10 @@ def of_machine(status: MachineStatus) -> Facts:
 
 
 def for_json(facts: Facts) -> Facts:
-    return {
-        name: value.isoformat(timespec="seconds") if isinstance(value, datetime) else value
-        for name, value in facts.items()
-    }
+    return {name: _json_value(name, value) for name, value in facts.items()}
+
+
+def _json_value(name: str, value: Any) -> Any:
+    if name == "findings" and value is not None:
+        return [each.as_json() for each in value]
+    return value.isoformat(timespec="seconds") if isinstance(value, datetime) else value

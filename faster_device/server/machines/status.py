@@ -9,8 +9,9 @@ from datetime import datetime, timedelta
 from enum import IntEnum, StrEnum
 from math import ceil, floor
 
+from faster_device.records.findings import Severity
 from faster_device.records.machine_list import Machine
-from faster_device.records.reading import Mark, Outcome, Reading, State
+from faster_device.records.reading import Mark, Outcome, Reading, State, Verdict
 from faster_device.records.times import CLOCK_TOLERANCE
 from faster_device.records.types import AlarmKind
 from faster_device.server.machines.rounds import with_grace
@@ -28,7 +29,8 @@ class Urgency(IntEnum):
     UNKNOWN = 3
     WORN = 4
     UNFAMILIAR = 5
-    SERVICE_NOW = 6
+    DANGER = 6
+    SERVICE_NOW = 7
 
 
 class Advice(StrEnum):
@@ -47,7 +49,7 @@ class MachineStatus:
     summary: Summary
     headline: str
     look: str
-    """It is the state whose colour the headline takes, `unfamiliar`, or `none`."""
+    """It is the state whose colour the headline takes, a severity, `unfamiliar`, or `none`."""
     urgency: Urgency
     is_stale: bool
     days_to_service: tuple[int, int] | None
@@ -84,7 +86,7 @@ def status(
         headline = "Serviced, not measured"
         urgencies.append(Urgency.UNKNOWN)
     else:
-        headline, own = newest.verdict.headline, _urgency(newest)
+        headline, own = _headline(newest), _urgency(newest)
         doubt = _doubt(newest, now, is_stale=is_stale)
         if doubt and own < Urgency.UNKNOWN:
             headline, own = doubt, Urgency.UNKNOWN
@@ -92,10 +94,10 @@ def status(
         # A good state is not shown in its colour beside an alarm or a worse reading.
         is_outranked = own < Urgency.UNKNOWN and max(urgencies) > Urgency.UNKNOWN
         if own is not Urgency.UNKNOWN and not is_outranked:
-            look = str(newest.verdict.state or "unfamiliar")
+            look = _look(newest.verdict)
     urgency, due = max(urgencies), summary.forecast
     days = None
-    if isinstance(due, Due) and not summary.out_of_service_since and urgency < Urgency.SERVICE_NOW:
+    if isinstance(due, Due) and not summary.out_of_service_since and urgency < Urgency.DANGER:
         days = max(0, floor((due.earliest - now) / _DAY)), max(0, ceil((due.latest - now) / _DAY))
     advice = _advice(urgency, is_due_soon=bool(days and days[0] * _DAY <= _DUE_SOON))
     return MachineStatus(machine, summary, headline, look, urgency, is_stale, days, advice, alarms)
@@ -133,12 +135,30 @@ def _doubt(reading: Reading, now: datetime, *, is_stale: bool) -> str | None:
 def _urgency(reading: Reading) -> Urgency:
     verdict = reading.verdict
     if verdict.state:
-        return _URGENCY_OF_STATE[verdict.state]
-    return Urgency.UNFAMILIAR if verdict.outcome is Outcome.UNFAMILIAR else Urgency.UNKNOWN
+        # A known state with a warning may only mean another gain, so it calls for a check.
+        changed = Urgency.UNFAMILIAR if verdict.is_warning else Urgency.HEALTHY
+        return max(_URGENCY_OF_STATE[verdict.state], changed)
+    if verdict.severity is Severity.DANGER:
+        return Urgency.DANGER
+    is_changed = verdict.is_warning or verdict.outcome is Outcome.UNFAMILIAR
+    return Urgency.UNFAMILIAR if is_changed else Urgency.UNKNOWN
+
+
+def _headline(reading: Reading) -> str:
+    verdict = reading.verdict
+    if verdict.severity and verdict.severity.rank and not verdict.state:
+        return verdict.severity.capitalize()
+    return verdict.headline
+
+
+def _look(verdict: Verdict) -> str:
+    if verdict.severity and (verdict.is_warning or not verdict.state) and verdict.state != 4:
+        return verdict.severity
+    return str(verdict.state or "unfamiliar")
 
 
 def _advice(urgency: Urgency, *, is_due_soon: bool) -> Advice:
-    if urgency is Urgency.SERVICE_NOW:
+    if urgency >= Urgency.DANGER:
         return Advice.SERVICE_NOW
     if urgency in (Urgency.UNFAMILIAR, Urgency.UNKNOWN):
         return Advice.CHECK

@@ -15,7 +15,7 @@ from faster_device.formats.rows import write_time
 from faster_device.records.cycles import Cycle, Period, time_in_service
 from faster_device.records.episodes import REPEAT_WITHIN
 from faster_device.records.machine_list import MOST_MACHINES
-from faster_device.records.reading import Mark, Outcome, Reading, State
+from faster_device.records.reading import STRONG_DEVIATION, Mark, Outcome, Reading, State
 from faster_device.records.times import CLOCK_TOLERANCE
 from faster_device.records.types import AlarmKind
 from faster_device.server.alarms import alarms
@@ -58,6 +58,8 @@ class Summary:
     schedule_s: int | None = None
     trend: tuple[float, ...] = ()
     forecast: Due | Withheld = Withheld.TOO_FEW
+    levels_db: tuple[float, ...] = ()
+    """They are this cycle's last levels over the healthy sound, oldest first."""
 
 
 _ADAPTER = TypeAdapter(Summary)
@@ -118,7 +120,8 @@ def refresh(
         outages[-1].start if outages and outages[-1].end is None else None,
         boxes.schedule_s(connection, newest.sent.device) if newest else None,
         trend,
-        _objection(judged or (None if is_unread else newest)) or due,
+        _objection(connection, judged or (None if is_unread else newest)) or due,
+        _last_levels_db(connection, machine, cycles[-1]) if judged else (),
     )
     connection.execute(delete(summaries).where(summaries.c.machine == machine))
     text = _ADAPTER.dump_json(summary, exclude_defaults=True).decode()
@@ -144,12 +147,30 @@ def _last_readings(
     return next(iter(dated), None), None
 
 
-def _objection(last: history.StoredReading | None) -> Withheld | None:
+def _last_levels_db(connection: Connection, machine: str, cycle: Cycle) -> tuple[float, ...]:
+    query = history.dated(machine, IS_JUDGED, *history.within(cycle)).limit(_TREND_POINTS)
+    levels_db = connection.scalars(query.with_only_columns(readings.c.level_db)).all()
+    return tuple(each for each in reversed(levels_db) if each is not None)
+
+
+def _objection(connection: Connection, last: history.StoredReading | None) -> Withheld | None:
     if last is None:
         return None
     verdict = last.reading.verdict
     if verdict.outcome is Outcome.UNFAMILIAR:
-        return Withheld.UNFAMILIAR
+        # One marginal reading does not remove a forecast, so the one before it decides.
+        is_marginal = not verdict.is_warning and (verdict.deviation or 0) < STRONG_DEVIATION
+        earlier = history.dated(
+            last.machine, IS_JUDGED, IS_WHOLE, readings.c.place_s < write_time(last.at)
+        )
+        before = history.first(connection, earlier) if is_marginal else None
+        if (
+            before is None
+            or before.reading.verdict.wear is None
+            or not before.reading.verdict.state
+        ):
+            return Withheld.UNFAMILIAR
+        verdict = before.reading.verdict
     if verdict.outcome in (Outcome.OK, Outcome.NO_MODEL) and verdict.wear is None:
         return Withheld.NO_WEAR
     return Withheld.UNTRUSTED if Mark.UNTRUSTED_MODEL in last.sent.marks else None
@@ -180,6 +201,10 @@ def _foresee(
     step = -(-len(points) // _TREND_POINTS)
     shown = tuple(round(row.wear, 2) for row in points[::-step][::-1])
     days = forecast(trend(cycles[-1], points), known_lives)
+    if days in (Withheld.NO_RISE, Withheld.TOO_WIDE):  # One stray reading removes no forecast.
+        points = points[:-1]
+        earlier_days = forecast(trend(cycles[-1], points), known_lives)
+        days = days if isinstance(earlier_days, Withheld) else earlier_days
     if isinstance(days, Withheld):
         return shown, days
     last_at = _time(points[-1])

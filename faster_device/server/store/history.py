@@ -29,7 +29,7 @@ from faster_device.server.store.tables import readings
 
 STANDS = readings.c.rank.is_not(None)
 IS_JUDGED = readings.c.rank > 0
-"""It stands, and gives this machine a state or finds it unfamiliar."""
+"""It stands, and gives this machine a state or a severity, or finds it unfamiliar."""
 IS_WHOLE = ~readings.c.marks.contains(Mark.CUT_SHORT.value)
 IS_VISIT = STANDS & IS_WHOLE & readings.c.outcome.in_(VISIT_OUTCOMES)
 """It counts as a round done."""
@@ -176,10 +176,10 @@ def visits(connection: Connection, machine: str, period: Period) -> list[datetim
 
 def models(connection: Connection, machine: str, period: Period) -> Sequence[Any]:
     """Each row has a model's id, its first and last reading's times, and their number."""
-    time_s = readings.c.recorded_at_s
-    query = _of(machine, IS_JUDGED, time_s.is_not(None), *within(period)).with_only_columns(
-        readings.c.model_id, func.min(time_s), func.max(time_s), func.count()
-    )
+    time_s, is_by_model = readings.c.recorded_at_s, readings.c.model_id.is_not(None)
+    query = _of(
+        machine, IS_JUDGED, is_by_model, time_s.is_not(None), *within(period)
+    ).with_only_columns(readings.c.model_id, func.min(time_s), func.max(time_s), func.count())
     return connection.execute(query.group_by(readings.c.model_id).order_by(func.min(time_s))).all()
 
 

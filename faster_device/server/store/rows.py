@@ -13,6 +13,7 @@ from sqlalchemy.dialects import postgresql, sqlite
 
 from faster_device.formats import rows
 from faster_device.formats.rows import read_time, write_time
+from faster_device.records.findings import Severity
 from faster_device.records.order import plausible_time
 from faster_device.records.reading import Outcome, Reading
 from faster_device.records.standing import Standing
@@ -35,7 +36,9 @@ from faster_device.server.store.audit import Actor
 Columns = Mapping[str, Any]
 
 HIGHEST_RANK = 63
-_UNFAMILIAR_RANK = 34  # It lies between states 3 and 4.
+# A state ranks ten times its number.
+_UNFAMILIAR_RANK = 34
+_SEVERITY_RANKS = dict(zip(Severity, (1, 25, 35, 39), strict=True))
 
 _AnyRecord = TypeVar("_AnyRecord", bound=Record)
 
@@ -64,9 +67,10 @@ def each_row(connection: Connection, query: Select[Any]) -> Iterator[Columns]:
 
 def rank_of(reading: Reading) -> int:
     """A worse verdict ranks higher, and one that says nothing of the machine ranks nil."""
-    if reading.verdict.outcome is Outcome.UNFAMILIAR:
-        return _UNFAMILIAR_RANK
-    return 10 * (reading.verdict.state or 0)
+    verdict = reading.verdict
+    if verdict.severity:
+        return max(10 * (verdict.state or 0), _SEVERITY_RANKS[verdict.severity])
+    return _UNFAMILIAR_RANK if verdict.outcome is Outcome.UNFAMILIAR else 10 * (verdict.state or 0)
 
 
 def reading_row(reading: Reading, now: datetime) -> Columns:

@@ -95,6 +95,10 @@ readings = Table(
     Column("disturbed_share", Double),
     Column("stopped_share", Double),
     Column("band_levels_db", Text),
+    Column("severity", Text),
+    Column("level_db", Double),
+    Column("rpm", Double),
+    Column("findings", Text),
     Column("marks", Text, nullable=False),
     # The rules in records/ derive these. A reading that does not stand has no rank.
     Column("machine", Text, nullable=False),
@@ -215,8 +219,17 @@ alarms = Table(
     Column("finding", Text),
     Column("action", Text),
     Column("note", Text),
+    Column("severity", Text),
+    Column("evidence", Text),
     Column("heard_from_s", BigInteger, nullable=False, server_default="0"),
     Column("heard_until_s", BigInteger, nullable=False, server_default="0"),
+)
+# Staff were told to plan a service in the cycle that began then, or with 0 in the first.
+plan_notices = Table(
+    "plan_notices",
+    metadata,
+    Column("machine", Text, primary_key=True),
+    Column("cycle_start_s", BigInteger, primary_key=True),
 )
 channels = Table(
     "channels",

@@ -11,9 +11,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from faster_device.errors import ProtocolError
+from faster_device.formats.finding_codes import read_findings, write_findings
 from faster_device.formats.wire import protocol
 from faster_device.formats.wire.messages import Fault, Heartbeat
 from faster_device.formats.wire.protocol import Answer, Disposition
+from faster_device.records.findings import Cause, Finding, Severity, Symptom
 from faster_device.records.reading import (
     SLUG_PATTERN,
     Mark,
@@ -23,6 +25,7 @@ from faster_device.records.reading import (
     Verdict,
     new_id,
 )
+from faster_device.records.times import TimeSource
 from faster_device.records.types import Correction, ServiceEntry, Work, time_of
 from tests.support.fakes import NOON, a_reading
 
@@ -195,3 +198,57 @@ def test_noise_is_never_a_request_or_an_answer(noise):
         protocol.read_answer(noise, KEY, NONCE)
     with pytest.raises(ProtocolError):
         protocol.read_request(noise.decode("latin-1"))
+
+
+FINDINGS = (
+    Finding(Symptom.NEW_LINE, 162.3, 14.2, 5.41, Cause.INNER_RACE),
+    Finding(Symptom.LEVEL, None, 10.0),
+    Finding(Symptom.BAND, 12_000.0, 0.0),
+)
+CHANGED = Verdict(
+    Outcome.UNFAMILIAR,
+    deviation=50,
+    disturbed_share=0.1,
+    stopped_share=0.1,
+    band_levels_db=(-60,) * 8,
+    severity=Severity.DANGER,
+    level_db=-12.5,
+    rpm=1797,
+    findings=FINDINGS,
+)
+
+
+@pytest.mark.parametrize("severity", Severity)
+def test_with_usual_ids_severity_and_three_findings_arrive_whole(severity):
+    verdict = replace(CHANGED, severity=severity)
+    reading = a_reading(verdict=verdict, counter=99_999, follows="0" * 10, marks=frozenset(Mark))
+    assert received(written(reading)) == reading
+
+
+def test_every_symptom_and_cause_has_its_own_letter():
+    findings = tuple(Finding(each, 1, 2, 3, cause) for each in Symptom for cause in Cause)
+    assert read_findings(write_findings(findings)) == findings
+
+
+@pytest.mark.parametrize("id_length", [20, 26, 32])
+@pytest.mark.parametrize("state", [None, State.WORN])
+def test_long_ids_cost_findings_but_never_the_severity(id_length, state):
+    verdict = CHANGED
+    if state:
+        verdict = replace(
+            verdict, outcome=Outcome.OK, state=state, wear=3, confidence=1, deviation=1e9
+        )
+    reading = a_reading(
+        recording_id=new_id(),
+        machine="m" * id_length,
+        counter=2**31 - 1,
+        verdict=verdict,
+        marks=frozenset(Mark),
+        follows="0" * 10,
+        time_source=TimeSource.NTP,
+    )
+    query = protocol.write_message(reading, "d" * id_length, KEY, protocol.new_nonce())
+    assert len(f"{'u' * 80}{protocol.PATH}?{query}") <= 400
+    arrived = received(query).verdict
+    assert arrived.severity is Severity.DANGER
+    assert arrived.findings == FINDINGS[: len(arrived.findings)]

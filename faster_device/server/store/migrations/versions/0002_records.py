@@ -17,6 +17,7 @@ down_revision = "0001"
 
 def upgrade() -> None:
     _add_order()
+    _add_severity()
     _add_labels()
     _add_resolutions()
     _add_inventories()
@@ -56,6 +57,22 @@ def _add_order() -> None:
     op.execute("ALTER TABLE corrections RENAME COLUMN at_s TO received_at_s")
     # Staff's corrections had no counter, and the last to arrive stood.
     op.execute("UPDATE corrections SET counter = arrival WHERE device IS NULL")
+
+
+def _add_severity() -> None:
+    for name in ("level_db", "rpm"):
+        op.add_column("readings", sa.Column(name, sa.Double()))
+    for table, names in {
+        "readings": ("severity", "findings"),
+        "alarms": ("severity", "evidence"),
+    }.items():
+        for name in names:
+            op.add_column(table, sa.Column(name, sa.Text()))
+    op.create_table(
+        "plan_notices",
+        sa.Column("machine", sa.Text(), primary_key=True),
+        sa.Column("cycle_start_s", sa.BigInteger(), primary_key=True),
+    )
 
 
 def _add_labels() -> None:
