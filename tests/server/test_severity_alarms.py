@@ -36,7 +36,7 @@ def messages(works):
         notifications.add_channel(connection, "Staff", "json://127.0.0.1:1", works.admin)
 
     def take():
-        """The result has the title and the body of each message that waits, and none waits after."""
+        """The result has each waiting message's title and body, and none waits after."""
         works.watch.catch_up()
         with works.database.writing() as connection:
             found = connection.execute(select(*tables.notifications.c["title", "body"])).all()

@@ -167,7 +167,7 @@ class _Reading(_Event):
             _LEVEL: None if verdict.level_db is None else f"{verdict.level_db:.1f}",
             _RPM: verdict.rpm and round(verdict.rpm),
             _FINDINGS: write_findings(verdict.findings),
-            "g": printable(verdict.condition or "")[:LONGEST_CONDITION],
+            "g": printable(verdict.condition or "")[:LONGEST_CONDITION] or None,
         }
 
     def read(self, device: str, received_at: datetime | None) -> Reading:
