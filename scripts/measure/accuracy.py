@@ -10,12 +10,14 @@ from pathlib import Path
 from statistics import mean
 from tempfile import TemporaryDirectory
 
+import diagnosis
 import disturbances as plant
 import forecast
 import low_cuts
 import numpy as np
 import rivals
 import searches
+import severity
 from folds import labels_of, splits
 from threadpoolctl import threadpool_limits
 
@@ -314,6 +316,26 @@ def healthy_only():
         row(title, share(false_alarms), share(caught), refused)
 
 
+def first_weeks():
+    methods = (f"Changed: {method}" for method in severity.METHODS)
+    table("Baseline of the first ten", "Recordings", *methods, "`warning` or worse")
+    for title, counts in severity.rows():
+        row(title, *counts)
+
+    table("Simulated mill's baseline: changed / warned", *(f"State {each}" for each in State))
+    for has_wear_parts, by_state in severity.first_cycle(*mill_days()):
+        cells = (
+            f"{sum(not v.state for v in said)} / {sum(map(severity.warns, said))} of {len(said)}"
+            for said in by_state
+        )
+        row(f"`has_wear_parts = {str(has_wear_parts).lower()}`", *cells)
+
+    ratios = severity.danger_dates()
+    table("Dates for `danger`", "Within a factor of two", "Too early", "Too late, or no rise seen")
+    early, late = int(sum(ratios < 0.5)), int(sum(ratios > 2))
+    row(len(ratios), len(ratios) - early - late, early, late)
+
+
 def of_group(labels, group):
     return [label for label in labels if label.group == group]
 
@@ -359,6 +381,8 @@ PARTS = {
     "low-cut-healthy-only": low_cut_healthy_only,
     "mill": simulated_mill,
     "healthy-only": healthy_only,
+    "severity": first_weeks,
+    "findings": diagnosis.main,
     "trust": trust,
     "search": genetic_search,
     "forecast": forecast.back_test,

@@ -8,9 +8,10 @@ from folds import labels_of
 
 from faster_device.analysis.baseline import learn_baseline
 from faster_device.analysis.batch import in_parallel
-from faster_device.analysis.features.extractor import FeatureExtractor
+from faster_device.analysis.features.extractor import FeatureExtractor, profile_file
 from faster_device.analysis.judging.verdicts import decide
 from faster_device.records.findings import Severity
+from faster_device.records.machine_facts import DEFAULT_DANGER_DB, SeverityLimits
 from faster_device.records.reading import State
 
 FIRST = 10
@@ -127,3 +128,35 @@ def rows():
         ("2% faster", plant.faster(1.02)),
     ]:
         yield f"Healthy flights, {title}", first_ten("propellers", healthy=True, change=change)
+
+
+def danger_dates():
+    """This back-tests a line through the last five levels, made from `watch` until `danger`.
+
+    It gives each forecast's time left over the true one, which is infinite if no rise was seen.
+    """
+    ratios = []
+    for verdicts, _ in lives().values():
+        severities = [verdict.severity for verdict in verdicts]
+        if Severity.DANGER not in severities:
+            continue
+        end = severities.index(Severity.DANGER)
+        for now in range(4, end):
+            if severities[now] is not Severity.NONE:
+                levels_db = [verdict.level_db for verdict in verdicts[now - 4 : now + 1]]
+                slope, level_db = np.polyfit(range(-4, 1), levels_db, 1)
+                left = (DEFAULT_DANGER_DB - level_db) / slope if slope > 0 else np.inf
+                ratios.append(left / (end - now))
+    return np.array(ratios)
+
+
+def first_cycle(learning, unseen):
+    """This gives a baseline of the mill, with its severities at each state, for both facts."""
+    healthy = [label for label in learning if label.state is State.HEALTHY][:FIRST]
+    model = learn_baseline([(label.path, None) for label in healthy], machine="mill")
+    profiles = list(in_parallel(lambda label: profile_file(label.path, model.features), unseen))
+    for has_wear_parts in (False, True):
+        limits = SeverityLimits(has_wear_parts=has_wear_parts)
+        said = [decide(model, profile, limits=limits) for profile in profiles]
+        pairs = list(zip(unseen, said, strict=True))
+        yield has_wear_parts, [[v for each, v in pairs if each.state is state] for state in State]

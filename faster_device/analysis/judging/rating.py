@@ -24,6 +24,8 @@ _LEAST_SEVERITY = {
     State.SERVICE_NOW: Severity.WARNING,
     None: Severity.WATCH,
 }
+_KNOWN_WEAR = (State.EARLY_WEAR, State.WORN)
+_JUST_UNFAMILIAR = 1.01
 
 
 def rate(
@@ -35,42 +37,60 @@ def rate(
     limits: SeverityLimits,
 ) -> Verdict:
     """A baseline's state 1 becomes `unfamiliar` here, unless its severity is `none`."""
-    scatter, narrow = model.usual_sound, narrow_bands(model.features)
+    scatter = model.usual_sound
     now_db = levels.levels_db(model.features, profile, used)
     healthy, own = scatter.of(State.HEALTHY), scatter.of(verdict.state)
-    rpm, diagnosed = diagnose(profile, mechanics, model.healthy_spectra)
     rises = _rises(model, now_db, healthy) if healthy else []
+    rpm, diagnosed = diagnose(profile, mechanics, model.healthy_spectra)
+    reshaping = _reshaping(model, profile, used)
+
+    severity = worst(rise.severity(limits) for rise in [*rises, _strangeness(verdict, rises)])
     if model.healthy_spectra:
-        rises += grading.bearing_rises(diagnosed)
-    # However strange a sound is, it is no alarm if nothing in it has grown louder.
-    if any(rise.size_db > 0 for rise in rises) and (verdict.deviation or 0) > 1:
-        rises.append(Rise(10 * math.log10(verdict.deviation or 1), may_be_wear=True))
-    severity = worst(rise.severity(limits) for rise in rises)
-    if own and own is not healthy and (verdict.state is not State.SERVICE_NOW or not healthy):
+        severity = worst([severity, grading.severity_of_lines(diagnosed, limits)])
+    if own and (not healthy or own.state in _KNOWN_WEAR):
         # The model knows this wear, so only what goes beyond it counts.
         beyond = worst(rise.severity(limits) for rise in _rises(model, now_db, own))
         severity = mildest([severity, beyond]) if healthy else beyond
-    reshaping = 0.0
-    if scatter.shape and narrow:
-        powers = levels.narrow_powers(model.features, profile, used)[0]
-        reshaping = scatter.shape.deviation(narrow, powers)
-    least = Severity.WATCH if reshaping > 1 else Severity.NONE
+    least = _LEAST_SEVERITY[verdict.state]
+    severity = worst([severity, least, Severity.WATCH if reshaping > 1 else Severity.NONE])
+    if severity is Severity.NONE:
+        # Single lines come and go in any healthy machine.
+        diagnosed = tuple(each for each in diagnosed if each.cause)
     verdict = replace(
         verdict,
-        severity=worst([severity, least, _LEAST_SEVERITY[verdict.state]]),
+        severity=severity,
         level_db=round(float(now_db[0] - healthy.medians_db[0]), 1) if healthy else None,
         rpm=rpm,
         findings=grading.most_telling(rises, diagnosed, limits),
     )
-    # A baseline from release 0.1.0 keeps its outcomes.
+
+    # A baseline from release 0.1.0 has no scatter, and keeps its outcomes.
     if not (model.is_healthy_only and model.scatter):
         return verdict
     loudening = max(rise.size_db for rise in rises) / limits.in_force_db[0]
     deviation = max(verdict.deviation or 0, math.ceil(100 * max(reshaping, loudening)) / 100)
-    if verdict.state and verdict.severity is not Severity.NONE:
-        message = f"The sound has changed. {_what_changed(verdict, model, profile, used)}."
-        verdict = replace(verdict, outcome=Outcome.UNFAMILIAR, state=None, message=message)
-    return replace(verdict, deviation=deviation)
+    if severity is Severity.NONE or not verdict.state:
+        return replace(verdict, deviation=deviation)
+    return replace(
+        verdict,
+        outcome=Outcome.UNFAMILIAR,
+        state=None,
+        deviation=max(deviation, _JUST_UNFAMILIAR),
+        message=f"The sound has changed. {_what_changed(verdict, model, profile, used)}.",
+    )
+
+
+def _strangeness(verdict: Verdict, rises: list[Rise]) -> Rise:
+    """However unfamiliar a sound is, that is no alarm if nothing in it has risen."""
+    has_risen = any(rise.size_db > 0 for rise in rises)
+    return Rise(has_risen * 10 * math.log10(max(1, verdict.deviation or 0)), may_be_wear=True)
+
+
+def _reshaping(model: Model, profile: Profile, used: Mask) -> float:
+    shape, narrow = model.usual_sound.shape, narrow_bands(model.features)
+    if not (shape and narrow):
+        return 0.0
+    return shape.deviation(narrow, levels.narrow_powers(model.features, profile, used)[0])
 
 
 def _what_changed(verdict: Verdict, model: Model, profile: Profile, used: Mask) -> str:

@@ -53,11 +53,16 @@ def impact_rise(rises_db: Floats, reaches_db: Floats) -> Rise:
     return Rise(float(rises_db[kind] - reaches_db[kind]), finding)
 
 
-def bearing_rises(diagnosed: Iterable[Finding]) -> list[Rise]:
-    """The findings must come from a comparison with the healthy spectra."""
-    return [
-        Rise(each.db - _REACH_OF_A_LINE_DB) for each in diagnosed if each.cause in _BEARING_CAUSES
-    ]
+def severity_of_lines(diagnosed: Iterable[Finding], limits: SeverityLimits) -> Severity:
+    """The findings come from a comparison with the healthy spectra.
+
+    A bearing's line shows long before the end, so alone it never means danger.
+    """
+    named = [each for each in diagnosed if each.cause]
+    bearings_db = [each.db - _REACH_OF_A_LINE_DB for each in named if each.cause in _BEARING_CAUSES]
+    if limits.severity_of(max(bearings_db, default=0)).rank >= Severity.WARNING.rank:
+        return Severity.WARNING
+    return Severity.WATCH if named else Severity.NONE
 
 
 def most_telling(

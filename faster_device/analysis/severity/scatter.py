@@ -1,5 +1,6 @@
 """A model keeps its machine's usual levels, and how far they scatter with nothing wrong."""
 
+import math
 from collections.abc import Sequence
 from typing import Self
 
@@ -17,15 +18,14 @@ from faster_device.records.machine_facts import DEFAULT_DANGER_DB
 from faster_device.records.reading import State
 from faster_device.records.validation import StrictModel
 
-REACH_IN_STANDARD_DEVIATIONS = 3.0
-
+_REACH_IN_STANDARD_DEVIATIONS = 3.0
 # Recordings of one sitting scatter less than those of the next day will.
 _LEAST_SCATTER_DB = 1.0
-_MARGIN = 1.3
+_MARGIN = 1.4
+_ENOUGH_RECORDINGS = 10
 _FEWEST_FOR_A_SHAPE = 4
 _MOST_LEFT_OUT = 40
 _LOW_CUT_HZ = 300
-_WEIGHT_OF_A_FALL = 0.5
 # The highest of about ten recordings lies half of the reach above their median.
 _REACH_PER_SPREAD = 2.0
 
@@ -71,11 +71,12 @@ class UsualShape(StrictModel):
             for index in range(0, len(examples), 1 + len(examples) // _MOST_LEFT_OUT)
         ]
         means_db, scatters_db = _spread(shapes_db)
+        # A few recordings often scatter less than the machine does.
+        doubt = math.sqrt(max(1, _ENOUGH_RECORDINGS / len(examples)))
         return cls(
             means_db=means_db.round(2),
             scatters_db=scatters_db.round(2).tolist(),
-            # The largest of a few says less than the largest of many.
-            limit=round(max(1.0, (_MARGIN + 1 / len(examples)) * max(left_out)), 3),
+            limit=round(doubt * max(1.0, _MARGIN * max(left_out)), 3),
         )
 
     def deviation(self, narrow: SpectrumSettings, powers: Floats) -> float:
@@ -135,7 +136,7 @@ class Scatter(StrictModel):
 def reach_db(rows_db: Floats) -> Floats:
     """One row alone shows no scatter."""
     scatters_db = rows_db.std(axis=0, ddof=min(1, len(rows_db) - 1))
-    reaches_db: Floats = (REACH_IN_STANDARD_DEVIATIONS * scatters_db).round(2)
+    reaches_db: Floats = (_REACH_IN_STANDARD_DEVIATIONS * scatters_db).round(2)
     return reaches_db
 
 
@@ -148,11 +149,10 @@ def _change(
 ) -> float:
     """This is the RMS change at the best speed, in units of scatter, and apart from loudness.
 
-    A fault mostly adds sound, so a fall counts less. Where recorders cut the low end it counts
-    for nothing.
+    Recorders may cut the low end, so there only a rise counts.
     """
     is_high = levels.fine_centres_hz(narrow) >= min(_LOW_CUT_HZ, narrow.centres_hz[-1] / 4)
     changes_db = spectrum_db - means_db
     changes_db -= median(changes_db[:, is_high].T)[:, None]
-    weights = np.where(changes_db > 0, 1, _WEIGHT_OF_A_FALL * is_high)
-    return float(np.sqrt(np.mean((weights * changes_db / scatters_db) ** 2, axis=1)).min())
+    counted_db = np.where(is_high, changes_db, changes_db.clip(0))
+    return float(np.sqrt(np.mean((counted_db / scatters_db) ** 2, axis=1)).min())
