@@ -1,8 +1,11 @@
+from datetime import timedelta
+
 import pytest
 
 from faster_device.formats.tables.labels import read_labels
 from faster_device.simulator.sound.samples import MACHINE
 from tests.support.box import Box
+from tests.support.fakes import NOON
 from tests.support.far_ends import Ingest
 from tests.support.postgres import running_postgres
 from tests.support.staff import Works
@@ -30,7 +33,7 @@ def works(place, stack):
 
 @pytest.fixture
 def studio(tmp_path, stack):
-    return RunningStudio(tmp_path / "studio", stack)
+    return RunningStudio(tmp_path / "studio", stack, lambda: NOON + timedelta(hours=1))
 
 
 @pytest.fixture

@@ -12,6 +12,7 @@ from faster_device.server.jobs.tasks import perform
 from faster_device.server.models.registry import in_use, models_of
 from faster_device.server.recordings.catalogue import Catalogue
 from faster_device.server.store.audit import COMMAND_LINE, Actor
+from faster_device.server.store.database import utc_now
 from faster_device.server.studio.app import create_studio_app, open_studio
 from faster_device.simulator.sound.samples import write_samples
 from faster_device.web.serving import serving_in_background
@@ -40,7 +41,7 @@ class Engineer:
 
     def __init__(self, server, client):
         self.server, self.client = server, client
-        self.token = re.search(r'csrf-token" content="(.*?)"', client.get("/").text)[1]
+        self.token = re.search(r'csrf-token" content="(.*?)"', client.get("/recordings").text)[1]
 
     def get(self, path):
         return text_of(self.client.get(path, follow_redirects=True))
@@ -147,14 +148,15 @@ class Engineer:
 class RunningStudio(Engineer):
     """A job runs within the request that starts it, unless `works_at_once` is switched off."""
 
-    def __init__(self, folder, stack):
+    def __init__(self, folder, stack, now=utc_now):
+        self._now = now
         self.folder, self._running = folder, stack.enter_context(ExitStack())
         self.works_at_once = True
         self.restart()
 
     def restart(self):
         self._running.close()
-        server = self._running.enter_context(open_studio(self.folder))
+        server = self._running.enter_context(open_studio(self.folder, self._now))
         samples = partial(write_samples, per_state=6, duration_s=6)
         self.app = create_studio_app(server, SECRET, samples)
         self.app.teardown_request(lambda _: self.works_at_once and work_off(server))

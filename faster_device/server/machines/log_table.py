@@ -7,7 +7,7 @@ from pathlib import Path
 
 from sqlalchemy import Connection
 
-from faster_device.formats.tables.service_log import is_typed, of_machines, read_service_log
+from faster_device.formats.tables.service_log import of_machines, read_service_log
 from faster_device.formats.tables.table import OnNote
 from faster_device.records.machine_list import Machine
 from faster_device.records.times import Precision
@@ -28,11 +28,13 @@ def own_entries(
     return of_machines(entries, [machine.id], on_note)
 
 
-def known_by_day(entry: ServiceEntry, day: datetime, now: datetime) -> ServiceEntry:
-    """It is stored at noon, so that correcting the machine's time zone keeps its day."""
-    noon = datetime.combine(day.date(), _NOON, day.tzinfo)
+def as_stored(entry: ServiceEntry, machine: Machine, now: datetime) -> ServiceEntry:
+    """Work that is known by its day is stored at noon, so that a corrected zone keeps the day."""
+    if not (entry.happened_at and entry.precision is Precision.DAY):
+        return entry
+    noon = datetime.combine(entry.happened_at.astimezone(machine.zone), _NOON, machine.zone)
     is_this_morning = noon - timedelta(hours=12) <= now < noon
-    return replace(entry, happened_at=now if is_this_morning else noon, precision=Precision.DAY)
+    return replace(entry, happened_at=now if is_this_morning else noon)
 
 
 class LogImport:
@@ -50,9 +52,7 @@ class LogImport:
         self.changes: dict[PreviewLine, ServiceEntry] = {}
         rows = own_entries(table, machine, machines, now, self.notes.append)
         log = {each.entry.id: each for each in service_log.log_of(connection, machine.id)}
-        for row in rows:
-            if is_typed(row) and row.happened_at and row.happened_at.time() == time():
-                row = known_by_day(row, row.happened_at, now)
+        for row in (as_stored(each, machine, now) for each in rows):
             if not (known := log.get(row.id) or service_log.find(connection, row.id)):
                 self._offer(row, _ADD, "", _words(row))
             elif known.is_void and row.id in log:

@@ -10,6 +10,7 @@ from faster_device.formats.tables.cells import WORN_ANSWERS
 from faster_device.records.cycles import Period, outages, time_in_service
 from faster_device.records.machine_list import Machine
 from faster_device.records.reading import new_id
+from faster_device.records.times import Precision
 from faster_device.records.types import ServiceEntry, Work
 from faster_device.server.accounts.guard import needs
 from faster_device.server.accounts.users import Role
@@ -28,7 +29,7 @@ from faster_device.server.layout.common import (
 )
 from faster_device.server.machines.figures import Timeline
 from faster_device.server.machines.fleet import status_of
-from faster_device.server.machines.log_table import known_by_day
+from faster_device.server.machines.log_table import as_stored
 from faster_device.server.machines.rounds import count_rounds
 from faster_device.server.machines.status import MachineStatus
 from faster_device.server.machines.summary import Due
@@ -98,11 +99,11 @@ def log_work(machine: str) -> str:
     typed_at = past_time(f"{day} {clock}".strip(), listed(machine))
     when = typed_at or service_log.just_now(connection(), machine, by)
     worn = WORN_ANSWERS.get(typed("found_worn")) if work is Work.PARTS_REPLACED else None
-    entry = ServiceEntry(new_id(), machine, when, work, worn, note=typed("details") or None)
-    if len(day) == len("2027-03-01") and not clock:
-        entry = known_by_day(entry, when.astimezone(listed(machine).zone), by.at)
+    precision = Precision.DAY if day and ":" not in day + clock else Precision.MOMENT
+    note = typed("details") or None
+    entry = ServiceEntry(new_id(), machine, when, work, worn, note=note, precision=precision)
     with server().database.writing() as writing:
-        service_log.add(writing, entry, by)
+        service_log.add(writing, as_stored(entry, listed(machine), by.at), by)
     return f"Logged: {service_log.WORK_WORDS[work].lower()}."
 
 

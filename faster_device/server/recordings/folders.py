@@ -23,7 +23,7 @@ from faster_device.records.types import LabelField, LabelOrigin
 from faster_device.server.jobs.job import Job
 from faster_device.server.jobs.queue import TableKind
 from faster_device.server.links.inbox import UNREADABLE, UNSIGNED
-from faster_device.server.machines.log_table import own_entries
+from faster_device.server.machines.log_table import as_stored, own_entries
 from faster_device.server.models import registry
 from faster_device.server.recordings import listing, places
 from faster_device.server.recordings.intake import ANOTHER_MACHINES, Intake
@@ -196,7 +196,7 @@ class _Opening:
         if made := [each for each in new if not is_typed(each)]:
             with self._server.database.writing() as connection:
                 for entry in made:
-                    service_log.add(connection, entry, by)
+                    service_log.add(connection, as_stored(entry, machine, by.at), by)
             added = plural(len(made), "service event")
             self._report.lines.append(f"{machine.title}: added {added}.")
         if len(made) < len(new):

@@ -18,7 +18,7 @@ from faster_device.server.jobs.locks import try_holding
 from faster_device.server.jobs.pages import start
 from faster_device.server.parts import Server
 from faster_device.server.recordings.places import new_upload
-from faster_device.server.store.database import open_database
+from faster_device.server.store.database import Clock, open_database, utc_now
 from faster_device.server.studio import disk
 from faster_device.web.serving import LOOPBACK
 
@@ -31,13 +31,13 @@ _OWNER = User("(studio)", Role.ADMIN, has_password=False)
 
 
 @contextmanager
-def open_studio(folder: Path) -> Iterator[Server]:
+def open_studio(folder: Path, now: Clock = utc_now) -> Iterator[Server]:
     with try_holding(folder / "studio.lock") as is_held:
         if not is_held:
             raise FasterError(
                 f"Another studio is using {folder}", "Use that one, or stop it first."
             )
-        with open_database(folder) as database:
+        with open_database(folder, now) as database:
             yield Server(database, folder, is_studio=True)
 
 

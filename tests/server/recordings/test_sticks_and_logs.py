@@ -5,9 +5,10 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from faster_device.formats.stick.layout import RecordingName
+from faster_device.formats.stick.layout import RecordingName, Stick
 from faster_device.formats.tables.labels import read_label_rows
 from faster_device.formats.tables.service_log import service_log_to_csv
+from faster_device.formats.wire.stick_lines import read_line
 from faster_device.records.reading import new_id
 from faster_device.records.types import ServiceEntry, Work
 from faster_device.simulator.parts.capture import Sound
@@ -152,4 +153,29 @@ def test_a_stick_without_records_still_brings_its_log_and_what_was_undone(studio
     assert [each.left_out for each in studio.recordings("fan").values()] == [
         None,
         "Undone on the box",
+    ]
+
+
+def test_a_stick_of_the_first_release_opens_whole(studio, root):
+    stick = root / "tests" / "samples" / "0.1.0" / "stick"
+    studio.open(stick)
+    assert studio.in_use("mill-a") == 1
+    assert [each.found_worn for each in studio.catalogue("mill-a").entries] == [True]
+    assert "sample-box" in studio.get("/machines/mill-a/readings")
+
+
+def test_odd_cells_do_not_spoil_the_records_for_boxes(studio, box):
+    record(box, 1)
+    export(box, studio)
+    [name] = studio.recordings("mill-a")
+    studio.import_table("mill-a", "labels", f"file,note\n{name},{'ž&' * 3000}\n".encode())
+    log = f"date,note,device,id\n2026-03-01,{'ž' * 3000},Box Nº 1,{new_id()}\n"
+    studio.import_table("mill-a", "service-log", log.encode())
+
+    assert "Wrote the stick folder" in studio.post("/folder/write", path=str(box.bench.stick))
+
+    lines = Stick.at(box.bench.stick).servers_records("box-1").read_text().splitlines()
+    assert len(list(map(read_line, lines))) > 3
+    assert [path.name for path in box.bench.stick.glob("faster/records/*")] == [
+        "box-1-from-dashboard.txt"
     ]

@@ -114,7 +114,7 @@ def test_a_typed_log_needs_no_header_and_its_dates_are_days(studio, fan):
 
 
 def test_work_logged_without_a_time_is_known_by_its_day(studio, fan):
-    today = f"{datetime.now(UTC).astimezone(studio.machines['fan'].zone):%F}"
+    today = f"{studio.server.database.now():%F}"
     studio.post(f"{fan}/services", work="parts_replaced", when=today)
     studio.post(f"{fan}/services", work="other", when="2026-03-01", time="14:30")
     by_day, by_moment = studio.catalogue("fan").entries
