@@ -1,1 +1,1 @@
-"""The layout, styles and charts that pages share."""
+"""Pages share this layout, and these styles and charts."""

@@ -16,7 +16,7 @@ STATE_COLOURS = {
 _WHOLE_HEIGHT = {"yref": "paper", "y0": 0, "y1": 1}
 GREY = "#6b7480"
 NO_STATE = 0.35
-"""Where on `STATE_AXIS` a point with no state is drawn."""
+"""A point with no state is drawn at this height on `STATE_AXIS`."""
 STATE_AXIS = {
     "tickvals": [NO_STATE, *State],
     "ticktext": ["No state", *(state.headline for state in State)],
@@ -34,7 +34,7 @@ def time_on_axis(when: datetime, zone: tzinfo) -> str:
 
 
 def upright(x: str, line: dict[str, Any]) -> dict[str, Any]:
-    """A line from the bottom of a chart to its top."""
+    """The line runs from the bottom of a chart to its top."""
     return {"type": "line", "x0": x, "x1": x, "line": line, **_WHOLE_HEIGHT}
 
 

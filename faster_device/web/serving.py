@@ -1,4 +1,4 @@
-"""Serving a Flask app with waitress."""
+"""Waitress serves our Flask apps."""
 
 import logging
 import threading
@@ -17,7 +17,7 @@ _LARGEST_HEADER_BYTES = 16_384
 
 
 def listen(app: Flask, host: str, port: int, *, has_proxy: bool = False) -> Any:
-    """A bound server, which serves once its `run` is called.
+    """The result is a bound server, which serves once its `run` is called.
 
     A proxy on this machine is believed about who is calling, and whether by TLS.
     """
@@ -44,7 +44,7 @@ def listen(app: Flask, host: str, port: int, *, has_proxy: bool = False) -> Any:
 
 @contextmanager
 def serving_in_background(app: Flask) -> Iterator[str]:
-    """Serve on a free loopback port, and give the URL."""
+    """The app is served on a free loopback port, and the block gets its URL."""
     server = listen(app, LOOPBACK, 0)
     thread = threading.Thread(target=server.run, daemon=True)
     thread.start()

@@ -1,4 +1,4 @@
-"""What every Flask app of ours shares: layout, styles, the chart script and safe headers."""
+"""Every Flask app of ours shares the layout, styles, chart script and safe headers here."""
 
 import gzip
 from functools import cache

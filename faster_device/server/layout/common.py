@@ -25,13 +25,13 @@ from werkzeug.exceptions import UnprocessableEntity
 
 from faster_device.errors import FasterError
 from faster_device.records.machine_list import Machine
+from faster_device.server.layout.previews import LONGEST_TEXT
 from faster_device.server.machines.list_store import Listing
 from faster_device.server.parts import Server
 from faster_device.server.recordings.places import without_folders
 from faster_device.server.store.audit import Actor
 from faster_device.server.store.service_log import checked_time
 
-LONGEST_TEXT = 2000
 LONGEST_FLASH = 600  # It travels in a cookie.
 LARGEST_NUMBER = 10**15 - 1
 

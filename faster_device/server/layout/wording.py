@@ -11,6 +11,7 @@ from faster_device.formats.tables.intervals import interval_words
 from faster_device.server.accounts.users import SHORTEST_PASSWORD, Role
 from faster_device.server.alarms import alarms
 from faster_device.server.layout import common
+from faster_device.server.layout.previews import LONGEST_TEXT
 from faster_device.server.links.boxes import FAULT_WORDS
 from faster_device.server.parts import Server
 from faster_device.server.recordings.places import without_folders
@@ -51,7 +52,7 @@ def install(app: Flask, dashboard: Server) -> None:
         FINDING_WORDS=alarms.FINDING_WORDS,
         FAULT_WORDS=FAULT_WORDS,
         WORK_WORDS=WORK_WORDS,
-        LONGEST_TEXT=common.LONGEST_TEXT,
+        LONGEST_TEXT=LONGEST_TEXT,
         SHORTEST_PASSWORD=SHORTEST_PASSWORD,
     )
 

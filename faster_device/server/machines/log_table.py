@@ -1,5 +1,6 @@
 """An imported service log is compared with the entries that the machine has."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 from datetime import datetime, time, timedelta
@@ -10,9 +11,10 @@ from sqlalchemy import Connection
 from faster_device.formats.tables.service_log import of_machines, read_service_log
 from faster_device.formats.tables.table import OnNote
 from faster_device.records.machine_list import Machine
+from faster_device.records.reading import SLUG_PATTERN
 from faster_device.records.times import Precision
 from faster_device.records.types import ServiceEntry
-from faster_device.server.layout.previews import PreviewLine
+from faster_device.server.layout.previews import PreviewLine, storable
 from faster_device.server.store import corrections, service_log
 from faster_device.server.store.audit import Actor
 
@@ -30,6 +32,8 @@ def own_entries(
 
 def as_stored(entry: ServiceEntry, machine: Machine, now: datetime) -> ServiceEntry:
     """Work that is known by its day is stored at noon, so that a corrected zone keeps the day."""
+    box = entry.device if re.fullmatch(SLUG_PATTERN, entry.device or "") else None
+    entry = replace(entry, device=box, note=entry.note and storable(entry.note))
     if not (entry.happened_at and entry.precision is Precision.DAY):
         return entry
     noon = datetime.combine(entry.happened_at.astimezone(machine.zone), _NOON, machine.zone)

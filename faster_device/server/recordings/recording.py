@@ -14,6 +14,7 @@ from faster_device.records.reading import State, new_id
 from faster_device.records.standing import Labels, standing_labels
 from faster_device.records.types import Label, LabelField, LabelOrigin, next_counter
 from faster_device.server.alarms.to_review import ToReview
+from faster_device.server.layout.previews import storable
 from faster_device.server.store.audit import Actor
 
 LabelValues = Mapping[LabelField, Any]
@@ -150,7 +151,8 @@ class Recording:
 
 def values_in(row: LabelRow) -> dict[LabelField, Any]:
     """An empty cell says nothing."""
-    return {field: value for field in _TABLE_FIELDS if (value := getattr(row, field)) is not None}
+    given = {field: value for field in _TABLE_FIELDS if (value := getattr(row, field)) is not None}
+    return given | {field: storable(text) for field, text in given.items() if isinstance(text, str)}
 
 
 def _written(value: Any) -> str:
