@@ -1,4 +1,4 @@
-"""A machine's charts, as plain data for web/static/charts.js."""
+"""A machine's charts are plain data for web/static/charts.js."""
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta, tzinfo
@@ -39,7 +39,7 @@ _HOVER = "%{text}<br>%{x|%d %b %Y %H:%M}<extra></extra>"
 
 
 class Timeline:
-    """Charts on one time axis. `readings` are dated, and oldest first."""
+    """The charts share one time axis. `readings` are dated, and oldest first."""
 
     def __init__(
         self,
@@ -66,7 +66,7 @@ class Timeline:
         ]
 
     def key(self) -> dict[str, str]:
-        """The words for each kind of mark that the charts have, by its style."""
+        """The result has the words for each kind of mark that the charts have, by its style."""
         marks = {
             ("service", "Parts replaced"): self._services,
             ("model", "New model"): self._new_models,
@@ -77,7 +77,7 @@ class Timeline:
         return dict(mark for mark, times in marks.items() if times and max(times) >= self._start)
 
     def wear(self) -> Figure:
-        """The paper's Figure 11, unrounded. A reading with no state has a row of its own."""
+        """It is the paper's Figure 11, unrounded. A reading with no state has its own row."""
         values = [each.verdict.wear or each.verdict.state for _, each in self._timed]
         points = self._points([value or NO_STATE for value in values])
         figure = self._figure(
@@ -98,7 +98,7 @@ class Timeline:
         return figure
 
     def bands(self) -> Figure | None:
-        """Each band's change from when the machine was healthy, or else from the first readings."""
+        """It shows each band's change since the healthy readings, or else since the first."""
         heard = [
             (at, each.verdict.band_levels_db, each.verdict.state)
             for at, each in self._timed
