@@ -9,6 +9,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from multiprocessing.connection import Connection, wait
 from pathlib import Path
 
 from sqlalchemy import exists, select
@@ -75,32 +76,43 @@ class Worker:
             if self._database.is_sqlite
             else url.render_as_string(hide_password=False)
         )
-        process = multiprocessing.get_context("spawn").Process(
-            target=_main, args=(place, self._folder, self._is_studio, id_)
+        context = multiprocessing.get_context("spawn")
+        # The job ends when this pipe closes, which it also does if the server is killed.
+        its_end, our_end = context.Pipe(duplex=False)
+        process = context.Process(
+            target=_main, args=(its_end, place, self._folder, self._is_studio, id_)
         )
-        process.start()
-        while process.is_alive():
-            if self._stopping.is_set():
-                process.kill()
-            process.join(_NOTICE_STOP_S)
+        with its_end, our_end:
+            process.start()
+            while process.is_alive() and not self._stopping.is_set():
+                process.join(_NOTICE_STOP_S)
+        process.join()
 
 
-def _main(place: Path | str, folder: Path, is_studio: bool, id_: int) -> None:
+def _main(pipe: Connection, place: Path | str, folder: Path, is_studio: bool, id_: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the server's to handle.
     if sys.platform == "win32":
         kernel = ctypes.windll.kernel32
         kernel.SetPriorityClass(ctypes.c_void_p(-1), _WINDOWS_BELOW_NORMAL_PRIORITY)
     else:
         os.nice(_LOWEST_PRIORITY)
-    threading.Thread(target=_end_with_the_server, daemon=True).start()
-    # They are loaded late, so that loading them has the low priority too.
+    threading.Thread(target=_end_with, args=[pipe], daemon=True).start()
+    # The tasks are loaded late, so that loading them has the low priority too.
     from faster_device.server.jobs.tasks import perform_alone
 
-    perform_alone(place, folder, is_studio, id_)
+    try:
+        perform_alone(place, folder, is_studio, id_)
+    finally:
+        _end_children()
 
 
-def _end_with_the_server() -> None:
-    """A killed server's lock is free again, so its job must not go on beside the next one."""
-    if server := multiprocessing.parent_process():
-        server.join()
-        os._exit(1)
+def _end_with(pipe: Connection) -> None:
+    wait([pipe])
+    _end_children()
+    os._exit(1)
+
+
+def _end_children() -> None:
+    """The genetic search's processes would otherwise wait for more work, for minutes."""
+    for child in multiprocessing.active_children():
+        child.terminate()

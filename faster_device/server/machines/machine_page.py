@@ -3,7 +3,7 @@
 from datetime import date, datetime, time, timedelta
 
 from flask import Blueprint, abort, g, render_template, request
-from sqlalchemy import bindparam, func, select
+from sqlalchemy import Text, bindparam, func, select
 
 from faster_device.errors import FasterError
 from faster_device.formats.tables.cells import WORN_ANSWERS
@@ -44,17 +44,15 @@ READINGS_A_PAGE = 100
 
 _READINGS_LISTED = 8
 _USUAL_SPAN_DAYS = 180
-_its_newest_model = select(func.max(models.c.number)).where(
-    models.c.machine == bindparam("machine")
-)
+_MACHINE = bindparam("machine", type_=Text)
+_NEWEST_MODEL = select(func.max(models.c.number)).where(models.c.machine == _MACHINE)
+# Looking among corrections, and not among all its readings, keeps a long history quick.
+_MOVED_HERE = select(tables.corrections.c.target_id).filter_by(moved_to=_MACHINE)
+_RECORDING_COUNT = select(func.count(recordings.c.id)).where(belongs_to(_MACHINE, _MOVED_HERE))
 _TRAINING_SUMMARY = select(
-    select(func.count())
-    .select_from(recordings)
-    .where(belongs_to(bindparam("machine")))
-    .scalar_subquery()
-    .label("recordings"),
-    _its_newest_model.scalar_subquery().label("newest"),
-    _its_newest_model.where(models.c.is_in_use).scalar_subquery().label("in_use"),
+    _RECORDING_COUNT.label("recordings"),
+    _NEWEST_MODEL.label("newest"),
+    _NEWEST_MODEL.where(models.c.is_in_use).label("in_use"),
 )
 
 routes = Blueprint("machine", __name__, url_prefix="/machines/<machine>")

@@ -6,8 +6,19 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
-from sqlalchemy import BindParameter, ColumnElement, Connection, delete, exists, insert, or_, select
+from sqlalchemy import (
+    BindParameter,
+    ColumnElement,
+    Connection,
+    Select,
+    delete,
+    exists,
+    insert,
+    or_,
+    select,
+)
 
 from faster_device.errors import LabelError
 from faster_device.formats.rows import read_time
@@ -30,17 +41,20 @@ _AS_STORED = (
 )
 
 
-def belongs_to(machine: str | BindParameter[str]) -> ColumnElement[bool]:
-    """A recording is where its reading is, and without one where it was added."""
-    its_readings = select(readings.c.recording_id).where(readings.c.machine == machine)
+def belongs_to(machine: str | BindParameter[str], candidates: Select[Any]) -> ColumnElement[bool]:
+    """A recording is where its reading is, and without one where it was added.
+
+    `candidates` selects the ids of recordings that may have been added to another machine.
+    """
     is_elsewhere = exists().where(readings.c.id == recordings.c.id, readings.c.machine != machine)
-    return or_(recordings.c.machine == machine, recordings.c.id.in_(its_readings)) & ~is_elsewhere
+    return or_(recordings.c.machine == machine, recordings.c.id.in_(candidates)) & ~is_elsewhere
 
 
 class Catalogue:
     def __init__(self, connection: Connection, folder: Path, machine: Machine) -> None:
         self.machine, self.cache_dir = machine, folder / CACHE_FOLDER
-        rows = connection.execute(select(recordings).where(belongs_to(machine.id))).all()
+        measured = select(readings.c.recording_id).where(readings.c.machine == machine.id)
+        rows = connection.execute(select(recordings).where(belongs_to(machine.id, measured))).all()
         homes = history.whereabouts(connection, [row.id for row in rows if row.is_from_box])
         findings = {f.recording_id: f for f in recordings_to_review(connection, machine.id)}
         with_readings = (
