@@ -1,7 +1,11 @@
-"""The threads around the main loop. Each owns one part, and only reports back."""
+"""Each worker around the main loop owns one part, and only reports back.
+
+A worker decides what to do next in `step`. Its thread calls that, and so does a simulation that
+has no threads.
+"""
 
 import threading
-import time
+from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable
 
@@ -20,24 +24,41 @@ _LCD_CHECK_INTERVAL_S = 5.0
 _STATUS_INTERVAL_S = 1.0
 
 
-class Worker(threading.Thread):
+class Worker(threading.Thread, ABC):
     def __init__(self) -> None:
         super().__init__(name=type(self).__name__, daemon=True)
-        self._stopping = threading.Event()
+        self._is_stopping = False
         self._woken = threading.Event()
+
+    @abstractmethod
+    def step(self) -> float | None:
+        """Do one piece of work, and give the seconds until the next, or None for until woken."""
+
+    def finish(self) -> None:
+        """A worker that holds a part lets go of it here."""
+
+    def run(self) -> None:
+        while True:
+            self._woken.clear()
+            if self._is_stopping:
+                return self.finish()
+            self._woken.wait(self.step())
+
+    def step_if_woken(self) -> bool:
+        """This stands in for the thread, where the caller says when time has passed."""
+        if not self._woken.is_set():
+            return False
+        self._woken.clear()
+        if self.step() == 0:
+            self.wake()
+        return True
 
     def wake(self) -> None:
         self._woken.set()
 
     def stop(self) -> None:
-        self._stopping.set()
+        self._is_stopping = True
         self.wake()
-
-    def _sleep(self, duration_s: float | None) -> bool:
-        """Whether it was woken before the time was up."""
-        if was_woken := self._woken.wait(duration_s):
-            self._woken.clear()
-        return was_woken
 
 
 class ButtonWorker(Worker):
@@ -45,41 +66,43 @@ class ButtonWorker(Worker):
         super().__init__()
         self._buttons, self._clock, self._post = buttons, clock, post
 
-    def run(self) -> None:
-        while not self._stopping.is_set():
-            time.sleep(POLL_INTERVAL_S)
-            for press in self._buttons.poll(self._clock()):
-                self._post(press)
+    def step(self) -> float:
+        for press in self._buttons.poll(self._clock()):
+            self._post(press)
+        return POLL_INTERVAL_S
+
+    def finish(self) -> None:
         self._buttons.close()
 
 
 class DisplayWorker(Worker):
-    """Shows the newest frame and skips the rest. The box works on without an LCD."""
+    """It shows the newest frame and skips the rest. The box works on without an LCD."""
 
     def __init__(self, display: Display, clock: Callable[[], float]) -> None:
         super().__init__()
         self._display, self._clock = display, clock
         self._frame: Frame = ("", "")
+        self._restart_at_s = clock() + LCD_RESTART_INTERVAL_S
 
     def show(self, frame: Frame) -> None:
         if frame != self._frame:
             self._frame = frame
             self.wake()
 
-    def run(self) -> None:
-        restart_at_s = self._clock() + LCD_RESTART_INTERVAL_S
-        while not self._stopping.is_set():
-            self._paint()
-            # After a frame and not before one, so that no press waits for it.
-            if self._clock() >= restart_at_s:
-                self._display.close()
-                self._paint()
-                restart_at_s = self._clock() + LCD_RESTART_INTERVAL_S
-            self._sleep(_LCD_CHECK_INTERVAL_S)
-        self._paint()
+    def step(self) -> float:
+        self.paint()
+        # This comes after a frame and not before one, so that no press waits for it.
+        if self._clock() >= self._restart_at_s:
+            self._display.close()
+            self.paint()
+            self._restart_at_s = self._clock() + LCD_RESTART_INTERVAL_S
+        return _LCD_CHECK_INTERVAL_S
+
+    def finish(self) -> None:
+        self.paint()
         self._display.close()
 
-    def _paint(self) -> None:
+    def paint(self) -> None:
         was_failing = self._display.is_failing
         try:
             self._display.show(self._frame)
@@ -93,60 +116,62 @@ class StatusWorker(Worker):
         super().__init__()
         self._report = report
 
-    def run(self) -> None:
-        while not self._stopping.is_set():
-            self._report()
-            self._sleep(_STATUS_INTERVAL_S)
+    def step(self) -> float:
+        self._report()
+        return _STATUS_INTERVAL_S
 
 
 class JobWorker(Worker):
-    """Runs the jobs in turn, and chores while none is waiting."""
+    """It runs the jobs in turn, and chores while none is waiting."""
 
     def __init__(self, do_chore: Callable[[], bool], on_done: Callable[[], None]) -> None:
         super().__init__()
         self._do_chore, self._on_done = do_chore, on_done
         self._jobs: deque[Job] = deque()
+        self._has_begun = False
 
     def submit(self, job: Job) -> None:
         self._jobs.append(job)
         self.wake()
 
-    def run(self) -> None:
-        self._do_chore()  # The first mends the store, which every job relies on.
+    def step(self) -> float | None:
+        # The first chore mends the store, which every job relies on.
+        if not self._has_begun:
+            self._has_begun = True
+            self._do_chore()
+        elif self._jobs:
+            self._jobs.popleft()()
+        elif not self._do_chore():
+            return None
         self._on_done()
-        while not self._stopping.is_set():
-            if self._jobs:
-                self._jobs.popleft()()
-            elif not self._do_chore():
-                self._sleep(None)
-                continue
-            self._on_done()
+        return 0
 
 
 class SendWorker(Worker):
     def __init__(self, sender: Sender, on_change: Callable[[], None]) -> None:
         super().__init__()
         self._sender, self._on_change = sender, on_change
+        self._has_begun = False
 
     def stop(self) -> None:
         super().stop()
         self._sender.stop()
 
-    def run(self) -> None:
-        self._guarded(self._sender.warm_up)
-        while not self._stopping.is_set():
-            self._guarded(self._take_turn)
-        self._sender.close()
-
-    def _take_turn(self) -> None:
-        if not self._sleep(self._sender.wait_s()):
-            self._sender.send_next()
-            self._on_change()
-
-    def _guarded(self, work: Callable[[], None]) -> None:
+    def step(self) -> float:
         try:
-            work()
+            if not self._has_begun:
+                self._has_begun = True
+                self._sender.warm_up()
+            elif wait_s := self._sender.wait_s():
+                return wait_s
+            else:
+                self._sender.send_next()
         except Exception as error:
-            if not self._stopping.is_set():
+            if not self._is_stopping:
                 log_fault(error)
-                self._sleep(FIRST_RETRY_S)
+            return FIRST_RETRY_S
+        self._on_change()
+        return 0
+
+    def finish(self) -> None:
+        self._sender.close()

@@ -1,4 +1,4 @@
-"""A simulated box without threads, on fake time, for stories that span months.
+"""A driven box runs the service without threads and on fake time, for stories that span months.
 
     with DrivenBox(folder, FakeClock(), settings) as box:
         box.bench.sound, box.bench.stick = Sound(wear=3), stick_folder
@@ -10,20 +10,18 @@ Presses go through the pins and the debouncer, and frames through RPLCD to the s
 """
 
 import threading
-from collections import deque
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from datetime import timedelta
 from functools import partial
 from pathlib import Path
 from typing import Self
 
 from faster_device.appliance.assembly import assembled
+from faster_device.appliance.loop import Loop
 from faster_device.appliance.panel.signals import Event
-from faster_device.appliance.service import Job, Service
 from faster_device.appliance.storage.clock import Host
 from faster_device.appliance.storage.settings_file import SettingsFile
-from faster_device.errors import HardwareError
 from faster_device.formats.settings.schema import DEFAULT_PATH, Settings
 from faster_device.hardware.buttons import HOLD_S, POLL_INTERVAL_S
 from faster_device.hardware.capture import RATE_HZ, SAMPLE_BYTES, Message, Messages
@@ -75,8 +73,7 @@ class DrivenBox:
 
     @property
     def frame(self) -> Frame:
-        with suppress(HardwareError):
-            self.parts.display.show(self._service.frame)
+        self._loop.display.paint()
         return self.bench.lcd.frame
 
     def boot(self) -> Frame:
@@ -148,16 +145,13 @@ class DrivenBox:
         port = partial(InstantPort, self.bench.modem, self.clock)
         platform = platform_of(self.bench, self.card, host, self._capture, port, self._halt)
         self.parts = self._running.enter_context(assembled(SettingsFile(config), platform))
+        self._loop = Loop(self.parts, lambda _: None, self._take)
         self._running.callback(self.parts.display.close)
-        self._running.callback(self.parts.jobs.sender.close)
+        self._running.callback(self._loop.sending.finish)
         self._host, self.is_on = host, True
-        self._jobs: deque[Job] = deque()
-        self._service = Service(self.parts.jobs, self._jobs.append, self._take)
-        self.parts.jobs.do_chore()
-        self.parts.jobs.sender.warm_up()
 
     def _take(self, event: Event) -> None:
-        self._service.take(event)
+        self._loop.take(event)
 
     def _halt(self) -> None:
         raise PowerCut
@@ -165,35 +159,30 @@ class DrivenBox:
     def _poll(self, times: int) -> None:
         for _ in range(times):
             self.clock.sleep(POLL_INTERVAL_S)
-            for press in self.parts.buttons.poll(self._host.monotonic()):
-                self._take(press)
+            self._loop.buttons.step()
 
     def _work(self) -> None:
-        """Do what the service's threads would, until nothing more is due."""
+        """Let the workers step until each one waits, and start the service again if it asks."""
         if self._is_working or not self.is_on:
             return
         self._is_working = True
         try:
-            while self._take_turn():
-                pass
+            self._run_workers()
+            while self._loop.service.should_restart:
+                self._running.close()
+                self._start(self._host)
+                self._run_workers()
         except PowerCut:
             self.cut_power()
         finally:
             self._is_working = False
 
-    def _take_turn(self) -> bool:
-        jobs = self.parts.jobs
-        if self._jobs:
-            self._jobs.popleft()()
-        elif jobs.sender.wait_s() == 0:
-            jobs.sender.send_next()
-        elif not jobs.do_chore():
-            jobs.monitor.keep_watch(self._take)
-            if not self._service.should_restart:
-                return bool(self._jobs)
-            self._running.close()
-            self._start(self._host)
-        return True
+    def _run_workers(self) -> None:
+        workers = (self._loop.jobs, self._loop.sending, self._loop.status)
+        for worker in workers:
+            worker.wake()
+        while any(worker.step_if_woken() for worker in workers):
+            pass
 
     def _capture(self, arguments: Sequence[str], stop: threading.Event) -> Messages:
         heard_s = 0.0

@@ -26,14 +26,17 @@ from faster_device import train
 from faster_device.analysis.judging.model import load_model
 from faster_device.appliance.storage.damage import DAMAGED_FOLDER, open_read_only
 from faster_device.appliance.storage.database import STORE_FILE
+from faster_device.appliance.storage.record_table import read_row
+from faster_device.appliance.storage.results import read_recordings
 from faster_device.appliance.storage.space import RESERVED_BYTES
 from faster_device.appliance.transfer.common import recordings_on
-from faster_device.formats.rows import read_verdict
 from faster_device.formats.settings.schema import make_settings
 from faster_device.formats.settings.toml_file import load_settings, write_settings
 from faster_device.formats.stick.layout import Stick
 from faster_device.formats.wire import protocol
 from faster_device.formats.wire.messages import Heartbeat
+from faster_device.records.reading import Reading
+from faster_device.records.types import ServiceEntry
 from faster_device.simulator.modem.commands import Modem
 from faster_device.simulator.modem.models import Surroundings
 from faster_device.simulator.modem.ports import on_socket
@@ -177,12 +180,19 @@ class SoakedBox:
         with closing(open_read_only(self.card / STORE_FILE)) as store:
             return [dict(row) for row in store.execute(sql)]
 
+    def stored(self, kind=object):
+        stored = map(read_row, self.rows("SELECT * FROM records"))
+        return [each for each in stored if isinstance(each.record, kind)]
+
+    def recordings(self):
+        return read_recordings(self.rows("SELECT * FROM recordings"), self.stored())
+
     def check_after_kill(self):
         load_settings(self.card / "faster.toml")
         load_model(self.model_path)
         require(not (self.card / DAMAGED_FOLDER).exists(), "the store was damaged")
         if self.shown:
-            stored = {row["id"]: read_verdict(row) for row in self.rows("SELECT * FROM readings")}
+            stored = {each.record.id: each.record.verdict for each in self.stored(Reading)}
             for id_, headline in self.shown.items():
                 require(id_ in stored and stored[id_].headline == headline, f"lost reading {id_}")
 
@@ -200,43 +210,48 @@ class SoakedBox:
         self.check_sound()
 
     def stored_ids(self):
-        tables = ("readings", "service_entries", "corrections")
-        return {row["id"] for table in tables for row in self.rows(f"SELECT id FROM {table}")}
+        return {row["id"] for row in self.rows("SELECT id FROM records")}
 
     def unsent(self):
         return self.stored_ids() - set(self.received)
 
     def check_records(self):
-        readings = self.rows("SELECT * FROM readings")
+        readings = self.stored(Reading)
         require(set(self.received) == self.stored_ids(), "something was sent and not stored")
-        require(all(each["id"] == each["recording_id"] for each in readings), "a doubled reading")
-        void = {row["id"] for row in self.rows("SELECT id FROM recordings WHERE is_void")}
+        require(
+            all(each.record.id == each.record.recording_id for each in readings),
+            "a doubled reading",
+        )
+        void = {each.id for each in self.recordings() if each.is_void}
         require(self.undone <= void, "an undo was lost")
-        entries = len(self.rows("SELECT id FROM service_entries"))
+        entries = len(self.stored(ServiceEntry))
         fewest, most = self.counts["service entries shown"], self.counts["  in: log parts"]
         require(fewest <= entries <= most, "a service entry was lost or doubled")
         log = (self.card.parent / "service.log").read_text()
         require("Traceback" not in log, log)
         self.counts["readings shown"] = len(self.shown)
-        self.counts["readings recovered"] = sum(each["notes"] == "Recovered" for each in readings)
+        self.counts["readings recovered"] = sum(each.notes == ("Recovered",) for each in readings)
         self.counts["readings stored and delivered once"] = len(readings)
 
     def check_sound(self):
-        recordings, exported = self.rows("SELECT * FROM recordings"), recordings_on(self.stick)
-        files = {row["id"]: self.card / row["file"] for row in recordings if row["file"]}
+        recordings, exported = self.recordings(), recordings_on(self.stick)
+        files = {
+            recording.id: self.card / recording.file for recording in recordings if recording.file
+        }
         require(set(self.card.glob("recordings/**/*.wav")) <= set(files.values()), "orphaned sound")
-        for row in recordings:
+        for recording in recordings:
             require(
-                not row["is_exported"] or row["id"] in exported, "marked as exported, and is not"
+                not recording.is_exported or recording.id in exported,
+                "marked as exported, and is not",
             )
-            copies = [each[row["id"]] for each in (files, exported) if row["id"] in each]
-            self.counts["recordings pruned"] += row["id"] not in files and not row["is_void"]
-            for path in [] if row["is_void"] else copies:
+            copies = [each[recording.id] for each in (files, exported) if recording.id in each]
+            self.counts["recordings pruned"] += recording.id not in files and not recording.is_void
+            for path in [] if recording.is_void else copies:
                 with wave.open(str(path)) as sound:
                     require(
                         44 + 2 * sound.getnframes() == path.stat().st_size, f"bad header: {path}"
                     )
-                require(self.digests.get(row["id"]) in (None, digest(path)), f"damaged: {path}")
+                require(self.digests.get(recording.id) in (None, digest(path)), f"damaged: {path}")
 
 
 @contextmanager

@@ -67,7 +67,7 @@ def test_a_baseline_uses_only_sound_since_the_back_dated_overhaul(new_box, has_n
     box = new_box(has_ntp=has_ntp, network="none")
     visit(box, 2, wear=4)
     visit(box, 5)
-    box.wait(DAY / 2, step=DAY)
+    box.wait(DAY / 3, step=DAY)
     box.choose("This machine", "Parts replaced", "5 days ago", "> Worn out")
     assert box.press("ok", "ok", "ok")[0] == "Baseline learnt"
     assert evidence(box) == [3, 4, 5, 6, 7]

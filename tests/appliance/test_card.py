@@ -226,8 +226,7 @@ def test_a_flipped_bit_that_sqlite_cannot_see_is_damage_too(used):
     with closing(sqlite3.connect(store)) as connection, connection:
         connection.execute("UPDATE records SET body = replace(body, 'state\":3', 'state\":7')")
     used.boot()
-    assert used.choose("Last results")[0] == "Store damaged"
-    used.press("ok")
+    assert used.top_lines()[1] == "Store rebuilt"
     assert used.choose("Last results")[0].startswith("3 Worn")
     assert standing(used) == [1, 1, 3]
 

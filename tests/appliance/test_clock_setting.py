@@ -49,6 +49,34 @@ def test_a_slip_is_put_right_and_the_next_boot_starts_from_the_last_time(box, cl
     assert box.pick("> 30")[0] == "01 Mar 27 13:30?"
 
 
+@pytest.mark.parametrize("has_known_time", [True, False])
+def test_pressing_ok_through_every_screen_sets_no_time(box, has_known_time):
+    box.has_ntp = has_known_time
+    box.boot()
+    box.measure()
+    box.wait(timedelta(days=7, minutes=2))
+    box.has_ntp = False
+    box.boot()
+    box.measure()
+    assert box.press("ok") == OFFER
+    assert box.press(*["ok"] * 6) == ("Clock not set:", "pick with NEXT")
+    assert (box.press("ok")[1], recorded_at(box)[1]) == ("> Record only", None)
+
+
+def test_a_time_before_the_last_recording_is_taken_only_on_purpose(box):
+    box.choose("This box", "Set the clock", "2028", "Feb", "> 29", "> 13", "> 00", "?")
+    box.measure()
+    box.boot()
+    box.measure()
+    assert box.choose("This box", "Set the clock", *NOON_UTC) == (
+        "Clock not set:",
+        "it is too early",
+    )
+    assert (box.press("ok")[0], recorded_at(box)[1]) == ("mill-a", None)
+    box.choose("This box", "Set the clock", *NOON_UTC, "Set it anyway", "?")
+    assert recorded_at(box)[1].year == 2027
+
+
 def test_the_dashboard_overrules_a_person_and_cannot_be_overruled(new_box, clock):
     box = new_box(has_ntp=False)
     box.world.has_coverage = False

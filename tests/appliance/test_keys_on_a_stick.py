@@ -181,7 +181,7 @@ def test_nothing_in_a_backup_opens_with_the_serial_number(box, stick, caplog):
     assert use_stick(box, "Back up") == ("Backed up", SAFE)
     assert (secrets_on(stick), [each for each in SECRETS if each in caplog.text]) == ([], [])
     backup = sorted(stick.glob("faster/backups/box-1/*"))
-    assert [unseal(path.read_bytes(), box.bench.serial_number) for path in backup] == [None] * 3
+    assert [unseal(path.read_bytes(), box.bench.serial_number) for path in backup] == [None] * 2
 
 
 @pytest.mark.parametrize(

@@ -23,6 +23,7 @@ from faster_device.appliance.panel.signals import (
     Tick,
 )
 from faster_device.appliance.parcels import Delivery
+from faster_device.appliance.storage.record_table import StoredRecord
 from faster_device.appliance.storage.results import Result, StoredRecording
 from faster_device.hardware.buttons import Press
 from faster_device.records.reading import Mark, Outcome, State, Verdict
@@ -199,7 +200,12 @@ endings = st.one_of(
     ),
     st.builds(
         pages.last_parts,
-        st.none() | st.builds(ServiceEntry, names, names, times, st.just(Work.OTHER)),
+        st.none()
+        | st.builds(
+            StoredRecord,
+            st.builds(ServiceEntry, names, names, times, st.just(Work.OTHER)),
+            st.booleans(),
+        ),
         zones,
     ),
     st.builds(pages.microphones, st.lists(names, max_size=2)),

@@ -230,11 +230,11 @@ def test_parts_replaced_can_be_back_dated_changed_and_undone(box, clock):
     assert box.choose("This machine", "Last new parts")[0] == "None logged"
 
 
-def test_a_machine_out_of_service_says_so_and_is_offered_no_repeat(box):
+def test_a_machine_out_of_service_says_so_and_its_state_4_is_still_repeated(box):
     box.choose("This machine", "Out of service", "service?")
     assert box.top_lines() == ["mill-a", "Out of service"]
     box.measure(wear=4)
-    assert box.press("ok")[1] == "> Measure"
+    assert box.press("ok")[0] == "Repeat to check?"
     box.choose("This machine", "In service", "service?")
     assert box.top_lines() == ["mill-a"]
     assert [each.work for each in box.entries] == [Work.OUT_OF_SERVICE, Work.BACK_IN_SERVICE]
@@ -296,12 +296,12 @@ def test_a_paused_schedule_stays_paused_and_says_so(unattended):
     assert len(box.readings) == 1
 
 
-def test_no_sms_is_sent_for_a_machine_until_it_is_back_in_service(new_box, model):
+def test_state_4_is_texted_once_though_the_machine_is_logged_out_of_service(new_box, model):
     box = new_box(sms={"numbers": ["+15555550100"]})
     box.load(model)
     box.choose("This machine", "Out of service", "service?")
     box.measure(wear=4)
-    assert box.world.texts == []
+    assert len(box.world.texts) == 1
     box.choose("This machine", "In service", "service?")
     box.measure(wear=4)
     assert len(box.world.texts) == 1

@@ -137,21 +137,16 @@ def test_a_trimmed_copy_on_the_stick_keeps_its_sound_and_its_label(box, files, k
     assert (labels, cut.read_bytes()) == ({sound: 4, cut: 3}, trimmed)
 
 
-def test_a_row_typed_into_the_service_log_can_be_corrected_after_an_export(box, files):
-    def retype(old, new):
-        log.write_bytes(log.read_bytes().replace(old, new))
-        return import_(box)[0]
-
-    box.choose("This machine", "Parts replaced", "Today", "Not sure")
+def test_a_row_typed_into_the_service_log_is_kept_for_the_server_and_not_read(box, files):
+    box.choose("This machine", "Parts replaced", "Yesterday", "Not sure")
     put(log := files.service_log("mill-a"), "date,work\n2026-01-20,out of service\n")
-    assert import_(box)[0] == "Logs updated"
-    box.choose("USB stick", "Back up")
-    assert (import_(box)[0], "Out of service" in box.top_lines()) == ("Nothing new", True)
-    assert retype(b"2026-01-20", b"2062-01-20") == "NEXT: 1 failed"
-    assert "row 2: 2062-01-20 is in the future" in files.problems("box-1").read_text()
-    assert retype(b"2062-01-20T00:00:00,out of service", b"2026-01-25,other") == "Logs updated"
-    restore(box)
-    assert "Out of service" not in box.top_lines()
+    assert (import_(box)[0], box.top_lines()) == ("Nothing new", ["mill-a"])
+    export(box)
+    rows = csv.DictReader(log.read_text("utf-8-sig").splitlines())
+    assert [(row["date"], bool(row["id"])) for row in rows] == [
+        ("2026-01-20", False),
+        ("2027-02-28", True),
+    ]
 
 
 def test_a_copied_row_of_the_service_log_does_not_replace_its_original(box, files):
@@ -163,11 +158,10 @@ def test_a_copied_row_of_the_service_log_does_not_replace_its_original(box, file
     assert "row 3: it has the id of row 2" in files.problems("box-1").read_text()
 
 
-def test_a_misnamed_file_and_a_misspelt_machine_are_told_of(box, files):
+def test_a_misnamed_file_is_told_of(box, files):
     put(files.settings("box-1 (1)"), "")
-    put(files.service_log("mill-a"), "machine,date\nmil-a,2026-01-20\n")
     import_(box)
-    assert box.screens()[1:] == [("box-1 (1).toml", "Misnamed file"), ("mill-a", "Rows left out")]
+    assert box.screens()[1:] == [("box-1 (1).toml", "Misnamed file")]
 
 
 def test_a_box_with_no_signal_hands_over_its_signed_readings(new_box, stick, files, far_end):
@@ -457,16 +451,10 @@ def test_another_boxs_backup_is_refused(dead, second):
 
 
 def test_damaged_lines_of_a_backup_are_counted_and_the_rest_restored(dead, files):
-    records = files.backup("box-1") / "records.jsonl"
-    good = records.read_text()
-    records.write_text(
-        good.replace('"machine": "mill-a"', '"machine": "../../x"', 1)
-        + '["readings", {"id": 1}]\n\0'
-    )
+    good = (records := files.requests("box-1")).read_text()
+    records.write_text(good.replace("m=mill-a", "m=../../x", 1) + "v=1&d=box-1\n\0")
     assert restore(dead)[0] == "NEXT: 1 failed"
-    assert (dead.press("next")[0], len(dead.store.last_results(9))) == ("4 damaged", 2)
-    records.write_text(good.replace('"format_version": 1', '"format_version": 9'))
-    assert restore(dead)[0] == "Backup unusable"
+    assert (dead.press("next")[0], len(dead.store.last_results(9))) == ("3 damaged", 2)
 
 
 def test_an_empty_copy_is_not_restored_as_a_recording(dead, files):

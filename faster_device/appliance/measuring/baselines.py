@@ -43,6 +43,10 @@ class Baselines:
             is_out = any(period.holds(each.at) for period in timeline.outages)
             if is_healthy and timeline.cycles[-1].holds(each.at) and not is_out:
                 ids.append(each.reading.recording_id)
+        for entry in timeline.entries:
+            if entry.work is Work.PARTS_REPLACED and entry.happened_at is None:
+                worn_ids = self._logbook.made_before(entry.id, ids)
+                ids = [id_ for id_ in ids if id_ not in worn_ids]
         found = [
             each
             for each in map(self._store.recording, ids)

@@ -1,10 +1,11 @@
 """The box adds to a machine's service log, and asks what the whole log comes to."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 
 from faster_device.appliance.storage.clock import BoxClock
-from faster_device.appliance.storage.database import CardDatabase
+from faster_device.appliance.storage.database import CardDatabase, placeholders
 from faster_device.appliance.storage.outbox import Outbox
 from faster_device.appliance.storage.record_table import RecordTable, StoredRecord
 from faster_device.appliance.storage.store import RecordingStore
@@ -12,6 +13,15 @@ from faster_device.appliance.storage.timelines import Timelines
 from faster_device.records.reading import new_id
 from faster_device.records.times import Precision
 from faster_device.records.types import ServiceEntry, Work
+
+_MADE_BEFORE = """
+SELECT reading.id FROM records AS entry, records AS reading
+WHERE entry.id = ? AND reading.id IN ({}) AND iif(
+    reading.boot_id = entry.boot_id,
+    reading.started_s < entry.started_s,
+    reading.number < entry.number
+)
+"""
 
 
 @dataclass(frozen=True)
@@ -67,8 +77,16 @@ class Logbook:
 
     def last_parts(self, machine: str) -> StoredRecord | None:
         """The result is the last replacement of parts that stands, as it was logged."""
-        entries = reversed(self.timelines.recent(machine).timeline.entries)
-        return next((self.table.get(e.id) for e in entries if e.work is Work.PARTS_REPLACED), None)
+        log = self.timelines.recent(machine).timeline.entries
+        parts = [each for each in log if each.work is Work.PARTS_REPLACED]
+        # One that has no place counts as the last if it was logged last.
+        ids = [each.id for each in parts if each is parts[-1] or each.happened_at is None]
+        return next(reversed(list(self.table.where(f"id IN ({placeholders(ids)})", *ids))), None)
+
+    def made_before(self, entry_id: str, recording_ids: Sequence[str]) -> set[str]:
+        """An entry with no place goes by one boot's seconds, or else by when it was logged."""
+        sql = _MADE_BEFORE.format(placeholders(recording_ids))
+        return {row["id"] for row in self.database.query(sql, entry_id, *recording_ids)}
 
     def is_out_of_service(self, machine: str) -> bool:
         return any(each.end is None for each in self.timelines.recent(machine).timeline.outages)

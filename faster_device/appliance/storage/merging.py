@@ -12,6 +12,7 @@ from typing import Any
 from faster_device.appliance.storage.box import Box
 from faster_device.appliance.storage.database import SIGNS_OF_NONSENSE
 from faster_device.appliance.storage.first_format import TABLES, FirstFormatReader
+from faster_device.appliance.storage.numbering import Step, insert_in_order
 from faster_device.appliance.storage.record_table import (
     StoredRecord,
     about_id,
@@ -19,11 +20,11 @@ from faster_device.appliance.storage.record_table import (
     read_row,
     write_row,
 )
-from faster_device.appliance.storage.store import VOID_FOLDER
+from faster_device.appliance.storage.store import HAS_READING, VOID_FOLDER
 from faster_device.formats.rows import read_marks, read_time, write_marks, write_time
 from faster_device.records.order import places
 from faster_device.records.reading import ID_PATTERN, SLUG_PATTERN, Mark, Reading
-from faster_device.records.types import Event, Record, ServiceEntry, time_of, with_better_time
+from faster_device.records.types import Event, Record, time_of, with_better_time
 
 Row = tuple[str, dict[str, Any]]
 """It is a table's name and one of its rows."""
@@ -66,17 +67,18 @@ def merge(box: Box, incoming: Incoming) -> list[Record]:
     The sound of a new recording counts as absent until the card is looked through, and as
     unexported until an export finds it on a stick.
     """
-    new, has_changed = [], False
+    # A backup and a damaged store know each event's position. The server knows only its order.
+    own = [each for each in incoming.records if each.is_own and isinstance(each.record, Event)]
+    numbered = [each for each in own if each.position is not None]
+    unnumbered = [each for each in own if each.position is None]
     with box.database.transaction():
-        for copy in _with_recordings(box, incoming):
-            if (known := box.table.get(copy.record.id)) is None:
-                box.outbox.add_history(copy)
-                new.append(copy.record)
-            elif (better := _combined(known, copy)) != known:
-                box.table.improve(better)
-                has_changed = True
-        if new or has_changed:
-            box.outbox.review_alarms(*(each.id for each in box.settings.running.machines))
+        new = _take(box, numbered, _by_position(numbered, incoming.recordings))
+        new += _take(box, incoming.records, _by_place(unnumbered))
+        # Left open, a recording would be analysed a second time.
+        box.database.execute(
+            f"UPDATE recordings SET is_open = FALSE WHERE is_open AND {HAS_READING}"
+        )
+        box.outbox.review_alarms(*(each.id for each in box.settings.running.machines))
     return new
 
 
@@ -90,6 +92,21 @@ def recording_of(reading: Reading) -> dict[str, Any]:
         "marks": write_marks(reading.marks & _MARKS_OF_SOUND),
         "is_open": False,
     }
+
+
+def _take(box: Box, copies: Iterable[StoredRecord], steps: Iterable[Step]) -> list[Record]:
+    new, positions = [], insert_in_order(box.database, steps)
+    for each in copies:
+        has_position = each.is_own and isinstance(each.record, Event)
+        copy = replace(
+            each, position=positions.get(about_id(each.record)) if has_position else None
+        )
+        if (known := box.table.get(copy.record.id)) is None:
+            box.outbox.add_history(copy)
+            new.append(copy.record)
+        elif (better := _combined(known, copy)) != known:
+            box.table.improve(better)
+    return new
 
 
 def _combined(known: StoredRecord, copy: StoredRecord) -> StoredRecord:
@@ -115,54 +132,25 @@ def _rank(stored: StoredRecord) -> tuple[datetime, int, datetime]:
     return record.received_at or _LONG_AGO, source or 0, time_of(record) or _LONG_AGO
 
 
-def _with_recordings(box: Box, incoming: Incoming) -> list[StoredRecord]:
-    """Add the recordings that the card lacks, and give each own event its position among them."""
-    own = [each for each in incoming.records if each.is_own and isinstance(each.record, Event)]
-    rows = {row["id"]: row for row in incoming.recordings}
-    ids = {*rows, *(about_id(each.record) for each in own)}
-    known = box.database.stream("SELECT id, counter FROM recordings")
-    positions = {id_: counter for id_, counter in known if id_ in ids}
-    last_shared = max(positions.values(), default=0)
-    new_rows = {id_: row for id_, row in rows.items() if id_ not in positions}
-    positions |= {id_: row["counter"] for id_, row in new_rows.items()}
-    last = max(positions.values(), default=0)
-    for stored in _in_order(own):
-        event, id_ = stored.record, about_id(stored.record)
-        if isinstance(event, Reading) and id_ not in positions:
-            positions[id_] = stored.position or last + 1
-            new_rows[id_] = recording_of(event) | {"counter": positions[id_]}
-            last = max(last, positions[id_])
-        elif isinstance(event, ServiceEntry) and stored.position is not None:
-            positions[id_] = stored.position
-        elif isinstance(event, ServiceEntry) and event.follows:
-            positions.setdefault(id_, last)
-    if last > last_shared:
-        _make_way(box, last_shared, last - last_shared)
-    for row in new_rows.values():
-        box.database.insert("recordings", **row)
-    # Left open, a recording would be analysed a second time.
-    heard = {each.record.recording_id for each in own if isinstance(each.record, Reading)}
-    still_open = box.database.query("SELECT id FROM recordings WHERE is_open")
-    box.store.update(*(row["id"] for row in still_open if row["id"] in heard), is_open=False)
-    return [
-        replace(each, position=positions.get(about_id(each.record)))
-        if each.is_own and isinstance(each.record, Event)
-        else each
-        for each in incoming.records
+def _by_position(events: Sequence[StoredRecord], rows: Sequence[dict[str, Any]]) -> list[Step]:
+    steps: list[tuple[int, int, Step]] = [(row["counter"], 0, (row["id"], row)) for row in rows]
+    steps += [
+        (each.position or 0, 1 if isinstance(each.record, Reading) else 2, _step(each.record))
+        for each in events
     ]
+    return [step for *_, step in sorted(steps, key=lambda each: each[:2])]
 
 
-def _in_order(own: Sequence[StoredRecord]) -> list[StoredRecord]:
-    events = [each.record for each in own if isinstance(each.record, Event)]
-    found = places(events, None, _FAR_AHEAD)
-    return sorted(own, key=lambda each: found[each.record.id].at or _LONG_AGO)
+def _by_place(events: Sequence[StoredRecord]) -> list[Step]:
+    """An entry with no link has no position, for it may be of an earlier day."""
+    records = [each.record for each in events if isinstance(each.record, Event)]
+    found = places(records, None, _FAR_AHEAD)
+    records.sort(key=lambda each: found[each.id].at or _LONG_AGO)
+    return [_step(each) for each in records if isinstance(each, Reading) or each.follows]
 
 
-def _make_way(box: Box, last_shared: int, count: int) -> None:
-    """What only this card has was made after the other store ended."""
-    for table, column in (("recordings", "counter"), ("records", "position")):
-        sql = f"UPDATE {table} SET {column} = {column} + ? WHERE {column} > ?"
-        box.database.execute(sql, count, last_shared or -1)
+def _step(record: Record) -> Step:
+    return about_id(record), recording_of(record) if isinstance(record, Reading) else None
 
 
 def _recording_in(row: dict[str, Any]) -> dict[str, Any]:

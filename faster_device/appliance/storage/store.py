@@ -33,8 +33,7 @@ VOID_FOLDER = "unused"
 EVIDENCE_PER_ALARM = 10
 """Beyond these, a machine left in alarm would fill the card with sound that cannot be pruned."""
 ON_CARD = "file IS NOT NULL AND NOT is_open ORDER BY counter"
-
-_HAS_READING = "EXISTS (SELECT 1 FROM records WHERE about_id = recordings.id AND kind = 'reading')"
+HAS_READING = "EXISTS (SELECT 1 FROM records WHERE about_id = recordings.id AND kind = 'reading')"
 
 
 class SetByStaffError(FasterError):
@@ -282,7 +281,7 @@ class RecordingStore:
                 self.correct(reading.id, moved_to)
 
     def _last_results(self, count: int, where: str, *parameters: object) -> list[Result]:
-        sql = f"SELECT id FROM recordings WHERE {where} AND {_HAS_READING} ORDER BY counter DESC"
+        sql = f"SELECT id FROM recordings WHERE {where} AND {HAS_READING} ORDER BY counter DESC"
         found = self._database.query(f"{sql} LIMIT ?", *parameters, count)
         return list(filter(None, (self.result_of(row["id"]) for row in found)))
 

@@ -165,6 +165,54 @@ def test_a_new_dashboard_gets_the_history_after_the_news(box, boot, clock):
     assert list(another.stored) == [new, old]
 
 
+def delivered(box, count):
+    ids = [box.measure() for _ in range(count)]
+    box.run()
+    return ids
+
+
+@pytest.mark.parametrize(("lost", "most_repeats"), [(slice(-5, None), 0), (slice(20, 22), 30)])
+def test_what_a_restored_dashboard_lacks_is_sent_again(box, ingest, lost, most_repeats):
+    ids = delivered(box, 40)
+    for id_ in ids[lost]:
+        del ingest.stored[id_]
+    box.run_for(3700)
+    assert (sorted(ingest.stored), box.outbox.unsent_count()) == (sorted(ids), 0)
+    assert ingest.duplicates <= most_repeats
+
+
+def test_records_that_are_sent_again_show_as_unsent_and_outlast_a_reboot(box, boot, ingest):
+    ids = delivered(box, 6)
+    ingest.stored.clear()
+    box.run(3700, until=box.outbox.unsent_count)
+    assert box.outbox.unsent_count() == 6
+    box = boot(ingest, dashboard=ingest.settings)
+    news = box.measure()
+    box.run()
+    assert list(ingest.stored) == [news, *ids]
+
+
+def test_an_earlier_cards_records_cause_one_search_and_hide_no_later_loss(box, boot, ingest):
+    earlier = a_reading()
+    ingest.stored[earlier.id] = earlier
+    delivered(box, 9)
+    box.run_for(3700)
+    assert ingest.duplicates == 9
+    box = boot(ingest, dashboard=ingest.settings)
+    [lost] = delivered(box, 1)
+    del ingest.stored[lost]
+    box.run_for(3 * 3600)
+    assert (ingest.duplicates, lost in ingest.stored) == (9, True)
+
+
+def test_a_dashboard_that_gives_no_inventory_is_sent_nothing_twice(box, ingest):
+    ingest.tells_inventory = False
+    delivered(box, 2)
+    ingest.stored.clear()
+    box.run_for(2 * 3600)
+    assert ingest.stored == {}
+
+
 def test_readings_made_under_an_earlier_device_id_still_arrive(boot, ingest):
     reading = boot().measure()
     boot(ingest, device="renamed", dashboard=ingest.settings).run()

@@ -96,7 +96,8 @@ def test_a_wrong_write_key_is_named_but_never_logged(boot, channel, caplog):
     box.run(3600)
     assert box.delivery(reading) == ("waiting", "Key not accepted")
     assert "SECRET" not in caplog.text + str(box.sender.status())
-    assert not any(b"SECRET" in file.read_bytes() for file in box.settings.data_dir.iterdir())
+    store_files = box.database.path.parent.glob("store.*")
+    assert {b"SECRET" in file.read_bytes() for file in store_files} == {False}
     box = boot(channel, thingspeak=THINGSPEAK)
     box.run()
     assert box.delivery(reading) == SENT
