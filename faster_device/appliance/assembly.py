@@ -1,4 +1,4 @@
-"""Putting the service together, for the real box and the simulated one alike."""
+"""The service is put together here, for the real box and the simulated one alike."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -30,7 +30,7 @@ from faster_device.records.reading import Mark
 
 @dataclass(frozen=True)
 class Platform:
-    """All that differs between a real box and a simulated one, beyond its settings."""
+    """A platform is all that differs between a real box and a simulated one, but its settings."""
 
     gpio: Gpio
     host: Host

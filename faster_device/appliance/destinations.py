@@ -1,4 +1,4 @@
-"""Where messages go: each destination's request, and what its answer means. No I/O."""
+"""Each destination makes its requests and says what the answers mean. None does I/O."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -39,16 +39,16 @@ class Text:
 
 
 Step = Get | Text | Receipt
-"""What to send, or the outcome if nothing is to be sent."""
+"""A step is what to send, or the outcome if nothing is to be sent."""
 
 
 class Destination(ABC):
     name: str
     """Deliveries are kept under it, so it holds no key."""
     spacing_s = 0.0
-    """The least time between two requests."""
+    """It is the least time between two requests."""
     counts_tries = False
-    """Whether a try is noted before it is made, because repeating it could double the message."""
+    """If true, a try is noted before it is made, because repeating it could double the message."""
 
     @abstractmethod
     def wants(self, message: Message) -> bool: ...
@@ -58,7 +58,7 @@ class Destination(ABC):
 
     @abstractmethod
     def greet(self, heartbeat: Heartbeat) -> Step:
-        """Something harmless that shows the way to be open."""
+        """A greeting is something harmless that shows the way to be open."""
 
 
 class Dashboard(Destination):

@@ -1,4 +1,4 @@
-"""Ending a job early."""
+"""An interruption ends a job early."""
 
 import threading
 from enum import Enum, auto

@@ -1,4 +1,4 @@
-"""Doing what the menu asks for. Jobs run one at a time, and each ends in something to show."""
+"""Jobs do what the menu asks for. They run one at a time, and each ends in something to show."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -85,7 +85,7 @@ class MenuJobs:
             post(ending)
 
     def do_chore(self) -> bool:
-        """One short piece of recovery, for when no job waits. False if there is none to do."""
+        """A chore is a short piece of recovery. The result is false if there is none to do."""
         box = self.box
         try:
             if not self._has_tidied:
@@ -101,7 +101,7 @@ class MenuJobs:
             return False
 
     def _perform(self, action: Action, stop: Interruption, post: Post) -> JobEnding | None:
-        """None if there is nothing to show, or if it has been posted already."""
+        """The result is None if there is nothing to show, or if it has been posted already."""
         box = self.box
         if action is Command.POWER_OFF:  # First, so that a failing card cannot prevent it.
             self.power_off()

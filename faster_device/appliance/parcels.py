@@ -1,4 +1,4 @@
-"""A message on its way, and what became of it."""
+"""These types describe a message on its way, and what became of it."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -9,7 +9,7 @@ from faster_device.formats.wire.protocol import Inventory
 
 
 class Delivery(StrEnum):
-    """Worst first: a message counts as sent only when every destination has it."""
+    """The worst comes first: a message counts as sent only when every destination has it."""
 
     REFUSED = "refused"
     WAITING = "waiting"
@@ -20,13 +20,13 @@ class Delivery(StrEnum):
 
 @dataclass(frozen=True)
 class Parcel:
-    """A message on its way to one destination."""
+    """A parcel is a message on its way to one destination."""
 
     number: int
     destination: str
     message: Message
     age_s: float | None
-    """Known if it happened since this boot."""
+    """It is known if the event happened since this boot."""
     is_age_surer: bool
     """Its time rests on the mobile network's clock, which operators do get wrong."""
     stamp: datetime | None
@@ -38,7 +38,7 @@ class Parcel:
 
 @dataclass(frozen=True)
 class Receipt:
-    """What a destination's answer means."""
+    """A receipt says what a destination's answer means."""
 
     status: Delivery
     problem: str | None = None
@@ -46,5 +46,5 @@ class Receipt:
     is_strike: bool = False
     """The answer may mean that this message will never be taken."""
     is_answer: bool = True
-    """False if nothing tells whether the message arrived."""
+    """It is false if nothing tells whether the message arrived."""
     inventory: Inventory | None = None

@@ -1,4 +1,4 @@
-"""The owner of the menu's state. It does no I/O, so nothing can keep a press waiting."""
+"""The service owns the menu's state. It does no I/O, so nothing can keep a press waiting."""
 
 from collections.abc import Callable
 from functools import partial
@@ -55,7 +55,7 @@ class Service:
 
     @property
     def should_restart(self) -> bool:
-        """For new settings or a damaged store, once that interrupts nobody."""
+        """New settings or a damaged store call for a restart, once that interrupts nobody."""
         view, is_idle = self._menu.view, self._now_s() - self._active_at_s >= IDLE_AFTER_S
         is_at_rest = view is LivePage.HOME or (is_idle and not isinstance(view, Busy))
         return self._menu.status.needs_restart and is_at_rest

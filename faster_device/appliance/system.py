@@ -1,4 +1,4 @@
-"""What the service asks of Linux: sole use of the box, power-off, and a watchdog."""
+"""The service asks Linux for sole use of the box, for power-off, and for a watchdog."""
 
 import os
 import re
@@ -44,7 +44,7 @@ def may_be_owned(data_dir: Path) -> bool:
 
 
 def power_off() -> None:
-    """Through logind, which systemd/50-faster.rules allows without sudo."""
+    """It goes through logind, which systemd/50-faster.rules allows without sudo."""
     command = ["systemctl", "--no-ask-password", "poweroff"]
     try:
         subprocess.run(command, check=True, timeout=_POWER_OFF_TIMEOUT_S)
@@ -57,7 +57,7 @@ def power_off() -> None:
 
 
 def watchdog_notifier() -> Callable[[str], None]:
-    """Speaks to systemd, if that is what started the service."""
+    """The notifier speaks to systemd, if that is what started the service."""
     address = os.environ.pop("NOTIFY_SOCKET", "")  # Child processes must not speak for it.
 
     def notify(message: str) -> None:

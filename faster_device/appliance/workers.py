@@ -24,7 +24,7 @@ _LCD_CHECK_INTERVAL_S = 5.0
 _STATUS_INTERVAL_S = 1.0
 
 
-class Worker(threading.Thread, ABC):
+class BoxWorker(threading.Thread, ABC):
     def __init__(self) -> None:
         super().__init__(name=type(self).__name__, daemon=True)
         self._is_stopping = False
@@ -61,7 +61,7 @@ class Worker(threading.Thread, ABC):
         self.wake()
 
 
-class ButtonWorker(Worker):
+class ButtonWorker(BoxWorker):
     def __init__(self, buttons: Buttons, clock: Callable[[], float], post: Post) -> None:
         super().__init__()
         self._buttons, self._clock, self._post = buttons, clock, post
@@ -75,7 +75,7 @@ class ButtonWorker(Worker):
         self._buttons.close()
 
 
-class DisplayWorker(Worker):
+class DisplayWorker(BoxWorker):
     """It shows the newest frame and skips the rest. The box works on without an LCD."""
 
     def __init__(self, display: Display, clock: Callable[[], float]) -> None:
@@ -111,7 +111,7 @@ class DisplayWorker(Worker):
                 log_fault(error)
 
 
-class StatusWorker(Worker):
+class StatusWorker(BoxWorker):
     def __init__(self, report: Callable[[], None]) -> None:
         super().__init__()
         self._report = report
@@ -121,7 +121,7 @@ class StatusWorker(Worker):
         return _STATUS_INTERVAL_S
 
 
-class JobWorker(Worker):
+class JobWorker(BoxWorker):
     """It runs the jobs in turn, and chores while none is waiting."""
 
     def __init__(self, do_chore: Callable[[], bool], on_done: Callable[[], None]) -> None:
@@ -147,7 +147,7 @@ class JobWorker(Worker):
         return 0
 
 
-class SendWorker(Worker):
+class SendWorker(BoxWorker):
     def __init__(self, sender: Sender, on_change: Callable[[], None]) -> None:
         super().__init__()
         self._sender, self._on_change = sender, on_change

@@ -1,4 +1,4 @@
-"""The menu's stick jobs from a terminal. They touch no hardware, so the service runs on."""
+"""These commands do the menu's stick jobs. They touch no hardware, so the service runs on."""
 
 import os
 import sys
@@ -65,7 +65,7 @@ def export_command(folder: Path | None, config: Path) -> None:
 @_as_box
 @config_option
 def import_command(folder: Path | None, device: str | None, config: Path) -> None:
-    """Take in models, settings and service logs, keeping the previous ones.
+    """Take in models, settings and records, keeping the previous models and settings.
 
     The keys and PINs that the box takes are removed from FOLDER.
 

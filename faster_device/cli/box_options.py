@@ -1,4 +1,4 @@
-"""What the commands that run on a box share."""
+"""The commands that run on a box share these options."""
 
 from pathlib import Path
 

@@ -58,7 +58,7 @@ class DrivenBox:
         self.bench = Bench(clock, fetch)
         self.is_on = False
         self.meanwhile: dict[float, Callable[[], object]] = {}
-        """What to do, once, that many seconds into the next recording."""
+        """Each function is called once, that many seconds into the next recording."""
         self._running = ExitStack()
         self._is_working = False
         if settings:
@@ -109,7 +109,7 @@ class DrivenBox:
         return self.frame
 
     def choose(self, *texts: str) -> Frame:
-        """From the home screen: for each text, press NEXT until it shows, then OK."""
+        """This starts at home. For each text it presses NEXT until that shows, then OK."""
         self.press("hold")
         return self.pick(*texts)
 

@@ -1,4 +1,4 @@
-"""The real service, running in real time on a bench of simulated parts."""
+"""This is the real service, running in real time on a bench of simulated parts."""
 
 import secrets
 import threading

@@ -1,4 +1,4 @@
-"""Writes docs/operator-card.md, with each screen drawn by the menu's own code."""
+"""This writes docs/operator-card.md, with each screen drawn by the menu's own code."""
 
 from datetime import UTC, datetime
 from pathlib import Path
@@ -54,7 +54,7 @@ def after(*events):
 
 
 def strip(*steps):
-    """Frames side by side, with the button that leads from each to the next."""
+    """Frames are drawn side by side, with the button that leads from each to the next."""
     rows = ["", ""]
     for step in steps:
         cells = (f" {step} ", " " * (len(step) + 2)) if isinstance(step, str) else None

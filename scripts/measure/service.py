@@ -1,4 +1,4 @@
-"""Times the service as its own process, with real PyAudio on ALSA's file plugin. For Linux.
+"""This times the service as its own process, with real PyAudio on ALSA's file plugin, on Linux.
 
 `rows(folder, model)` gives (job, ours, baseline, ratio) for benchmark.py.
 """
@@ -251,7 +251,7 @@ def peak_rss_mb(process):
 
 
 def time_stored_readings(folder, model, counts=(2_000, 20_000)):
-    """With no signal, so that every reading is also waiting to be sent."""
+    """The box has no signal, so that every reading is also waiting to be sent."""
     card, verdict = folder / "stored", Verdict(Outcome.OK, State.WORN, wear=3.0, confidence=0.9)
     short = settings(
         microphone={"duration_s": int(model.features.window_s) + 1}, modem={"apn": "internet"}

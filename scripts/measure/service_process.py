@@ -1,4 +1,4 @@
-"""`faster run` for service.py, with only the pins and the I2C bus replaced.
+"""This is `faster run` for service.py, with only the pins and the I2C bus replaced.
 
 A line on standard input closes or opens a button. Each change of the LCD is printed with its time.
 """
@@ -14,7 +14,7 @@ from faster_device.simulator.parts.lcd import Lcd
 from faster_device.simulator.parts.pins import Pins
 
 I2C_WRITE_S = 0.0002
-"""An address and a byte, 20 bits in all, at the Pi's usual 100 kHz."""
+"""A write is an address and a byte, 20 bits in all, at the Pi's usual 100 kHz."""
 
 
 class TimedLcd(Lcd):

@@ -1,4 +1,4 @@
-"""Kills the service's process at seeded moments while it works, and checks what is left.
+"""This kills the service's process at seeded moments while it works, and checks what is left.
 
 Pins, LCD, microphone and modem are simulated. A kill keeps unsynced data, so the order of
 writes, syncs and renames is checked apart, in tests/appliance/test_power_cuts.py. For Linux.
@@ -59,7 +59,7 @@ PLANS = {
     ("import",): 1,
     ("back up",): 1,
 }
-"""What the operator sets out to do in one life, and how often. The last task is the one cut."""
+"""These are the operator's plans for one life, with weights. The last task is the one cut."""
 
 processes = multiprocessing.get_context("forkserver")
 processes.set_forkserver_preload(
@@ -104,7 +104,7 @@ class SoakedBox:
         self.stick.settings("box-1").parent.mkdir(parents=True)
 
     def receive(self, url):
-        """The dashboard's side of the protocol, which keeps each id once."""
+        """This is the dashboard's side of the protocol, which keeps each id once."""
         request = protocol.read_request(urlsplit(url).query)
         if not request.is_signed_with(KEY):
             return 403, b""
@@ -197,7 +197,7 @@ class SoakedBox:
                 require(id_ in stored and stored[id_].headline == headline, f"lost reading {id_}")
 
     def finish(self, life):
-        """One more life, left alone until it has recovered and sent everything."""
+        """One more life is left alone until it has recovered and sent everything."""
         deadline_s = time.monotonic() + PATIENCE_S
         with running(replace(life, tasks=["measure"])) as (_, pipe):
             while pipe.poll(PATIENCE_S) and self.take(pipe.recv()) != "finished":

@@ -1,4 +1,4 @@
-"""One life of the service for soak.py: the real process, and an operator at its buttons."""
+"""This is one life of the service for soak.py: the real process, and an operator at its buttons."""
 
 import hashlib
 import logging
@@ -96,7 +96,7 @@ def do(task, bench, life, pipe):
 
 
 def is_ending(frame):
-    """Whole words only, so that half of one frame over half of another does not count."""
+    """Only whole words count, so that half of one frame over half of another does not."""
     ends = ("1 Healthy", "2 Early wear", "3 Worn", "4 Service now", "Unfamiliar")
     ends += ("Undone", "Logged", "Model is now")
     return frame[0] in ends or frame[1] == "Safe to remove"

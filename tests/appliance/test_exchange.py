@@ -148,7 +148,9 @@ def test_the_order_of_copies_changes_nothing(box, start, hand_over, clock):
     box.measure()
     [reading] = box.readings
     copies = [
-        replace(reading, received_at=clock.utc() + HOUR, recorded_at=None, time_source=None),
+        replace(
+            reading, received_at=reading.recorded_at + HOUR, recorded_at=None, time_source=None
+        ),
         replace(reading, received_at=clock.utc()),
     ]
     box.cut_power()

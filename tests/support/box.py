@@ -1,4 +1,4 @@
-"""A driven box with a dashboard at the far end of its modem."""
+"""This driven box has a dashboard at the far end of its modem."""
 
 from faster_device.formats.settings.schema import make_settings
 from faster_device.records.reading import Reading
@@ -41,7 +41,7 @@ class Box(DrivenBox):
         return frames
 
     def top_lines(self):
-        """What the home screen shows in turn."""
+        """The home screen shows these lines in turn."""
         self.press("hold")
         lines = []
         while (line := self.frame[0]) not in lines:

@@ -1,4 +1,4 @@
-"""`faster run` as its own process, with only the pins and the I2C bus replaced.
+"""This is `faster run` as its own process, with only the pins and the I2C bus replaced.
 
 Lines on standard input press buttons, and each LCD frame is printed as JSON.
 """

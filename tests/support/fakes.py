@@ -1,4 +1,4 @@
-"""Time and a serial line that a test controls."""
+"""A test controls this clock and this serial line."""
 
 from datetime import UTC, datetime
 

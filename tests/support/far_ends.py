@@ -1,4 +1,4 @@
-"""Servers for a simulated modem to reach, without sockets."""
+"""A simulated modem reaches these servers without sockets."""
 
 from urllib.parse import parse_qsl, urlsplit
 
@@ -8,7 +8,7 @@ from faster_device.formats.wire.protocol import Answer, Disposition, Inventory
 
 
 class Ingest:
-    """The dashboard's side of the protocol."""
+    """This is the dashboard's side of the protocol."""
 
     KEY = "ab" * 32
 
@@ -48,7 +48,7 @@ class Ingest:
 
 
 class ThingSpeakChannel:
-    """The hosted service's rules: a key, one write per 15 s, and each timestamp once."""
+    """It has the hosted service's rules: a key, one write per 15 s, and each timestamp once."""
 
     KEY = "WRITEKEY12345678"
 

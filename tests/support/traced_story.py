@@ -1,4 +1,4 @@
-"""Each job that writes, for strace to watch. A line is printed as each one's ending is shown."""
+"""This runs each job that writes, for strace to watch, and prints a line as each one ends."""
 
 import os
 import sys

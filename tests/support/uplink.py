@@ -1,4 +1,4 @@
-"""The outbox, sender and modem driver on a simulated modem, without threads and on fake time."""
+"""The outbox, sender and modem driver run here on a simulated modem, on fake time."""
 
 from contextlib import ExitStack
 from datetime import timedelta
@@ -24,7 +24,7 @@ MODELS = ["SIM868", "SIM7600", "A7670"]
 
 
 class Hat:
-    """A simulated modem with its cable and its power key."""
+    """This is a simulated modem with its cable and its power key."""
 
     def __init__(self, clock, model="SIM868", fetch=fetch_from_loopback, is_on=True, **world):
         self.clock = clock
@@ -44,7 +44,7 @@ class Hat:
         return _Cable(self)
 
     def driver(self, folder, **modem):
-        """A new one each time, as after a restart of the service."""
+        """Each call makes a new driver, as after a restart of the service."""
         settings = make_settings({"data_dir": folder, "modem": {"apn": "internet", **modem}})
         return make_modem(settings, self.pins, self.clock, self.clock.sleep, self.open_port)
 
@@ -72,7 +72,7 @@ class _Cable(InstantPort):
 
 
 class Uplink:
-    """One boot. Make another on the same folder to simulate the next."""
+    """An uplink lasts one boot. Make another on the same folder to simulate the next."""
 
     def __init__(self, folder, hat, ntp_time=None, **settings):
         usual = {"data_dir": folder, "modem": {"apn": "internet"}}

@@ -1,1 +1,1 @@
-"""How the box's own parts are doing."""
+"""These modules find out how the box's own parts are doing."""

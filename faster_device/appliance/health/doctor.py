@@ -1,4 +1,4 @@
-"""One finding for each part of the box, with the remedy. Touches no hardware."""
+"""The doctor gives a finding and a remedy for each part of the box. It touches no hardware."""
 
 from collections.abc import Mapping
 

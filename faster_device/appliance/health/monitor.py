@@ -1,4 +1,4 @@
-"""Keeping an eye on the box: the facts for its screens, and its faults for the heartbeat."""
+"""The monitor gathers the facts for the box's screens, and its faults for the heartbeat."""
 
 import logging
 import math
@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Senses:
-    """What the parts say of themselves. Each answers at once."""
+    """Through these the parts tell of themselves. Each answers at once."""
 
     microphone_problem: Callable[[], str | None]
     is_display_failing: Callable[[], bool]
@@ -56,13 +56,13 @@ class Monitor:
         self.status = BoxStatus(box.device, self._version, rounds.machines[0], rounds.machines)
 
     def keep_watch(self, post: Post) -> None:
-        """Report, and tell `faster doctor` too. For one thread, which may then wait on the card."""
+        """This reports, and tells `faster doctor` too. Its one thread may wait on the card."""
         self.report(post)
         if self._seen:
             self._file.write(*self._seen)
 
     def report(self, post: Post) -> None:
-        """From any thread. The lock keeps an older status from arriving after a newer one."""
+        """Any thread may report. The lock keeps an older status from following a newer one."""
         with self._lock:
             try:
                 self._box.clock.consult_host()
@@ -89,7 +89,7 @@ class Monitor:
         return self._health(self.faults())
 
     def faults(self) -> dict[Fault, str]:
-        """Each with its words for the LCD, the most urgent first."""
+        """Each fault comes with its words for the LCD, and the most urgent is first."""
         box, senses = self._box, self._senses
         if senses.is_under_voltage():
             self._weak_power_until_s = box.clock.monotonic() + WEAK_POWER_SHOWN_S

@@ -130,7 +130,7 @@ class Probes:
 
 
 def rivals_for(port: str, root: Path = Path("/")) -> Iterator[str]:
-    """What else may be talking on the modem's port, each with its remedy."""
+    """The result has a remedy for each program that may be talking on the modem's port."""
     with suppress(OSError):
         consoles = (root / "sys/class/tty/console/active").read_text().split()
         if Path(port).resolve().name in consoles:

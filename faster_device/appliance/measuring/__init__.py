@@ -1,1 +1,1 @@
-"""From sound to a reading, and which machine is next."""
+"""These modules turn sound into readings, and say which machine is next."""

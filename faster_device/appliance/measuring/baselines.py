@@ -1,4 +1,4 @@
-"""Choosing the recordings of a baseline, and learning it."""
+"""This module chooses the recordings of a baseline, and learns it."""
 
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from faster_device.analysis.judging.model import Model
 from faster_device.appliance.storage.box import Box
 from faster_device.appliance.storage.results import StoredRecording
 from faster_device.records.reading import Mark, Outcome, Reading, State
+from faster_device.records.types import Work
 
 MOST_RECORDINGS = 12
 
@@ -26,7 +27,7 @@ class Baselines:
         self._models = box.models
 
     def candidates(self, machine: str) -> list[StoredRecording]:
-        """Newest first: sound of the running machine since its parts were last replaced.
+        """The result is the running machine's sound since its last new parts, newest first.
 
         An unfamiliar spell that has passed was not the machine's healthy sound. One that still
         lasts is what the operator is about to vouch for. If it follows familiar sound, it counts

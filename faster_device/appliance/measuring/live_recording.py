@@ -1,4 +1,4 @@
-"""Following a live recording: its level and provisional verdict for the operator."""
+"""A live recording gives the operator its level and a provisional verdict."""
 
 import math
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""Turning sound into stored readings: a new recording, a stored one, or an interrupted one."""
+"""The measurer makes a reading of a new recording, a stored one, or an interrupted one."""
 
 import logging
 from collections.abc import Callable, Iterator
@@ -39,11 +39,11 @@ def recording_bytes(settings: MicrophoneSettings) -> int:
 
 
 class Measurer:
-    """Use it from one thread. Each result is in the store before it is returned."""
+    """It is for one thread. Each result is in the store before it is returned."""
 
     def __init__(self, box: Box, capture: Capture, marks: frozenset[Mark]) -> None:
         self.microphone_problem: str | None = None
-        """What the last measurement found, in words for the LCD."""
+        """It says what the last measurement found, in words for the LCD."""
         self._store = box.store
         self._card = box.card
         self._models = box.models
@@ -58,7 +58,7 @@ class Measurer:
     def measure(
         self, machine: str, stop: Interruption, report: Callable[[Progress], None]
     ) -> Result | None:
-        """Record and analyse at once. None if cancelled, or if the service is stopping."""
+        """This records and analyses at once. The result is None after a cancel or a stop."""
         if (heard := self._record(machine, stop, report, is_trial=False)) is None:
             return None
         return self._add(*heard)
@@ -66,7 +66,7 @@ class Measurer:
     def try_out(
         self, machine: str, stop: Interruption, report: Callable[[Progress], None]
     ) -> Verdict | None:
-        """A verdict on the microphone, which must raise no alarm about the machine."""
+        """The verdict is on the microphone, and must raise no alarm about the machine."""
         if (heard := self._record(machine, stop, report, is_trial=True)) is None:
             return None
         self._discard(heard[0])
@@ -88,7 +88,7 @@ class Measurer:
         return self._add(recording, Analysis(Verdict(Outcome.STOPPED)))
 
     def analyse(self, recording: StoredRecording) -> Result:
-        """A stored recording's new reading, which carries the time at which it was recorded."""
+        """A stored recording gets a new reading, with the time at which it was recorded."""
         loaded = self._models.current(recording.machine)
         if loaded.model is None:
             raise ModelError("There is no usable model", "Import one.", brief=loaded.problem)
@@ -125,7 +125,7 @@ class Measurer:
         self._card.refile(recording.id)
 
     def recover_one(self) -> bool:
-        """Close a recording that a cut or a stop interrupted. False if there is none."""
+        """This closes a recording that was interrupted. The result is false if there is none."""
         if (recording := self._store.oldest_open()) is None:
             return False
         duration_s = 0.0

@@ -1,4 +1,4 @@
-"""Which machine is next: by the operator's choice, along a route, or on the schedule.
+"""The next machine comes from the operator's choice, a route, or the schedule.
 
 All of it is in the store or follows from the readings, so a cut loses no place.
 """
@@ -69,7 +69,7 @@ class MachineRound:
             self.pick(machine)
 
     def leave(self, machine: str) -> bool:
-        """Go on along the route, if that is where the box stands. True if it ends here."""
+        """This goes on along the route, if the box stands there, and says if the route ends."""
         if machine != self.machine or (step := self.step) is None:
             return False
         if is_last := step[0] == step[1]:
@@ -100,7 +100,7 @@ class Schedule:
 
     @property
     def interval_s(self) -> int | None:
-        """None unless the box is measuring by itself."""
+        """It is None unless the box is measuring by itself."""
         return self._interval_s if self.machine and not self.is_paused else None
 
     def pause(self, *, is_paused: bool = True) -> None:

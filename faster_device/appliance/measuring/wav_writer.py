@@ -1,4 +1,4 @@
-"""A recording on its way to the card, and one that never got to its end."""
+"""This module writes a recording to the card, and mends one that never got to its end."""
 
 import os
 import struct
@@ -13,7 +13,7 @@ from faster_device.hardware.capture import RATE_HZ, SAMPLE_BYTES
 SYNC_INTERVAL_S = 2
 
 _HEADER = struct.Struct("<4sI8s16xH2x4sI")
-"""RIFF, its size, WAVEfmt, bytes a frame, data, its size."""
+"""Its fields are RIFF, its size, WAVEfmt, bytes a frame, data, and its size."""
 
 
 def write_wav(

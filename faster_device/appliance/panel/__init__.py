@@ -1,1 +1,1 @@
-"""The menu and its screens."""
+"""These modules are the menu and its screens."""

@@ -1,4 +1,4 @@
-"""Setting the clock with two buttons, for a box that no network tells the time."""
+"""Two buttons set the clock of a box that no network tells the time."""
 
 from calendar import month_abbr, monthrange
 from datetime import UTC, datetime, tzinfo
@@ -17,7 +17,7 @@ _TITLES = ("Year", "Month", "Day", "Hour, 0 to 23", "Minutes")
 
 
 def step(action: SetClock, clock: BoxClock, zone: tzinfo) -> Page:
-    """The next thing to ask. Once all is confirmed, it dates everything since switching on."""
+    """The result is the next question. The last answer dates everything since switching on."""
     if clock.source not in (None, TimeSource.HAND):
         return pages.notice("Set by network", when(clock.utc_now(), zone))
     last = clock.last_known()

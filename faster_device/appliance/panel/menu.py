@@ -1,4 +1,4 @@
-"""The menu: a pure function from a state and an event to the next state and an action.
+"""The menu is a pure function from a state and an event to the next state and an action.
 
 NEXT moves, OK chooses, and holding NEXT goes home. Home opens on Measure, so measuring is one
 press away. pages.py says what each page offers.
@@ -30,7 +30,7 @@ from faster_device.hardware.display import Frame
 
 IDLE_AFTER_S = 30.0
 TURN_S = 2.0
-"""How long each of the home screen's top lines shows."""
+"""Each of the home screen's top lines shows for this long."""
 
 
 @dataclass(frozen=True)

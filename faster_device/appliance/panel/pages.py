@@ -1,4 +1,4 @@
-"""What each page of the menu offers. Pure functions.
+"""These pure functions say what each page of the menu offers.
 
 Whatever changes a record, replaces a model or stops the box is asked about first.
 """

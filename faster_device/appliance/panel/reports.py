@@ -16,12 +16,12 @@ class Check:
     brief: str
     """In `checks_in_service`, it fits a line of the LCD."""
     detail: str = ""
-    """The remedy, if the part is not right."""
+    """It is the remedy, if the part is not right."""
 
 
 @dataclass(frozen=True)
 class ReportLine:
-    """One thing that a transfer did or could not do, for the LCD and for a terminal."""
+    """A line tells one thing that a transfer did or could not do, on the LCD or a terminal."""
 
     frame: Frame
     text: str

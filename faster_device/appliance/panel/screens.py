@@ -1,4 +1,4 @@
-"""Screens: pure functions from facts to two lines of 16 characters."""
+"""A screen is a pure function from facts to two lines of 16 characters."""
 
 from datetime import datetime, tzinfo
 
@@ -21,7 +21,7 @@ MARKS: dict[Mark, tuple[str, Frame]] = {
     Mark.PROVISIONAL_MODEL: ("NEW", ("NEW: baseline", "is provisional")),
     Mark.UNHEARD_STATES: ("FEW", ("FEW: model lacks", "some states")),
 }
-"""Each mark's tag, whose first letter stands in where room is short, and its own screen."""
+"""Each mark has a tag, whose first letter stands in where room is short, and its own screen."""
 
 _BAR_FLOOR_DBFS = -80
 _LEVEL_WARNINGS = {Outcome.SILENT: "No sound!", Outcome.CLIPPED: "Too loud!"}
@@ -76,7 +76,7 @@ def copying(progress: Copying) -> Frame:
 
 
 def result(shown: Result, zone: tzinfo | None) -> list[Frame]:
-    """The verdict first, then whatever qualifies it, then the details."""
+    """The verdict comes first, then whatever qualifies it, then the details."""
     reading, verdict = shown.reading, shown.reading.verdict
     confidence = "" if verdict.confidence is None else f"{verdict.confidence:.0%} "
     delivery = "Undone" if shown.is_void else _DELIVERY_WORDS.get(shown.delivery, "Unsent")
@@ -133,13 +133,13 @@ def with_tags(text: str, marks: frozenset[Mark]) -> str:
 
 
 def spread(left: str, right: str) -> str:
-    """One text at each end of a line. The left one gives way."""
+    """One text goes at each end of a line. The left one gives way."""
     room = COLUMNS - len(right) - bool(right)
     return f"{fit(left, room):<{room}} {right}".rstrip()
 
 
 def fit(text: str, width: int = COLUMNS) -> str:
-    """Shortened in the middle, because like machines differ at the end of their names."""
+    """A text is cut in the middle, because like machines differ at the end of their names."""
     if len(text) <= width:
         return text
     tail = (width - 1) // 2

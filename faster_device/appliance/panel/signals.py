@@ -1,4 +1,4 @@
-"""What the menu hears (events), what it asks for (actions), and what it shows (pages)."""
+"""The menu hears events, asks for actions, and shows pages."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -57,7 +57,7 @@ class OpenReading:
 class Correct:
     reading_id: str
     moved_to: str | None = None
-    """None undoes it."""
+    """None voids the reading."""
 
 
 @dataclass(frozen=True)
@@ -73,14 +73,14 @@ class UseMicrophone:
 @dataclass(frozen=True)
 class SetClock:
     chosen: tuple[int, ...] = ()
-    """As many of the year, month, day, hour and minute as have been picked."""
+    """It has as many of the year, month, day, hour and minute as have been picked."""
     is_confirmed: bool = False
 
 
 @dataclass(frozen=True)
 class Import:
     device: str | None = None
-    """Which box this is, if it is new and the stick is for several."""
+    """It says which box this is, if it is new and the stick is for several."""
 
 
 @dataclass(frozen=True)
@@ -156,7 +156,7 @@ Action = (
 
 
 class LivePage(Enum):
-    """A page that follows the box's status."""
+    """A live page follows the box's status."""
 
     HOME = auto()
     MACHINES = auto()
@@ -171,7 +171,7 @@ class LivePage(Enum):
 class MenuItem:
     frame: Frame
     then: "Target" = LivePage.HOME
-    """Where OK leads."""
+    """OK leads there."""
 
 
 @dataclass(frozen=True)
@@ -197,7 +197,7 @@ Target = LivePage | Page | Finished | Action
 
 @dataclass(frozen=True)
 class BoxStatus:
-    """The facts behind the home and status screens."""
+    """These are the facts behind the home and status screens."""
 
     device: str
     version: str
@@ -216,7 +216,7 @@ class BoxStatus:
     is_schedule_paused: bool = False
     due_in_s: int | None = None
     unsent: int | None = None
-    """None if no destination is set up."""
+    """It is None if no destination is set up."""
     free_mb: int = 0
     recordings_that_fit: int = 0
     network: str = "No network"
@@ -225,14 +225,14 @@ class BoxStatus:
     address: str | None = None
     now: datetime | None = None
     zone: tzinfo | None = None
-    """None for the system's."""
+    """None stands for the system's zone."""
     warnings: tuple[str, ...] = ()
     needs_restart: bool = False
 
 
 @dataclass(frozen=True)
 class Progress:
-    """Of a measurement."""
+    """This is how far a measurement has come."""
 
     remaining_s: int
     level_dbfs: float
@@ -243,7 +243,7 @@ class Progress:
 
 @dataclass(frozen=True)
 class Copying:
-    """Of an export or a backup."""
+    """This is how far an export or a backup has come."""
 
     done: int
     total: int
@@ -251,7 +251,7 @@ class Copying:
 
 @dataclass(frozen=True)
 class Refreshed:
-    """Newer news of a result, such as that it was sent, or what to offer after it."""
+    """This is later news of a result, such as that it was sent, or what to offer after it."""
 
     result: Result
     then: Target | None = None
@@ -259,7 +259,7 @@ class Refreshed:
 
 @dataclass(frozen=True)
 class Tested:
-    """The end of a test message, for which the operator need not have waited."""
+    """A test message has ended, and the operator need not have waited for it."""
 
     page: Page
 
@@ -267,7 +267,7 @@ class Tested:
 @dataclass(frozen=True)
 class Tick:
     idle_s: float
-    """Since the last press, or the end of the last job."""
+    """It counts from the last press, or from the end of the last job."""
 
 
 JobEnding = LivePage | Page | Finished

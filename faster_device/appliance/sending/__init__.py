@@ -1,1 +1,1 @@
-"""From the outbox to each destination."""
+"""These modules carry messages from the outbox to each destination."""

@@ -1,4 +1,4 @@
-"""How the box and its link are doing, for heartbeats, the LCD and `faster doctor`."""
+"""These types say how the box and its link are doing, for heartbeats, the LCD and the doctor."""
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -15,7 +15,7 @@ from faster_device.records.times import TimeSource
 
 @dataclass(frozen=True)
 class Health:
-    """What the rest of the box tells the sender."""
+    """The rest of the box tells this to the sender."""
 
     free_mb: int
     faults: frozenset[Fault] = frozenset()
@@ -27,12 +27,12 @@ class LinkStatus:
     """Each text fits a line of the LCD."""
 
     unsent: int | None = None
-    """None if the box sends nowhere."""
+    """It is None if the box sends nowhere."""
     refused: int = 0
     signal_dbm: int | None = None
     network: str = "No network"
     address: str | None = None
-    """The Pi's own, on Wi-Fi or Ethernet."""
+    """It is the Pi's own, on Wi-Fi or Ethernet."""
     problem: str | None = None
     modem_fault: str | None = None
     time_source: TimeSource | None = None
@@ -41,7 +41,7 @@ class LinkStatus:
 
 
 class ReportFile:
-    """Lets `faster doctor` see a running service's parts without touching them."""
+    """This file lets `faster doctor` see a running service's parts without touching them."""
 
     _JSON = TypeAdapter(tuple[LinkStatus, Health])
 

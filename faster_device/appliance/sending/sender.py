@@ -1,4 +1,4 @@
-"""Emptying the outbox, one request at a time, with back-off for each destination."""
+"""The sender empties the outbox, one request at a time, with back-off for each destination."""
 
 import logging
 import math
@@ -31,7 +31,7 @@ from faster_device.records.times import TimeSource
 FIRST_RETRY_S = 20.0
 LONGEST_RETRY_S = 900.0
 LOOK_INTERVAL_S = 60.0
-"""How often the box's health is looked at."""
+"""The box's health is looked at this often."""
 
 _SMS_REFUSED = Receipt(Delivery.WAITING, "SMS refused")
 _TURNS_PER_HEARTBEAT = 10
@@ -102,7 +102,7 @@ class Sender:
         self._check_modem()
 
     def wait_s(self) -> float:
-        """How long until `send_next` has something to do."""
+        """The result is the time until `send_next` has something to do."""
         lane = self._next_lane()
         due_at_s = min(self._look_at_s, lane.due_at_s if lane else math.inf)
         return max(0.0, due_at_s - self._clock.monotonic())
@@ -190,7 +190,7 @@ class Sender:
             self._conclude(lane, self._deliver(lane, parcel), is_test=False)
 
     def _check_modem(self) -> None:
-        """One that has nothing to send must not be found dead only when an alarm is due."""
+        """A modem with nothing to send must not be found dead only when an alarm is due."""
         lanes = [lane for lane in self._lanes if lane.network is self._modem]
         if lanes and not any(map(self._is_busy, lanes)):
             try:

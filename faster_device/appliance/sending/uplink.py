@@ -1,4 +1,4 @@
-"""Building the sender and the networks beneath it from the settings."""
+"""This module builds the sender, and the networks beneath it, from the settings."""
 
 from collections.abc import Callable
 from functools import partial

@@ -1,1 +1,1 @@
-"""What the box keeps on its card."""
+"""These modules look after what the box keeps on its card."""

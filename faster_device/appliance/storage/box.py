@@ -1,4 +1,4 @@
-"""All that a box keeps on its card. It touches no hardware, so the command line can open it too."""
+"""A `Box` is all that is on the card. It touches no hardware, so a command can open it too."""
 
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager

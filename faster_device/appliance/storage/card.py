@@ -1,4 +1,4 @@
-"""The sound files on the card: where they lie, and the room for more."""
+"""This module knows where the sound files lie on the card, and the room for more."""
 
 import re
 from collections.abc import Callable
@@ -42,7 +42,7 @@ class Card:
         return self._folder / place_of(recording.machine, name, is_void=recording.is_void)
 
     def room(self, recording_bytes: int) -> int:
-        """How many more fit before any sound is lost that no stick holds."""
+        """This many more recordings fit before any sound is lost that no stick holds."""
         fitting = max(0, self.free_bytes() - RESERVED_BYTES) // recording_bytes
         return fitting + self._store.exported_count()
 
@@ -50,7 +50,7 @@ class Card:
         return self.free_bytes() - size_bytes >= RESERVED_BYTES
 
     def make_room(self, size_bytes: int) -> bool:
-        """Prune until that much more sound fits. False if too much has to be kept."""
+        """This prunes until that much more sound fits, and gives false if too much must stay."""
         self._clear(RESERVED_BYTES + size_bytes)
         return self.has_room(size_bytes)
 

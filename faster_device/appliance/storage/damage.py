@@ -1,4 +1,4 @@
-"""Setting a damaged store aside, and saving what can be read of it."""
+"""A damaged store is set aside, and what can be read of it is saved."""
 
 import logging
 import sqlite3
@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 
 
 def set_aside_if_damaged(folder: Path) -> bool:
-    """Only for the owner of the box's lock. Nothing is deleted."""
+    """Only the owner of the box's lock may call this. Nothing is deleted."""
     if not (folder / DAMAGE_NOTE).exists() and _is_sound(folder / STORE_FILE):
         return False
     places = (folder / DAMAGED_FOLDER / str(number) for number in count(1))
@@ -70,7 +70,7 @@ def _is_sound(path: Path) -> bool:
 
 
 def _readable_rows(path: Path) -> Iterator[Row]:
-    """One row at a time, so that a bad page costs only the rows on it."""
+    """Rows are read one at a time, so that a bad page costs only the rows on it."""
     with suppress(sqlite3.Error, UnicodeError), closing(open_read_only(path)) as connection:
         # Otherwise SQLite refuses the whole of a file that is shorter than its header says.
         connection.execute("PRAGMA writable_schema = ON")

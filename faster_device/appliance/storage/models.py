@@ -1,4 +1,4 @@
-"""Each machine's current model, and those before it. A new file needs no restart."""
+"""The card keeps each machine's current and earlier models. A new file needs no restart."""
 
 import logging
 from collections.abc import Callable
@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class LoadedModel:
-    """A model, or in 16 characters why there is none. With no file there is no problem."""
+    """This is a model, or 16 characters on why there is none. A missing file is no problem."""
 
     model: Model | None = None
     model_id: str | None = None

@@ -1,4 +1,4 @@
-"""Which sound to delete when the card is full. Pure functions. Readings are never pruned.
+"""These pure functions choose the sound to delete from a full card. Readings are never pruned.
 
 Labels come only at the end of a cycle, so any recording may turn out to be training data.
 """
@@ -16,7 +16,7 @@ _Test = Callable[[StoredRecording], bool]
 
 
 def next_to_prune(on_card: Sequence[StoredRecording]) -> StoredRecording | None:
-    """Given the recordings oldest first. None if everything left must be kept."""
+    """The recordings come oldest first. The result is None if everything left must be kept."""
     histories: defaultdict[str, list[StoredRecording]] = defaultdict(list)
     for recording in on_card:
         if not recording.is_void:
@@ -46,5 +46,5 @@ def _thin(histories: list[list[StoredRecording]], may_go: _Test) -> StoredRecord
 
 
 def _gap(before: StoredRecording, after: StoredRecording) -> int:
-    """In recordings made, which needs no clock and passes over the weeks a box lay idle."""
+    """A gap is counted in recordings, which needs no clock and skips the weeks a box lay idle."""
     return after.counter - before.counter

@@ -22,7 +22,7 @@ class StoredRecording:
     machine: str
     counter: int
     file: str | None
-    """Relative to the data folder, so that the folder can move. None if no sound is kept."""
+    """It is relative to the data folder, so that the folder can move, or None if not kept."""
     recorded_at: datetime | None
     marks: frozenset[Mark]
     label: State | None = None
@@ -32,7 +32,7 @@ class StoredRecording:
     is_evidence: bool = False
     """An alarm or a baseline rests on it."""
     planned_s: int | None = None
-    """How long it was meant to last, if this store saw it begin."""
+    """It was meant to last this long, if this store saw it begin."""
 
     @property
     def is_wanted(self) -> bool:

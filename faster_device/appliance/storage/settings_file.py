@@ -1,4 +1,4 @@
-"""The box's live settings: those it started with, and what has become of the file since."""
+"""This module has the settings that the box started with, and follows the file since."""
 
 import logging
 from contextlib import suppress
@@ -71,7 +71,7 @@ class SettingsFile:
                 self._keep(self._path.read_bytes(), self._last_good)
 
     def merge(self, incoming: bytes, name: str) -> bool:
-        """Validate, keep the previous file, then replace it. False if nothing would change."""
+        """This validates, keeps the previous file, replaces it, and says if anything changed."""
         before = self.latest
         content = merge_settings(self._in_force, incoming, name)
         old = self._path.read_bytes() if self._path.exists() else b""

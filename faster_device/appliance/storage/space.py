@@ -1,4 +1,4 @@
-"""Keeping room on the card for sound and, whatever else fills it, for the store."""
+"""This module keeps room on the card for sound and, whatever else fills it, for the store."""
 
 import logging
 import sqlite3
@@ -20,9 +20,9 @@ from faster_device.errors import StorageError
 from faster_device.files import write_atomically
 
 RESERVED_BYTES = 200_000_000
-"""Kept free of sound, for readings and for the operating system."""
+"""This much is kept free of sound, for readings and for the operating system."""
 STORE_NEEDS_BYTES = 4_000_000
-"""What SQLite's log grows to."""
+"""SQLite's log grows to this size."""
 
 _BALLAST_BYTES = 2 * STORE_NEEDS_BYTES
 
@@ -37,7 +37,7 @@ class Space:
     free_bytes: Callable[[], int]
 
     def take_on_ballast(self) -> None:
-        """A file to give up before any sound, when something else has filled the card."""
+        """The ballast is given up before any sound, when something else has filled the card."""
         if not self._ballast.exists() and self.free_bytes() > 10 * _BALLAST_BYTES:
             with suppress(StorageError):
                 write_atomically(self._ballast, bytes(_BALLAST_BYTES))

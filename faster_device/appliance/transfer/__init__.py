@@ -1,1 +1,1 @@
-"""Export, import, backup and restore by USB stick."""
+"""These modules export, import, back up and restore by USB stick."""

@@ -1,4 +1,4 @@
-"""A box's settings in its backup, which gives away no key or PIN to whoever finds the stick.
+"""A backup has the box's settings, and gives away no key or PIN to whoever finds the stick.
 
 The secrets are encrypted under the box's dashboard key, which is not on the stick: a new card gets
 it from the dashboard. A box without such a key leaves its secrets out of the backup.

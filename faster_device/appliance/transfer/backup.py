@@ -131,7 +131,7 @@ def _parsed(line: bytes) -> object:
 
 
 def _restore_sound(box: Box, stick: Stick, on_copy: OnCopy, report: TransferReport) -> None:
-    """What is labelled or is evidence first, then the newest, for as long as there is room."""
+    """Labelled sound and evidence come first, then the newest, for as long as there is room."""
     known = (
         (box.store.recording(id_), path)
         for id_, path in recordings_on(stick).items()

@@ -1,4 +1,4 @@
-"""What exports, imports, backups and restores have in common."""
+"""Exports, imports, backups and restores have these parts in common."""
 
 import errno
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -24,7 +24,7 @@ class WhichBoxError(FasterError):
 
 
 def chosen_box(offered: Mapping[str, Path], device: str | None) -> str | None:
-    """For a new box: the one that the operator named, or else the only one on offer."""
+    """A new box is the one that the operator named, or else the only one on offer."""
     if device in offered:
         return device
     if len(offered) > 1 or (offered and device):
@@ -56,7 +56,7 @@ def write_lines(path: Path, lines: Iterable[str]) -> None:
 
 
 def recordings_on(stick: Stick) -> dict[str, Path]:
-    """By id, those that any box has exported. The box's own file outranks a person's copies."""
+    """The result has every box's exported sound by id. A box's file outranks a person's copy."""
     folders = (stick.void_folder(), *stick.machine_folders().values())
     paths = sorted(
         (path for folder in folders for path in files_below(folder)),
@@ -66,5 +66,5 @@ def recordings_on(stick: Stick) -> dict[str, Path]:
 
 
 def lineage_of(model_path: Path) -> Path:
-    """Beside a model that a box offers: the ids of those that it has replaced there."""
+    """This file has the ids of the models that an offered model has replaced on its box."""
     return model_path.with_suffix(".replaces")

@@ -167,7 +167,7 @@ def _write_labels(box: Box, stick: Stick, there: dict[str, Path], report: Transf
 
 
 def _label_row(box: Box, recording: StoredRecording, path: Path) -> LabelRow:
-    """A state only where a person gave it: a model must not learn from its own verdicts."""
+    """A row has a state only if a person gave it: a model must not learn from its verdicts."""
     result = box.store.result_of(recording.id)
     verdict = result and result.reading.verdict
     is_faulty = verdict and not verdict.is_judgement and verdict.outcome is not Outcome.NO_MODEL

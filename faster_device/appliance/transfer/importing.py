@@ -1,4 +1,4 @@
-"""Import from a stick. Each file is validated before it replaces anything."""
+"""An import validates each file on the stick before it replaces anything."""
 
 from pathlib import Path
 
@@ -23,7 +23,7 @@ from faster_device.text import plural
 
 
 def import_from(box: Box, stick: Stick, report: TransferReport, device: str | None = None) -> None:
-    """Settings first, since they name the machines. Only a new box may become `device`."""
+    """Settings come first, since they name the machines. Only a new box may become `device`."""
     with blaming_the_stick(stick):
         if not stick.folder.is_dir():
             raise StorageError(
@@ -103,7 +103,7 @@ def _merge_settings(box: Box, path: Path, report: TransferReport) -> bytes | Non
 
 
 def _take_given_model(box: Box, path: Path, machines: list[str], report: TransferReport) -> None:
-    """One that a person put on the stick. Its name says whose it is, or failing that it does."""
+    """A person put this model on the stick. Its name, or else its content, says whose it is."""
     machine = path.stem.lower() if path.stem.lower() in machines else load_model(path).machine
     if machine is None or machine not in machines:
         text = f"{path} is for no machine of this box. Name it after one, as in {machines[0]}.json."
@@ -121,7 +121,7 @@ def _take_given_model(box: Box, path: Path, machines: list[str], report: Transfe
 
 
 def _take_offered_model(box: Box, other: str, offer: TakeModel, report: TransferReport) -> None:
-    """Another box's, if this box has none or that box has replaced the one in use here."""
+    """Another box's model is taken if this box has none, or if it replaced the one used here."""
     machine, lineage = offer.machine, lineage_of(offer.path)
     model_id, own_id = (
         box.models.checked(offer.path, machine).id,

@@ -22,7 +22,7 @@ _FLAGS = {"A": "is_behind_alarm", "B": "is_behind_baseline"}
 
 
 def lines_for_dashboard(box: Box, earlier: Path) -> Iterator[str]:
-    """None has an age, as it may be read any day. Another box's own lines are not passed on."""
+    """No line has an age, as it may be read any day. Another box's requests are not passed on."""
     written_ids = set()
     for stored in box.table.every():
         if line := _own_line(box, stored) if stored.is_own else stored.servers_line:

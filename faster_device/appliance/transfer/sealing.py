@@ -1,4 +1,4 @@
-"""Encryption of a backup's keys, with scrypt and Fernet."""
+"""A backup's keys are encrypted with scrypt and Fernet."""
 
 import base64
 import hashlib

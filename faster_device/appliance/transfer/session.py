@@ -1,4 +1,4 @@
-"""The beginning and end of every transfer, from the menu or from a terminal."""
+"""Every transfer begins and ends here, whether from the menu or from a terminal."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext

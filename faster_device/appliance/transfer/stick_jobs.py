@@ -1,4 +1,4 @@
-"""The menu's jobs with a USB stick."""
+"""These are the menu's jobs with a USB stick."""
 
 import logging
 from contextlib import suppress

@@ -1,4 +1,4 @@
-"""Where things lie on the USB stick, and what the box calls its recordings."""
+"""This module says where things lie on the USB stick, and what a box calls its recordings."""
 
 import re
 from collections.abc import Iterator
@@ -33,7 +33,7 @@ class Stick:
 
     @classmethod
     def at(cls, root: Path) -> Self:
-        """The stick mounted at `root`, which may also be its `faster` folder."""
+        """The stick is mounted at `root`, which may also be its `faster` folder."""
         if root.name.lower() == FOLDER and not child(root, FOLDER).is_dir():
             return cls(root)
         # Windows unpacks a zip into a folder of the zip's name.
@@ -44,7 +44,7 @@ class Stick:
         return child(self.folder, "settings", f"{device}.toml")
 
     def all_settings(self) -> dict[str, Path]:
-        """By box id. Notepad adds .txt to a name, and Windows hides that it has."""
+        """The keys are box ids. Notepad adds .txt to a name, and Windows hides that it has."""
         plain, typed = (
             _by_id(child(self.folder, "settings"), end) for end in (".toml", ".toml.txt")
         )
@@ -57,7 +57,7 @@ class Stick:
         return plain | typed
 
     def model(self, machine: str) -> Path:
-        """The model that a person put here for boxes to take."""
+        """A person puts a model here for boxes to take."""
         return child(self.folder, "models", f"{machine}.json")
 
     def machine_folder(self, machine: str) -> Path:
@@ -78,7 +78,7 @@ class Stick:
         return child(self.folder, "undone")
 
     def problems(self, device: str) -> Path:
-        """What that box last could not transfer, and why."""
+        """This file says what that box last could not transfer, and why."""
         return child(self.folder, f"problems-{device}.txt")
 
     def boxes(self) -> list[str]:
@@ -89,7 +89,7 @@ class Stick:
         return child(self.folder, "boxes", device, "history.csv")
 
     def requests(self, device: str) -> Path:
-        """One signed request a line, for the dashboard to import."""
+        """This file has one signed record a line, for the server to import."""
         return child(self.folder, "boxes", device, f"{device}-for-dashboard.txt")
 
     def servers_records(self, device: str) -> Path:
@@ -97,18 +97,18 @@ class Stick:
         return child(self.folder, "records", f"{device}-from-dashboard.txt")
 
     def box_model(self, device: str, machine: str) -> Path:
-        """A model or baseline that one box offers to the others."""
+        """One box offers this model or baseline to the others."""
         return child(self.folder, "boxes", device, "models", f"{machine}.json")
 
     def box_models(self, device: str) -> dict[str, Path]:
-        """By machine id."""
+        """The keys are machine ids."""
         return _by_id(child(self.folder, "boxes", device, "models"), ".json")
 
     def backup(self, device: str) -> Path:
         return child(self.folder, "backups", device)
 
     def backups(self) -> dict[str, Path]:
-        """By box id."""
+        """The keys are box ids."""
         return _by_id(child(self.folder, "backups"))
 
 
@@ -125,7 +125,7 @@ class RecordingName:
 
     @classmethod
     def read(cls, file_name: str) -> Self | None:
-        """None unless a box named the file."""
+        """The result is None unless a box named the file."""
         if not (parts := _RECORDING_NAME.search(file_name)):
             return None
         recorded_at = None
@@ -140,12 +140,12 @@ def has_a_boxs_name(path: Path) -> bool:
 
 
 def is_clutter(name: str) -> bool:
-    """What operating systems and office programs leave behind, such as `._a.wav`."""
+    """Operating systems and office programs leave clutter behind, such as `._a.wav`."""
     return name.startswith((".", "~$")) or name.lower() in _SYSTEM_FOLDERS
 
 
 def entries(folder: Path) -> list[Path]:
-    """What a person sees in a folder; nothing if there is no such folder."""
+    """The result is what a person sees in a folder, and is empty if there is no such folder."""
     try:
         return sorted(path for path in folder.iterdir() if not is_clutter(path.name))
     except (FileNotFoundError, NotADirectoryError, PermissionError):
@@ -169,7 +169,7 @@ def child(folder: Path, *names: str) -> Path:
 
 
 def _by_id(folder: Path, suffix: str = "") -> dict[str, Path]:
-    """The files with this suffix, or without one the subfolders, that are named for an id."""
+    """The result has the files with this suffix, or else the subfolders, named for an id."""
     return {
         id_: path
         for path in entries(folder)

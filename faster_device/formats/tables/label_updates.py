@@ -1,4 +1,4 @@
-"""Adding a box's recordings to a label table that people also type into."""
+"""This module adds a box's recordings to a label table that people also type into."""
 
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
