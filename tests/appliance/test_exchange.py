@@ -5,16 +5,19 @@ import itertools
 import shutil
 from dataclasses import replace
 from datetime import timedelta
+from unittest.mock import Mock
 
 import pytest
 
+from faster_device.appliance.storage import record_table
+from faster_device.appliance.storage.store import Analysis
 from faster_device.formats.stick.layout import Stick
 from faster_device.formats.tables.labels import read_label_rows
 from faster_device.formats.tables.service_log import read_service_log
 from faster_device.formats.wire import protocol
 from faster_device.formats.wire.stick_lines import read_line, write_servers_copy
 from faster_device.records.order import link_to
-from faster_device.records.reading import State, new_id
+from faster_device.records.reading import Mark, Outcome, State, Verdict, new_id
 from faster_device.records.times import Precision, TimeSource
 from faster_device.records.types import (
     Correction,
@@ -24,6 +27,7 @@ from faster_device.records.types import (
     ServiceEntry,
     Work,
 )
+from tests.support.fakes import a_reading
 
 HOUR = timedelta(hours=1)
 SMS = {"numbers": ["+15555550100"]}
@@ -215,6 +219,40 @@ def test_new_parts_that_the_box_hears_of_late_make_a_second_episode(box, hand_ov
     assert len(box.world.texts) == 1
     hand_over(box, entry)
     assert len(box.world.texts) == 2
+
+
+def test_another_boxs_wrong_clock_does_not_silence_this_one(box, start, clock):
+    other = start("other", device="box-2", has_ntp=False, network="none")
+    box.measure(wear=1)
+    other.choose("This box", "Set the clock", "2028", "Feb", "> 29", "> 13", "> 00", "?")
+    other.measure(wear=1)
+    other.choose("This machine", "Parts replaced", "Today", "Not sure")
+    other.choose("USB stick", "Export")
+    box.choose("USB stick", "Import")
+    box.measure(wear=4)
+    assert len(box.world.texts) == 1
+
+
+def test_work_per_reading_does_not_grow_with_history(box, monkeypatch):
+    def rows_read_after(readings):
+        for _ in range(readings):
+            recording = box.store.begin_recording("mill-a", frozenset(), None)
+            box.store.add_reading(recording, Analysis(Verdict(Outcome.OK, State.HEALTHY)))
+        box.wait(HOUR, step=HOUR)
+        with monkeypatch.context() as patch:
+            patch.setattr(record_table, "read_row", spy := Mock(wraps=record_table.read_row))
+            box.measure(wear=4)
+        return spy.call_count
+
+    assert rows_read_after(30) == rows_read_after(90)
+
+
+def test_the_largest_linked_reading_fits_a_modems_url():
+    verdict = Verdict(Outcome.UNFAMILIAR, None, None, 4, 1, 1e9, None, 1, 1, (-999,) * 8)
+    reading = a_reading(recording_id=new_id(), machine="m" * 32, counter=2**31 - 1, verdict=verdict)
+    linked = {"follows": link_to(new_id()), "time_source": TimeSource.NTP, "marks": frozenset(Mark)}
+    query = protocol.write_message(replace(reading, **linked), "d" * 32, "", protocol.new_nonce())
+    assert len(f"{'u' * 80}{protocol.PATH}?{query}") <= 400
 
 
 def test_a_backup_keeps_what_only_the_box_knows_in_valid_requests(box, files, far_end):

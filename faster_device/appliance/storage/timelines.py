@@ -83,6 +83,10 @@ class Timelines:
             stored = self._table.about(sql, machine, rows[0]["position"] if rows else -1)
             records = {each.record.id: each.record for each in stored}
             present = self._timeline(machine, list(records.values())).places
+            for each in stored if with_other_boxes else ():
+                # With no time to go by, another's event could pass for the newest for ever.
+                if not each.is_own and (place := present.get(each.record.id)) and not place.time:
+                    del records[each.record.id]
             own = [each for each in stored if each.position is not None]
             own = sorted((each for each in own if each.record.id in present), key=_card_order)
             records |= {event.id: event for event in _linked(own)}

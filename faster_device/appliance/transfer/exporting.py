@@ -146,7 +146,7 @@ def _copy(source: Path, path: Path) -> None:
 
 
 def _write_labels(box: Box, stick: Stick, there: dict[str, Path], report: TransferReport) -> None:
-    """Sound that was undone or moved since an earlier export leaves its machine's folder."""
+    """Sound that was voided or moved since an earlier export leaves its machine's folder."""
     tables: defaultdict[str, list[LabelRow]] = defaultdict(list)
     folders = stick.machine_folders()
     for id_, path in there.items():
