@@ -219,7 +219,8 @@ def test_training_survives_a_reload_and_can_be_cancelled(page, studio, mill, mon
 
 def test_a_dashboard_takes_a_chosen_folder_in_pieces(page, dashboard, sounds, tmp_path):
     long = sounds[0] + bytes(33_000_000)  # No one request may be as large.
-    filled(tmp_path / "USB" / "faster", {"machines/fan/a.wav": long, "backups/box-1/key": b"?"})
+    not_sent = dict.fromkeys(["backups/box-1/key", "models/fan.json"], b"?")
+    filled(tmp_path / "USB" / "faster", {"machines/fan/a.wav": long} | not_sent)
     dashboard.accounts.set_password("engineer", PASSWORD, dashboard.admin)
     page.goto(f"{dashboard.url}/recordings")
     page.get_by_label("Name").fill("engineer")
