@@ -4,6 +4,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from faster_device.appliance.card.box import open_box
+from faster_device.appliance.card.damage import set_aside_if_damaged
+from faster_device.appliance.card.settings_file import SettingsFile
+from faster_device.appliance.card.space import Space
 from faster_device.appliance.health.monitor import Monitor, Senses
 from faster_device.appliance.jobs import MenuJobs
 from faster_device.appliance.loop import Parts
@@ -11,11 +15,7 @@ from faster_device.appliance.measuring.baselines import Baselines
 from faster_device.appliance.measuring.measurer import Measurer
 from faster_device.appliance.measuring.rounds import MachineRound, Schedule
 from faster_device.appliance.sending.uplink import make_sender
-from faster_device.appliance.storage.box import open_box
 from faster_device.appliance.storage.clock import Host
-from faster_device.appliance.storage.damage import set_aside_if_damaged
-from faster_device.appliance.storage.settings_file import SettingsFile
-from faster_device.appliance.storage.space import Space
 from faster_device.appliance.transfer.stick_jobs import StickJobs
 from faster_device.files import make_directory
 from faster_device.formats.settings.schema import DisplaySettings

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from faster_device.analysis.baseline import FEWEST_RECORDINGS
+from faster_device.appliance.card.box import Box
+from faster_device.appliance.card.damage import salvage
 from faster_device.appliance.health.doctor import checks_in_service
 from faster_device.appliance.health.monitor import Monitor, log_fault
 from faster_device.appliance.interruption import Interruption
@@ -40,8 +42,6 @@ from faster_device.appliance.panel.signals import (
     WalkRoute,
 )
 from faster_device.appliance.sending.sender import Sender
-from faster_device.appliance.storage.box import Box
-from faster_device.appliance.storage.damage import salvage
 from faster_device.appliance.storage.logbook import LogWork
 from faster_device.appliance.storage.results import (
     Result,

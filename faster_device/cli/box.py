@@ -9,12 +9,12 @@ from pathlib import Path
 
 import click
 
+from faster_device.appliance.card.box import Box, open_box
+from faster_device.appliance.card.history import history_lines
+from faster_device.appliance.card.settings_file import SettingsFile
 from faster_device.appliance.panel.reports import TransferReport
 from faster_device.appliance.panel.signals import Copying, TakeModel
-from faster_device.appliance.storage.box import Box, open_box
 from faster_device.appliance.storage.clock import Host
-from faster_device.appliance.storage.history import history_lines
-from faster_device.appliance.storage.settings_file import SettingsFile
 from faster_device.appliance.transfer.backup import back_up, restore
 from faster_device.appliance.transfer.exporting import export
 from faster_device.appliance.transfer.importing import import_from, take_model

@@ -9,9 +9,9 @@ from pathlib import Path
 import click
 
 from faster_device.appliance.assembly import Platform, assembled
+from faster_device.appliance.card.settings_file import SettingsFile
 from faster_device.appliance.loop import Loop
 from faster_device.appliance.storage.clock import Host
-from faster_device.appliance.storage.settings_file import SettingsFile
 from faster_device.cli.box_options import config_option
 from faster_device.errors import FasterError, HardwareError
 from faster_device.files import free_bytes

@@ -18,10 +18,10 @@ from pathlib import Path
 from typing import Self
 
 from faster_device.appliance.assembly import assembled
+from faster_device.appliance.card.settings_file import SettingsFile
 from faster_device.appliance.loop import Loop
 from faster_device.appliance.panel.signals import Event
 from faster_device.appliance.storage.clock import Host
-from faster_device.appliance.storage.settings_file import SettingsFile
 from faster_device.formats.settings.schema import DEFAULT_PATH, Settings
 from faster_device.hardware.buttons import HOLD_S, POLL_INTERVAL_S
 from faster_device.hardware.capture import RATE_HZ, SAMPLE_BYTES, Message, Messages

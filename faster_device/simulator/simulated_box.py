@@ -9,9 +9,9 @@ from functools import partial
 from pathlib import Path
 
 from faster_device.appliance.assembly import Platform, assembled
+from faster_device.appliance.card.settings_file import SettingsFile
 from faster_device.appliance.loop import Loop
 from faster_device.appliance.storage.clock import Host
-from faster_device.appliance.storage.settings_file import SettingsFile
 from faster_device.files import make_directory, write_atomically
 from faster_device.formats.settings.schema import (
     DEFAULT_PATH,

@@ -25,7 +25,7 @@ from timing import medians_s, ms, ratio
 from faster_device import classify
 from faster_device.analysis.audio.reader import from_pcm16
 from faster_device.analysis.judging.analyser import Analyser
-from faster_device.appliance.storage.history import history_lines
+from faster_device.appliance.card.history import history_lines
 from faster_device.appliance.storage.store import Analysis
 from faster_device.formats.settings.schema import ButtonSettings, make_settings
 from faster_device.formats.wire import protocol

@@ -24,11 +24,11 @@ from soak_service import Life, digest, live
 
 from faster_device import train
 from faster_device.analysis.judging.model import load_model
-from faster_device.appliance.storage.damage import DAMAGED_FOLDER, open_read_only
+from faster_device.appliance.card.damage import DAMAGED_FOLDER, open_read_only
+from faster_device.appliance.card.space import RESERVED_BYTES
 from faster_device.appliance.storage.database import STORE_FILE
 from faster_device.appliance.storage.record_table import read_row
 from faster_device.appliance.storage.results import read_recordings
-from faster_device.appliance.storage.space import RESERVED_BYTES
 from faster_device.appliance.transfer.common import recordings_on
 from faster_device.formats.settings.schema import make_settings
 from faster_device.formats.settings.toml_file import load_settings, write_settings

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from faster_device.appliance.card.settings_file import SettingsFile
 from faster_device.appliance.storage.clock import Host
-from faster_device.appliance.storage.settings_file import SettingsFile
 from faster_device.appliance.system import owning_the_box
 from faster_device.cli.run import serve
 from faster_device.formats.settings.schema import ModemSettings

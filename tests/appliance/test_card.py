@@ -12,10 +12,10 @@ from itertools import pairwise
 
 import pytest
 
-from faster_device.appliance.storage.card import NEARLY_FULL_RECORDINGS
-from faster_device.appliance.storage.pruning import FEWEST_KEPT, next_to_prune
+from faster_device.appliance.card.pruning import FEWEST_KEPT, next_to_prune
+from faster_device.appliance.card.sound_files import NEARLY_FULL_RECORDINGS
+from faster_device.appliance.card.space import RESERVED_BYTES, STORE_NEEDS_BYTES
 from faster_device.appliance.storage.results import StoredRecording
-from faster_device.appliance.storage.space import RESERVED_BYTES, STORE_NEEDS_BYTES
 from faster_device.appliance.storage.store import EVIDENCE_PER_ALARM
 from faster_device.errors import StorageError
 from faster_device.formats.wire.messages import Fault

@@ -149,7 +149,7 @@ def test_the_servers_lines_go_back_as_they_came_and_another_boxs_do_not(
 
 
 def test_the_order_of_copies_changes_nothing(box, start, hand_over, clock):
-    box.measure()
+    box.measure(fault="dead")
     [reading] = box.readings
     copies = [
         replace(
@@ -167,7 +167,7 @@ def test_the_order_of_copies_changes_nothing(box, start, hand_over, clock):
         outcomes.update(card.records())
     [merged] = outcomes
     assert (merged.received_at, merged.recorded_at) == (copies[0].received_at, reading.recorded_at)
-    assert "simulated" in merged.verdict.message
+    assert (reading.verdict.message, merged.verdict.message) == (None, "No sound in mic")
 
 
 def test_an_older_card_gets_its_own_records_back_in_their_order(box, start, hand_over):

@@ -9,7 +9,7 @@ from itertools import pairwise
 
 import psutil
 
-from faster_device.appliance.storage.space import RESERVED_BYTES
+from faster_device.appliance.card.space import RESERVED_BYTES
 from faster_device.formats.wire.messages import Fault
 from tests.support.box import DURATION_S
 

@@ -4,14 +4,16 @@ import errno
 import os
 import shutil
 import zipfile
+from pathlib import Path
 
 import pytest
 
 from faster_device.appliance.transfer import key_removal
 from faster_device.appliance.transfer.sealing import unseal
 from faster_device.formats.settings.schema import make_settings
-from faster_device.formats.settings.toml_file import load_settings
-from faster_device.formats.stick.box_folder import stick_files, zipped
+from faster_device.formats.settings.toml_file import load_settings, write_settings
+from faster_device.formats.stick.box_folder import zipped
+from faster_device.formats.stick.layout import FOLDER, Stick
 from tests.support.far_ends import Ingest
 
 SAFE = "Safe to remove"
@@ -34,7 +36,8 @@ def download(folder, **settings):
     """The stick folder's zip is copied into the folder, and unpacked there."""
     folder.mkdir(exist_ok=True)
     made = make_settings(FROM_DASHBOARD | settings)
-    (path := folder / f"{made.device}.zip").write_bytes(zipped(stick_files(made, {})))
+    files = {Stick(Path(FOLDER)).settings(made.device): write_settings(made)}
+    (path := folder / f"{made.device}.zip").write_bytes(zipped(files))
     shutil.unpack_archive(path, folder)
     return folder / "faster" / "settings" / f"{made.device}.toml"
 

@@ -10,8 +10,8 @@ from datetime import timedelta
 import pytest
 
 from faster_device.analysis.judging.model import load_model
-from faster_device.appliance.storage.settings_file import SettingsFile
-from faster_device.appliance.storage.space import RESERVED_BYTES
+from faster_device.appliance.card.settings_file import SettingsFile
+from faster_device.appliance.card.space import RESERVED_BYTES
 from faster_device.appliance.transfer import exporting
 from faster_device.errors import StorageError
 from faster_device.formats.settings.toml_file import load_settings

@@ -6,10 +6,10 @@ import time
 import pytest
 
 from faster_device.appliance.assembly import assembled
+from faster_device.appliance.card.settings_file import SettingsFile
 from faster_device.appliance.loop import FEED_INTERVAL_S, Loop
 from faster_device.appliance.service import LONGEST_SILENT_JOB_S
 from faster_device.appliance.storage.clock import Host
-from faster_device.appliance.storage.settings_file import SettingsFile
 from faster_device.errors import HardwareError
 from faster_device.formats.settings.schema import MicrophoneSettings, make_settings
 from faster_device.records.reading import Mark

@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 import pytest
 
 from faster_device.analysis.judging.model import load_model
-from faster_device.appliance.storage.space import RESERVED_BYTES
+from faster_device.appliance.card.space import RESERVED_BYTES
 from faster_device.formats.stick.layout import Stick
 from faster_device.formats.tables.labels import read_label_rows
 from tests.support.box import Box

@@ -3,12 +3,12 @@
 from contextlib import ExitStack
 from datetime import timedelta
 
+from faster_device.appliance.card.box import open_box
+from faster_device.appliance.card.settings_file import SettingsFile
 from faster_device.appliance.sending.link_status import Health
 from faster_device.appliance.sending.uplink import make_modem, make_sender
-from faster_device.appliance.storage.box import open_box
 from faster_device.appliance.storage.clock import Host
 from faster_device.appliance.storage.record_table import StoredRecord
-from faster_device.appliance.storage.settings_file import SettingsFile
 from faster_device.formats.settings.schema import make_settings
 from faster_device.hardware.modem.channel import ModemError
 from faster_device.records.reading import new_id

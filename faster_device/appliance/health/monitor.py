@@ -7,14 +7,14 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from importlib.metadata import version
 
+from faster_device.appliance.card.box import Box
+from faster_device.appliance.card.sound_files import NEARLY_FULL_RECORDINGS
 from faster_device.appliance.measuring.measurer import recording_bytes
 from faster_device.appliance.measuring.rounds import MachineRound, Schedule
 from faster_device.appliance.panel import pages
 from faster_device.appliance.panel.signals import BoxStatus, Post, Refreshed, Tested
 from faster_device.appliance.parcels import Delivery
 from faster_device.appliance.sending.link_status import Health, LinkStatus, ReportFile
-from faster_device.appliance.storage.box import Box
-from faster_device.appliance.storage.card import NEARLY_FULL_RECORDINGS
 from faster_device.errors import FasterError
 from faster_device.formats.settings.success_rules import WEAK_RULE, weak_templates
 from faster_device.formats.wire.messages import Fault

@@ -11,6 +11,8 @@ import numpy as np
 
 from faster_device.analysis.audio.quality import assess, fault_in
 from faster_device.analysis.audio.reader import from_pcm16
+from faster_device.appliance.card.models import Models
+from faster_device.appliance.card.space import RESERVED_BYTES
 from faster_device.appliance.destinations import Sms, destinations_in
 from faster_device.appliance.health.doctor import (
     EXPORT_RECORDINGS,
@@ -21,8 +23,6 @@ from faster_device.appliance.health.doctor import (
 )
 from faster_device.appliance.panel.reports import Check
 from faster_device.appliance.sending.uplink import make_modem
-from faster_device.appliance.storage.models import Models
-from faster_device.appliance.storage.space import RESERVED_BYTES
 from faster_device.errors import FasterError, HardwareError, StorageError
 from faster_device.files import free_bytes
 from faster_device.formats.settings.schema import Settings

@@ -8,7 +8,7 @@ from faster_device.analysis.baseline import (
     learn_baseline,
 )
 from faster_device.analysis.judging.model import Model
-from faster_device.appliance.storage.box import Box
+from faster_device.appliance.card.box import Box
 from faster_device.appliance.storage.results import StoredRecording
 from faster_device.records.reading import Mark, Outcome, Reading, State
 from faster_device.records.types import Work

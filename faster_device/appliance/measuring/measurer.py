@@ -8,6 +8,8 @@ from itertools import chain
 
 from faster_device.analysis.audio.reader import open_recording
 from faster_device.analysis.judging.analyser import classify
+from faster_device.appliance.card.box import Box
+from faster_device.appliance.card.models import LoadedModel
 from faster_device.appliance.interruption import Interruption, Reason
 from faster_device.appliance.measuring.live_recording import (
     DEAD_AFTER_S,
@@ -16,9 +18,7 @@ from faster_device.appliance.measuring.live_recording import (
 )
 from faster_device.appliance.measuring.wav_writer import mend_header, write_wav
 from faster_device.appliance.panel.signals import Progress
-from faster_device.appliance.storage.box import Box
 from faster_device.appliance.storage.database import CARD_IS_FULL
-from faster_device.appliance.storage.models import LoadedModel
 from faster_device.appliance.storage.results import (
     NOT_KEPT,
     Result,

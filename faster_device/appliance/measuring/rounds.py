@@ -5,7 +5,7 @@ All of it is in the store or follows from the readings, so a cut loses no place.
 
 import math
 
-from faster_device.appliance.storage.box import Box
+from faster_device.appliance.card.box import Box
 from faster_device.appliance.storage.logbook import Logbook
 from faster_device.appliance.storage.results import may_raise_alarm
 from faster_device.records.reading import STRONG_DEVIATION, Outcome, Reading, State

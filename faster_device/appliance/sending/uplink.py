@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from functools import partial
 
+from faster_device.appliance.card.box import Box
 from faster_device.appliance.sending.link_status import Health
 from faster_device.appliance.sending.sender import Sender
-from faster_device.appliance.storage.box import Box
 from faster_device.formats.settings.schema import Settings
 from faster_device.hardware.gpio import Gpio
 from faster_device.hardware.modem.channel import Port, open_serial

@@ -1,1 +1,1 @@
-"""These modules look after what the box keeps on its card."""
+"""These modules keep the box's records and their deliveries in SQLite."""

@@ -6,8 +6,8 @@ it from the dashboard. A box without such a key leaves its secrets out of the ba
 
 from pathlib import Path
 
+from faster_device.appliance.card.box import Box
 from faster_device.appliance.panel.reports import TransferReport
-from faster_device.appliance.storage.box import Box
 from faster_device.appliance.transfer.sealing import seal, unseal
 from faster_device.files import overwrite, write_atomically
 from faster_device.formats.settings.keys_and_pins import (

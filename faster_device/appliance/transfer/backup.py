@@ -7,10 +7,10 @@ import json
 from collections.abc import Iterator
 from pathlib import Path
 
+from faster_device.appliance.card.box import Box
+from faster_device.appliance.card.merging import Incoming, Row, read_rows
 from faster_device.appliance.panel.reports import TransferReport
 from faster_device.appliance.panel.signals import Copying, TakeModel
-from faster_device.appliance.storage.box import Box
-from faster_device.appliance.storage.merging import Incoming, Row, read_rows
 from faster_device.appliance.transfer.backed_up_settings import (
     back_up_settings,
     restore_settings,

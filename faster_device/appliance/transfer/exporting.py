@@ -5,10 +5,10 @@ import hashlib
 from collections import defaultdict
 from pathlib import Path
 
+from faster_device.appliance.card.box import Box
+from faster_device.appliance.card.history import history_lines
 from faster_device.appliance.panel.reports import TransferReport
 from faster_device.appliance.panel.signals import Copying
-from faster_device.appliance.storage.box import Box
-from faster_device.appliance.storage.history import history_lines
 from faster_device.appliance.storage.results import StoredRecording
 from faster_device.appliance.transfer.common import (
     OnCopy,

@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from faster_device.analysis.judging.model import load_model
+from faster_device.appliance.card.box import Box
+from faster_device.appliance.card.merging import Incoming, merge
 from faster_device.appliance.panel.reports import ReportLine, TransferReport
 from faster_device.appliance.panel.signals import TakeModel
-from faster_device.appliance.storage.box import Box
-from faster_device.appliance.storage.merging import Incoming, merge
 from faster_device.appliance.transfer.backed_up_settings import (
     ask_for_missing_secrets,
     take_sealed_secrets,

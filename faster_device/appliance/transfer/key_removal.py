@@ -6,8 +6,8 @@ import zlib
 from contextlib import suppress
 from pathlib import Path
 
+from faster_device.appliance.card.box import Box
 from faster_device.appliance.panel.reports import TransferReport
-from faster_device.appliance.storage.box import Box
 from faster_device.errors import SettingsError
 from faster_device.files import overwrite
 from faster_device.formats.settings.keys_and_pins import secret_texts, secrets_in, without_secrets

@@ -5,8 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 from urllib.parse import parse_qsl, urlencode
 
-from faster_device.appliance.storage.box import Box
-from faster_device.appliance.storage.merging import Incoming, recording_of
+from faster_device.appliance.card.box import Box
+from faster_device.appliance.card.merging import Incoming, recording_of
 from faster_device.appliance.storage.record_table import StoredRecord, about_id, machine_of
 from faster_device.errors import ProtocolError
 from faster_device.formats.rows import read_marks, write_marks

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
+from faster_device.appliance.card.box import Box
 from faster_device.appliance.panel.reports import TransferReport
-from faster_device.appliance.storage.box import Box
 from faster_device.appliance.transfer.common import blaming_the_stick
 from faster_device.appliance.transfer.key_removal import remove_keys
 from faster_device.errors import StorageError

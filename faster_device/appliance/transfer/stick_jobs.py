@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
+from faster_device.appliance.card.box import Box
 from faster_device.appliance.interruption import Interruption
 from faster_device.appliance.panel import pages
 from faster_device.appliance.panel.reports import TransferReport
@@ -19,7 +20,6 @@ from faster_device.appliance.panel.signals import (
     Restore,
     TakeModel,
 )
-from faster_device.appliance.storage.box import Box
 from faster_device.appliance.transfer.backup import back_up, restore
 from faster_device.appliance.transfer.common import WhichBoxError, write_lines
 from faster_device.appliance.transfer.exporting import export

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from faster_device.appliance.storage.box import Box
+from faster_device.appliance.card.box import Box
 from faster_device.appliance.storage.results import read_recordings, settle
 from faster_device.formats.rows import write_marks, write_verdict
 from faster_device.formats.tables.table import csv_lines

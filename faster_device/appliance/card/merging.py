@@ -9,10 +9,10 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Any
 
-from faster_device.appliance.storage.box import Box
+from faster_device.appliance.card.box import Box
+from faster_device.appliance.card.numbering import Step, insert_in_order
 from faster_device.appliance.storage.database import SIGNS_OF_NONSENSE
 from faster_device.appliance.storage.first_format import TABLES, FirstFormatReader
-from faster_device.appliance.storage.numbering import Step, insert_in_order
 from faster_device.appliance.storage.record_table import (
     StoredRecord,
     about_id,

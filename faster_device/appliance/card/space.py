@@ -7,12 +7,12 @@ from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from faster_device.appliance.card.pruning import next_to_prune
 from faster_device.appliance.storage.database import (
     SIGNS_OF_NONSENSE,
     STORE_FILE,
     open_on_full_card,
 )
-from faster_device.appliance.storage.pruning import next_to_prune
 from faster_device.appliance.storage.record_table import SELECT_ABOUT, read_row
 from faster_device.appliance.storage.results import StoredRecording, read_recordings
 from faster_device.appliance.storage.store import ON_CARD

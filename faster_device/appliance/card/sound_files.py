@@ -4,9 +4,9 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
+from faster_device.appliance.card.space import RESERVED_BYTES, STORE_NEEDS_BYTES, Space
 from faster_device.appliance.storage.database import CardDatabase
 from faster_device.appliance.storage.results import StoredRecording
-from faster_device.appliance.storage.space import RESERVED_BYTES, STORE_NEEDS_BYTES, Space
 from faster_device.appliance.storage.store import (
     RECORDINGS_FOLDER,
     VOID_FOLDER,

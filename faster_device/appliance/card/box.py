@@ -4,15 +4,15 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 
-from faster_device.appliance.storage.card import Card
+from faster_device.appliance.card.models import Models
+from faster_device.appliance.card.settings_file import SettingsFile
+from faster_device.appliance.card.sound_files import Card
 from faster_device.appliance.storage.clock import BoxClock, Host
 from faster_device.appliance.storage.database import STORE_FILE, CardDatabase
 from faster_device.appliance.storage.logbook import Logbook
-from faster_device.appliance.storage.models import Models
 from faster_device.appliance.storage.outbox import Outbox
 from faster_device.appliance.storage.record_table import RecordTable
 from faster_device.appliance.storage.schema import prepare
-from faster_device.appliance.storage.settings_file import SettingsFile
 from faster_device.appliance.storage.store import RecordingStore
 from faster_device.appliance.storage.timelines import Timelines
 from faster_device.records.timeline import Timeline

@@ -7,10 +7,10 @@ from contextlib import closing, suppress
 from itertools import count
 from pathlib import Path
 
-from faster_device.appliance.storage.box import Box
+from faster_device.appliance.card.box import Box
+from faster_device.appliance.card.merging import Row, merge, read_rows
 from faster_device.appliance.storage.database import DAMAGE_NOTE, STORE_FILE, code_of, means_damage
 from faster_device.appliance.storage.first_format import TABLES
-from faster_device.appliance.storage.merging import Row, merge, read_rows
 from faster_device.appliance.storage.store import SetByStaffError
 from faster_device.files import move
 
