@@ -1,9 +1,11 @@
-"""Doing what the menu asks for. Jobs run one at a time, and each ends in something to show."""
+"""Jobs do what the menu asks for. They run one at a time, and each ends in something to show."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 
 from faster_device.analysis.baseline import FEWEST_RECORDINGS
+from faster_device.appliance.card.box import Box
+from faster_device.appliance.card.damage import salvage
 from faster_device.appliance.health.doctor import checks_in_service
 from faster_device.appliance.health.monitor import Monitor, log_fault
 from faster_device.appliance.interruption import Interruption
@@ -40,8 +42,6 @@ from faster_device.appliance.panel.signals import (
     WalkRoute,
 )
 from faster_device.appliance.sending.sender import Sender
-from faster_device.appliance.storage.box import Box
-from faster_device.appliance.storage.damage import salvage
 from faster_device.appliance.storage.logbook import LogWork
 from faster_device.appliance.storage.results import (
     Result,
@@ -85,7 +85,7 @@ class MenuJobs:
             post(ending)
 
     def do_chore(self) -> bool:
-        """One short piece of recovery, for when no job waits. False if there is none to do."""
+        """A chore is a short piece of recovery. The result is false if there is none to do."""
         box = self.box
         try:
             if not self._has_tidied:
@@ -101,7 +101,7 @@ class MenuJobs:
             return False
 
     def _perform(self, action: Action, stop: Interruption, post: Post) -> JobEnding | None:
-        """None if there is nothing to show, or if it has been posted already."""
+        """The result is None if there is nothing to show, or if it has been posted already."""
         box = self.box
         if action is Command.POWER_OFF:  # First, so that a failing card cannot prevent it.
             self.power_off()

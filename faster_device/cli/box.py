@@ -1,4 +1,4 @@
-"""The menu's stick jobs from a terminal. They touch no hardware, so the service runs on."""
+"""These commands do the menu's stick jobs. They touch no hardware, so the service runs on."""
 
 import os
 import sys
@@ -9,12 +9,12 @@ from pathlib import Path
 
 import click
 
+from faster_device.appliance.card.box import Box, open_box
+from faster_device.appliance.card.history import history_lines
+from faster_device.appliance.card.settings_file import SettingsFile
 from faster_device.appliance.panel.reports import TransferReport
 from faster_device.appliance.panel.signals import Copying, TakeModel
-from faster_device.appliance.storage.box import Box, open_box
 from faster_device.appliance.storage.clock import Host
-from faster_device.appliance.storage.history import history_lines
-from faster_device.appliance.storage.settings_file import SettingsFile
 from faster_device.appliance.transfer.backup import back_up, restore
 from faster_device.appliance.transfer.exporting import export
 from faster_device.appliance.transfer.importing import import_from, take_model
@@ -65,7 +65,7 @@ def export_command(folder: Path | None, config: Path) -> None:
 @_as_box
 @config_option
 def import_command(folder: Path | None, device: str | None, config: Path) -> None:
-    """Take in models, settings and service logs, keeping the previous ones.
+    """Take in models, settings and records, keeping the previous models and settings.
 
     The keys and PINs that the box takes are removed from FOLDER.
 

@@ -1,4 +1,4 @@
-"""One life of the service for soak.py: the real process, and an operator at its buttons."""
+"""This is one life of the service for soak.py: the real process, and an operator at its buttons."""
 
 import hashlib
 import logging
@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from faster_device.appliance.card.settings_file import SettingsFile
 from faster_device.appliance.storage.clock import Host
-from faster_device.appliance.storage.settings_file import SettingsFile
 from faster_device.appliance.system import owning_the_box
 from faster_device.cli.run import serve
 from faster_device.formats.settings.schema import ModemSettings
@@ -96,7 +96,7 @@ def do(task, bench, life, pipe):
 
 
 def is_ending(frame):
-    """Whole words only, so that half of one frame over half of another does not count."""
+    """Only whole words count, so that half of one frame over half of another does not."""
     ends = ("1 Healthy", "2 Early wear", "3 Worn", "4 Service now", "Unfamiliar")
     ends += ("Undone", "Logged", "Model is now")
     return frame[0] in ends or frame[1] == "Safe to remove"

@@ -12,10 +12,10 @@ from itertools import pairwise
 
 import pytest
 
-from faster_device.appliance.storage.card import NEARLY_FULL_RECORDINGS
-from faster_device.appliance.storage.pruning import FEWEST_KEPT, next_to_prune
+from faster_device.appliance.card.pruning import FEWEST_KEPT, next_to_prune
+from faster_device.appliance.card.sound_files import NEARLY_FULL_RECORDINGS
+from faster_device.appliance.card.space import RESERVED_BYTES, STORE_NEEDS_BYTES
 from faster_device.appliance.storage.results import StoredRecording
-from faster_device.appliance.storage.space import RESERVED_BYTES, STORE_NEEDS_BYTES
 from faster_device.appliance.storage.store import EVIDENCE_PER_ALARM
 from faster_device.errors import StorageError
 from faster_device.formats.wire.messages import Fault
@@ -226,8 +226,7 @@ def test_a_flipped_bit_that_sqlite_cannot_see_is_damage_too(used):
     with closing(sqlite3.connect(store)) as connection, connection:
         connection.execute("UPDATE records SET body = replace(body, 'state\":3', 'state\":7')")
     used.boot()
-    assert used.choose("Last results")[0] == "Store damaged"
-    used.press("ok")
+    assert used.top_lines()[1] == "Store rebuilt"
     assert used.choose("Last results")[0].startswith("3 Worn")
     assert standing(used) == [1, 1, 3]
 

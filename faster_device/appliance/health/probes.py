@@ -11,6 +11,8 @@ import numpy as np
 
 from faster_device.analysis.audio.quality import assess, fault_in
 from faster_device.analysis.audio.reader import from_pcm16
+from faster_device.appliance.card.models import Models
+from faster_device.appliance.card.space import RESERVED_BYTES
 from faster_device.appliance.destinations import Sms, destinations_in
 from faster_device.appliance.health.doctor import (
     EXPORT_RECORDINGS,
@@ -21,8 +23,6 @@ from faster_device.appliance.health.doctor import (
 )
 from faster_device.appliance.panel.reports import Check
 from faster_device.appliance.sending.uplink import make_modem
-from faster_device.appliance.storage.models import Models
-from faster_device.appliance.storage.space import RESERVED_BYTES
 from faster_device.errors import FasterError, HardwareError, StorageError
 from faster_device.files import free_bytes
 from faster_device.formats.settings.schema import Settings
@@ -130,7 +130,7 @@ class Probes:
 
 
 def rivals_for(port: str, root: Path = Path("/")) -> Iterator[str]:
-    """What else may be talking on the modem's port, each with its remedy."""
+    """The result has a remedy for each program that may be talking on the modem's port."""
     with suppress(OSError):
         consoles = (root / "sys/class/tty/console/active").read_text().split()
         if Path(port).resolve().name in consoles:

@@ -1,4 +1,4 @@
-"""Choosing the recordings of a baseline, and learning it."""
+"""This module chooses the recordings of a baseline, and learns it."""
 
 from pathlib import Path
 
@@ -8,9 +8,10 @@ from faster_device.analysis.baseline import (
     learn_baseline,
 )
 from faster_device.analysis.judging.model import Model
-from faster_device.appliance.storage.box import Box
+from faster_device.appliance.card.box import Box
 from faster_device.appliance.storage.results import StoredRecording
 from faster_device.records.reading import Mark, Outcome, Reading, State
+from faster_device.records.types import Work
 
 MOST_RECORDINGS = 12
 
@@ -26,7 +27,7 @@ class Baselines:
         self._models = box.models
 
     def candidates(self, machine: str) -> list[StoredRecording]:
-        """Newest first: sound of the running machine since its parts were last replaced.
+        """The result is the running machine's sound since its last new parts, newest first.
 
         An unfamiliar spell that has passed was not the machine's healthy sound. One that still
         lasts is what the operator is about to vouch for. If it follows familiar sound, it counts
@@ -43,6 +44,10 @@ class Baselines:
             is_out = any(period.holds(each.at) for period in timeline.outages)
             if is_healthy and timeline.cycles[-1].holds(each.at) and not is_out:
                 ids.append(each.reading.recording_id)
+        for entry in timeline.entries:
+            if entry.work is Work.PARTS_REPLACED and entry.happened_at is None:
+                worn_ids = self._logbook.made_before(entry.id, ids)
+                ids = [id_ for id_ in ids if id_ not in worn_ids]
         found = [
             each
             for each in map(self._store.recording, ids)

@@ -1,1 +1,1 @@
-"""What the box keeps on its card."""
+"""These modules keep the box's records and their deliveries in SQLite."""

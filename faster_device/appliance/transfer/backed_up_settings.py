@@ -1,4 +1,4 @@
-"""A box's settings in its backup, which gives away no key or PIN to whoever finds the stick.
+"""A backup has the box's settings, and gives away no key or PIN to whoever finds the stick.
 
 The secrets are encrypted under the box's dashboard key, which is not on the stick: a new card gets
 it from the dashboard. A box without such a key leaves its secrets out of the backup.
@@ -6,8 +6,8 @@ it from the dashboard. A box without such a key leaves its secrets out of the ba
 
 from pathlib import Path
 
+from faster_device.appliance.card.box import Box
 from faster_device.appliance.panel.reports import TransferReport
-from faster_device.appliance.storage.box import Box
 from faster_device.appliance.transfer.sealing import seal, unseal
 from faster_device.files import overwrite, write_atomically
 from faster_device.formats.settings.keys_and_pins import (

@@ -5,10 +5,10 @@ import hashlib
 from collections import defaultdict
 from pathlib import Path
 
+from faster_device.appliance.card.box import Box
+from faster_device.appliance.card.history import history_lines
 from faster_device.appliance.panel.reports import TransferReport
 from faster_device.appliance.panel.signals import Copying
-from faster_device.appliance.storage.box import Box
-from faster_device.appliance.storage.history import history_lines
 from faster_device.appliance.storage.results import StoredRecording
 from faster_device.appliance.transfer.common import (
     OnCopy,
@@ -146,7 +146,7 @@ def _copy(source: Path, path: Path) -> None:
 
 
 def _write_labels(box: Box, stick: Stick, there: dict[str, Path], report: TransferReport) -> None:
-    """Sound that was undone or moved since an earlier export leaves its machine's folder."""
+    """Sound that was voided or moved since an earlier export leaves its machine's folder."""
     tables: defaultdict[str, list[LabelRow]] = defaultdict(list)
     folders = stick.machine_folders()
     for id_, path in there.items():
@@ -167,7 +167,7 @@ def _write_labels(box: Box, stick: Stick, there: dict[str, Path], report: Transf
 
 
 def _label_row(box: Box, recording: StoredRecording, path: Path) -> LabelRow:
-    """A state only where a person gave it: a model must not learn from its own verdicts."""
+    """A row has a state only if a person gave it: a model must not learn from its verdicts."""
     result = box.store.result_of(recording.id)
     verdict = result and result.reading.verdict
     is_faulty = verdict and not verdict.is_judgement and verdict.outcome is not Outcome.NO_MODEL

@@ -5,8 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 from urllib.parse import parse_qsl, urlencode
 
-from faster_device.appliance.storage.box import Box
-from faster_device.appliance.storage.merging import Incoming, recording_of
+from faster_device.appliance.card.box import Box
+from faster_device.appliance.card.merging import Incoming, recording_of
 from faster_device.appliance.storage.record_table import StoredRecord, about_id, machine_of
 from faster_device.errors import ProtocolError
 from faster_device.formats.rows import read_marks, write_marks
@@ -24,7 +24,7 @@ _FLAGS = {"A": "is_behind_alarm", "B": "is_behind_baseline"}
 
 
 def lines_for_dashboard(box: Box, earlier: Path) -> Iterator[str]:
-    """None has an age, as it may be read any day. Another box's own lines are not passed on."""
+    """No line has an age, as it may be read any day. Another box's requests are not passed on."""
     written_ids = set()
     for stored in box.table.every():
         if line := _own_line(box, stored) if stored.is_own else stored.servers_line:

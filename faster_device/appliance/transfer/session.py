@@ -1,11 +1,11 @@
-"""The beginning and end of every transfer, from the menu or from a terminal."""
+"""Every transfer begins and ends here, whether from the menu or from a terminal."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
+from faster_device.appliance.card.box import Box
 from faster_device.appliance.panel.reports import TransferReport
-from faster_device.appliance.storage.box import Box
 from faster_device.appliance.transfer.common import blaming_the_stick
 from faster_device.appliance.transfer.key_removal import remove_keys
 from faster_device.errors import StorageError
