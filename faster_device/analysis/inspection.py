@@ -18,7 +18,7 @@ from faster_device.analysis.judging.verdicts import fault_verdict
 from faster_device.records.findings import Finding
 from faster_device.records.machine_facts import Mechanics, mechanics_of
 
-_QUALITY_FRAME_S = 0.25
+_QUALITY_FRAME_S = 1.0
 
 
 @dataclass(frozen=True)

@@ -75,7 +75,8 @@ class Finding:
     @property
     def text(self) -> str:
         at = f"{self.hz:.{0 if self.hz >= 100 else 1}f} Hz" if self.hz else ""
-        at += f", {round(self.order, 2):g} times shaft speed" if self.order else ""
+        if order := round(self.order or 0, 2):
+            at += ", the shaft's speed" if order == 1 else f", {order:g} times shaft speed"
         measurement = {
             Symptom.LEVEL: f"Overall level {self.db:.0f} dB up",
             Symptom.BAND: f"Broad rise around {at}, {self.db:.0f} dB up",

@@ -1,4 +1,4 @@
-"""Times `classify` and `train`, from Python and from the command line."""
+"""Times `classify`, `inspect` and `train`, from Python and from the command line."""
 
 import os
 import subprocess
@@ -7,17 +7,22 @@ from dataclasses import replace
 from itertools import count
 
 import baselines
+import diagnosis
 import numpy as np
 import soundfile
 from timing import medians_s, ms, ratio
 
 import faster_device
 from faster_device.analysis.batch import in_parallel
+from faster_device.analysis.inspection import inspect_file
 from faster_device.formats.tables.labels import LabelledRow, write_labels
 from faster_device.records.reading import State
+from faster_device.simulator.sound.bladed import DESIGNS
 from faster_device.simulator.sound.mill import Mill
 
 FASTER = [sys.executable, "-m", "faster_device"]
+# Of five minutes, the fine spectra take every sixteenth segment.
+SAMPLED_EVERY = 16
 # A child's peak memory starts at its parent's, so a small go-between measures it.
 PEAK_MEMORY = (
     "import resource, subprocess, sys; subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL);"
@@ -56,6 +61,25 @@ def time_classify(models, clip, title, repeats):
     ratios = f"{ratio(literal, paper)}; {ratio(simple, paper)}"
     yield f"`classify()`, `paper`, {title}", ms(paper), against, ratios
     yield f"`classify()`, `auto`, {title}", ms(auto), f"librosa {ms(mel)}", ratio(mel, auto)
+
+
+def time_findings(models, clip):
+    mechanics = DESIGNS["fan"].mechanics
+    auto, paper, inspect, whole, alike = medians_s(
+        lambda: faster_device.classify(models["auto"], clip, mechanics=mechanics),
+        lambda: faster_device.classify(models["paper"], clip, mechanics=mechanics),
+        lambda: inspect_file(clip, mechanics, None),
+        lambda: diagnosis.scipy_spectra(clip),
+        lambda: diagnosis.scipy_spectra(clip, SAMPLED_EVERY),
+        repeats=3,
+    )
+    against = f"SciPy's spectra alone: of all {ms(whole)}; of the same segments {ms(alike)}"
+    for job, taken in [
+        ("`classify()` with findings, `auto`", auto),
+        ("`classify()` with findings, `paper`", paper),
+        ("`inspect()`", inspect),
+    ]:
+        yield f"{job}, 5 min", ms(taken), against, f"{ratio(whole, taken)}; {ratio(alike, taken)}"
 
 
 def time_command(models, clip, title, repeats):
@@ -129,6 +153,7 @@ def rows(folder):
     yield from time_classify(models, clip, "5 min", 15)
     yield from time_classify(models, resized(clip, 5, 44_100), "5 min at 44.1 kHz", 5)
     yield from time_classify(models, long, "50 min", 3)
+    yield from time_findings(models, clip)
     yield from time_command(models, clip, "5 min", 7)
     yield from time_command(models, long, "50 min", 1)
     yield from time_many_files(folder, labels)

@@ -11,12 +11,12 @@ import numpy as np
 
 from faster_device.analysis.diagnosis.findings import diagnose_spectra
 from faster_device.analysis.diagnosis.healthy import HealthySpectra
-from faster_device.analysis.features.fine_spectra import IMPACT_BANDS_HZ, SegmentSampler
+from faster_device.analysis.features.fine_spectra import IMPACT_BANDS_HZ, SEGMENT_S, SegmentSampler
 from faster_device.records.findings import Cause
 from faster_device.records.machine_facts import Mechanics
 
 RACES = {Cause.OUTER_RACE, Cause.INNER_RACE}
-OF_A_BEARING = {*RACES, Cause.BALL, Cause.CAGE, Cause.BEARING}
+OF_A_BEARING = {cause for cause in Cause if cause.is_in_a_bearing}
 RIG_ORDERS = 3.05, 4.95, 1.99
 FAULTS_ORDERS = 3.585, 5.415, 2.357
 FAULTS_RPM = 1797, 1772, 1750, 1730
@@ -125,6 +125,21 @@ def rival(case, change, has_baseline):
         if shaft_db >= max(level_db for _, level_db in healthy) + 6:
             causes.add(Cause.UNBALANCE)
     return causes | {race} if scores_db[race] >= least_db else causes
+
+
+def scipy_spectra(path, every=1):
+    """These are our spectra in plain SciPy, from all segments or some, for the benchmark."""
+    from scipy.signal import butter, hilbert, periodogram, sosfilt
+
+    def spectrum(rows):
+        return np.median(periodogram(rows, rate_hz, "hann", scaling="spectrum")[1], axis=0)
+
+    sound, rate_hz = plant.read(path)
+    length = SEGMENT_S * rate_hz
+    segments = sound[: len(sound) // length * length, 0].reshape(-1, length)[::every]
+    bands = (butter(4, band_hz, "band", fs=rate_hz, output="sos") for band_hz in IMPACT_BANDS_HZ)
+    envelopes = (np.abs(hilbert(sosfilt(band.astype(np.float32), segments))) for band in bands)
+    return spectrum(segments), [spectrum(envelope) for envelope in envelopes]
 
 
 def tests():

@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from faster_device.analysis.audio.reader import HIGHEST_RATE_HZ, Samples
-from faster_device.analysis.features.common import Floats, in_decibels, median, quantile
+from faster_device.analysis.features.common import Floats, in_decibels, lower_quartile, median
 from faster_device.analysis.features.envelope import STOPPED_DROP_DB
 
 SEGMENT_S = 4
-MOST_SEGMENTS = 10
+MOST_SEGMENTS = 8
 SHORTEST_S = 0.5
 CELL_SHARE = 0.0025
 """A cell is this share of its frequency wide, but no narrower than a segment's bin."""
@@ -26,6 +26,7 @@ _ENVELOPE_RATE_HZ = 4000
 _NARROWEST_BAND_HZ = 1000
 _BLOCK_S = 0.25
 _CALM_POWER_RATIO = 2.0
+_FEWEST_FRAMES = 100
 _TINY = 1e-20
 
 
@@ -55,46 +56,58 @@ class FineSpectra:
     segment_count: int
 
 
+class _Segment:
+    """It is held in 16 bits about its own mean and peak, which halves the memory."""
+
+    def __init__(self, sound: Samples) -> None:
+        steps = sound - sound.mean(axis=1, keepdims=True)
+        self._step = max(float(steps.max()), -float(steps.min()), _TINY) / np.iinfo(np.int16).max
+        steps /= self._step
+        self._steps = np.rint(steps, out=steps).astype(np.int16)
+
+    def sound(self) -> Samples:
+        sound: Samples = np.multiply(self._steps, self._step, dtype=np.float32)
+        return sound
+
+
 class SegmentSampler:
     """It keeps evenly spread segments of an endless sound, by dropping every other when full."""
 
     def __init__(self, rate_hz: int, channels: int) -> None:
-        self._rate_hz, self._shape = rate_hz, (channels, SEGMENT_S * rate_hz)
-        self._kept: list[Samples] = []
-        self._spare: list[Samples] = []
+        self._rate_hz = rate_hz
+        self._latest: Samples = np.empty((channels, SEGMENT_S * rate_hz), np.float32)
+        self._kept: list[_Segment] = []
         self._stride = 1
         self._frames = 0
 
     def feed(self, block: Samples) -> None:
-        length = self._shape[1]
+        length = self._latest.shape[1]
         while len(block):
             index, offset = divmod(self._frames, length)
             part, block = block[: length - offset], block[length - offset :]
             self._frames += len(part)
-            if not offset and index == MOST_SEGMENTS * self._stride:
-                self._kept, self._spare = self._kept[::2], self._kept[1::2]
-                self._stride *= 2
             if index % self._stride:
                 continue
-            if not offset:
-                fresh = self._spare.pop() if self._spare else np.empty(self._shape, np.float32)
-                self._kept.append(fresh)
-            self._kept[-1][:, offset : offset + len(part)] = part.T
+            self._latest[:, offset : offset + len(part)] = part.T
+            if offset + len(part) == length:
+                if len(self._kept) == MOST_SEGMENTS:
+                    self._kept, self._stride = self._kept[::2], 2 * self._stride
+                self._kept.append(_Segment(self._latest))
 
     def spectra(self) -> FineSpectra | None:
         """The result is None if the sound is too short to have lines."""
-        if self._frames < max(SHORTEST_S * self._rate_hz, 100):
+        if self._frames < max(SHORTEST_S * self._rate_hz, _FEWEST_FRAMES):
             return None
-        segments = self._segments()
-        block_powers = [_block_powers(segment, self._rate_hz) for segment in segments]
+        segments = self._kept + self._last_segment()
+        block_powers = [_block_powers(segment.sound(), self._rate_hz) for segment in segments]
         # As in `activity_of`, the machine runs at the level of the loudest third.
-        steady_db = in_decibels(np.array([quantile(powers, 0.25) for powers in block_powers]))
+        steady_db = in_decibels(np.array([lower_quartile(powers) for powers in block_powers]))
         running_db = np.sort(steady_db)[len(steady_db) * 2 // 3]
         running = np.flatnonzero(steady_db > running_db - STOPPED_DROP_DB)
-        taper = _hann(segments[0].shape[1])
+        taper = _hann(min(self._frames, self._latest.shape[1]))
         lines, envelopes = [], []
         for index in running:
-            sound = segments[index] - segments[index].mean(axis=1, keepdims=True)
+            sound = segments[index].sound()
             lines.append(_line_powers(sound, taper, block_powers[index], self._rate_hz))
             envelopes.append(_envelope_powers(sound, self._rate_hz))
         return FineSpectra(
@@ -104,16 +117,13 @@ class SegmentSampler:
             segment_count=len(running),
         )
 
-    def _segments(self) -> list[Samples]:
-        index, rest = divmod(self._frames, self._shape[1])
-        if not rest or index % self._stride:
-            return self._kept
-        *whole, last = self._kept
-        if not whole:
-            return [last[:, :rest]]
-        if self._stride > 1 or rest < self._shape[1] / 2:
-            return whole
-        return [*whole, np.hstack([whole[-1][:, rest:], last[:, :rest]])]
+    def _last_segment(self) -> list[_Segment]:
+        """A short recording cannot spare its end, which then overlaps the segment before."""
+        rest = self._frames % self._latest.shape[1]
+        if not self._kept:
+            return [_Segment(self._latest[:, :rest])]
+        is_worth_it = self._stride == 1 and 2 * rest >= self._latest.shape[1]
+        return [_Segment(np.roll(self._latest, -rest, axis=1))] if is_worth_it else []
 
 
 def _hann(length: int) -> Samples:

@@ -18,6 +18,7 @@ from faster_device.training.reporting.charts import LINE_COLOURS, figure
 from faster_device.web.charts import GREY, Figure
 
 _LOWEST_HZ = 5.0
+_SHOWN_DB = 85.0
 _MARKED_HARMONICS = 3
 _HEALTHY_COLOUR = "#9fd0b3"
 _FINDING_COLOUR = "#b81e2a"
@@ -82,10 +83,11 @@ def _chart(
     if spectrum.healthy_db is not None:
         curves.insert(0, (spectrum.healthy_db[: len(spectrum.hz)], "Healthy", _HEALTHY_COLOUR))
     shown_db = np.concatenate([levels_db[1:] for levels_db, _, _ in curves])
-    range_db = [float(np.quantile(shown_db, 0.02)) - 3, float(shown_db.max()) + 6]
-    traces = [_curve(*curve) for curve in curves]
-    for (name, hz), colour in zip(marks_hz.items(), _MARK_COLOURS, strict=False):
-        traces.append(_marks(name, hz, colour, range_db))
+    highest_db = float(shown_db.max())
+    range_db = [max(float(np.quantile(shown_db, 0.02)), highest_db - _SHOWN_DB) - 3, highest_db + 6]
+    coloured = zip(marks_hz.items(), _MARK_COLOURS, strict=False)
+    traces = [_marks(name, hz, colour, range_db) for (name, hz), colour in coloured]
+    traces += [_curve(*curve) for curve in curves]
     if found := [(each.hz, each.text) for each in findings if each.hz]:
         traces.append(
             {
