@@ -52,7 +52,7 @@ def test_a_baseline_is_offered_at_the_fifth_visit_and_again_when_it_can_settle(n
     assert Mark.PROVISIONAL_MODEL in box.readings[-1].marks
     assert box.press("ok", "ok") == ("Baseline learnt", "mill-a")
     assert Mark.SIMULATED in load_model(box.model_path()).marks
-    assert [box.measure(wear)[0] for wear in (1, 4)] == ["1 Healthy", "Unfamiliar"]
+    assert [box.measure(wear)[0] for wear in (1, 4)] == ["Unchanged", "Unfamiliar"]
 
 
 def test_no_baseline_is_learnt_unless_the_operator_vouches_for_the_machine(new_box):
@@ -130,7 +130,7 @@ def test_a_strange_sound_after_new_parts_gets_the_repeat_and_stays_out_of_the_ba
     assert box.choose("This machine", "Learn baseline") == ("First measure it", "1 more time")
     visit(box, 1)
     assert box.choose("This machine", *learning) == ("Baseline learnt", "Provisional")
-    assert [box.measure(recording=hiss())[0], box.measure()[0]] == ["Unfamiliar", "1 Healthy"]
+    assert [box.measure(recording=hiss())[0], box.measure()[0]] == ["Unfamiliar", "Unchanged"]
 
 
 def test_a_first_baseline_leaves_out_the_odd_recording_or_is_refused(new_box, hiss):
@@ -161,4 +161,4 @@ def test_a_new_sound_that_lasts_can_be_vouched_for(new_box):
     visit(box, 5, wear=4)
     assert box.readings[-1].verdict.state is None
     assert box.choose("This machine", "Learn baseline", "healthy?") == ("Baseline learnt", "mill-a")
-    assert box.measure(wear=4)[0] == "1 Healthy"
+    assert box.measure(wear=4)[0] == "Unchanged"

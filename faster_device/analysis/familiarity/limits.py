@@ -18,7 +18,7 @@ from faster_device.analysis.familiarity.mixed_recorders import in_narrow_bands, 
 from faster_device.analysis.familiarity.region import Distance, Region
 from faster_device.analysis.familiarity.stored_arrays import Matrix, Vector
 from faster_device.analysis.familiarity.variation import variation_of
-from faster_device.analysis.features.common import Floats
+from faster_device.analysis.features.common import Floats, roughly
 from faster_device.analysis.features.profile import FeatureSettings, Profile, input_count
 from faster_device.records.reading import State
 from faster_device.records.validation import StrictModel
@@ -114,9 +114,9 @@ class BoundedRegion(StrictModel):
 
     def largest_change(self, inputs: Floats, settings: FeatureSettings) -> str:
         band, change_db = self._region.largest_change(inputs, settings.band_count)
-        centre_hz = sum(settings.band_edges_hz[band : band + 2]) / 2
+        centre_hz = roughly(sum(settings.band_edges_hz[band : band + 2]) / 2)
         way = "up" if change_db > 0 else "down"
-        return f"most near {centre_hz:.0f} Hz, {abs(change_db):.0f} dB {way}"
+        return f"most near {centre_hz:g} Hz, {abs(change_db):.0f} dB {way}"
 
     def fits(self, inputs: int, bands: int) -> bool:
         rows = (*self.centres, *self.axes, *self.decoys)

@@ -51,6 +51,11 @@ def in_decibels(powers: Floats) -> Floats:
     return 10 * np.log10(np.maximum(powers, FLOOR_POWER))
 
 
+def roughly(centre_hz: float) -> float:
+    """A band's centre says no more than two digits."""
+    return float(f"{centre_hz:.2g}")
+
+
 def lower_quartile(values: Floats) -> Floats:
     """Noise only adds power, so this holds until noise fills three quarters of the rows."""
     return quantile(values, 0.25)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from faster_device.analysis.features.common import Floats
+from faster_device.analysis.features.common import Floats, roughly
 from faster_device.records.findings import Cause, Finding, Severity, Symptom
 from faster_device.records.machine_facts import SeverityLimits
 
@@ -41,7 +41,7 @@ def band_rise(rises_db: Floats, reaches_db: Floats, centres_hz: Floats, overall:
     """Of many bands one is always up, so only the part beyond its scatter counts."""
     band = int(np.argmax(rises_db - reaches_db))
     rise_db = float(rises_db[band])
-    finding = Finding(Symptom.BAND, float(f"{centres_hz[band]:.2g}"), round(rise_db, 1))
+    finding = Finding(Symptom.BAND, roughly(centres_hz[band]), round(rise_db, 1))
     # A band that only rose with all the rest is no finding of its own.
     stands_out = rise_db >= overall.size_db + _LEAST_LEAD_OF_A_BAND_DB
     return Rise(rise_db - float(reaches_db[band]), finding if stands_out else None, True)

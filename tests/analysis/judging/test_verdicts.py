@@ -62,7 +62,7 @@ def test_a_machine_that_never_runs_is_stopped(said, sound):
         (soxr.resample(HEALTHY, RATE_HZ * 1.3, RATE_HZ), "unlike"),
         (HEALTHY + knocks(HEALTHY, RATE_HZ, 1), "knocks"),
         (HEALTHY + knocks(HEALTHY, RATE_HZ, 5), "unlike"),
-        (HEALTHY + tone(2300, 30, RATE_HZ, HEALTHY.std()), "most near 2321 Hz"),
+        (HEALTHY + tone(2300, 30, RATE_HZ, HEALTHY.std()), "most near 2300 Hz"),
         (HEALTHY * 30, "dB louder"),
     ],
     ids=["hiss", "another machine", "slow knocks", "fast knocks", "a tone", "a roar"],
