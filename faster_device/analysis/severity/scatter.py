@@ -41,7 +41,11 @@ class UsualLevels(StrictModel):
     @classmethod
     def learn(cls, state: State, examples: Sequence[Example]) -> Self:
         rows = np.array([levels.levels_db(e.settings, e.profile, e.usable) for e in examples])
-        return cls(state=state, medians_db=median(rows).round(2), reaches_db=reach_db(rows))
+        medians_db, reaches_db = median(rows).round(2), reach_db(rows)
+        if state is not State.HEALTHY:
+            # A state may hold several faults, and even its rarest is known wear.
+            reaches_db = np.maximum(reaches_db, (rows.max(axis=0) - medians_db).round(2))
+        return cls(state=state, medians_db=medians_db, reaches_db=reaches_db)
 
     @property
     def is_too_varied(self) -> bool:
