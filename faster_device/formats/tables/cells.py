@@ -47,10 +47,15 @@ def read_state(text: str) -> State | None:
 
 def read_worn(text: str) -> bool | None:
     """The cell answers the question "were the parts worn?"."""
+    word = folded(text)
+    return WORN_ANSWERS[word] if word in WORN_ANSWERS else read_yes_or_no(text, "worn")
+
+
+def read_yes_or_no(text: str, subject: str) -> bool:
     word = folded(text).removesuffix(".0")
-    if word not in WORN_ANSWERS:
-        raise ValueError(f"worn should be yes, no or empty, not {quoted(text)}")
-    return WORN_ANSWERS[word]
+    if word not in _YES | _NO:
+        raise ValueError(f"{subject} should be yes, no or empty, not {quoted(text)}")
+    return word in _YES
 
 
 @lru_cache(maxsize=4096)  # A long log repeats a few names, and is searched for them several times.

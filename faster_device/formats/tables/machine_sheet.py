@@ -9,6 +9,7 @@ from typing import Any
 
 from faster_device.errors import SettingsError, TableError
 from faster_device.formats.tables.cells import read_slug
+from faster_device.formats.tables.fact_cells import FACT_COLUMNS, facts_of, read_facts
 from faster_device.formats.tables.headings import EQUIPMENT_WORDS, Headings
 from faster_device.formats.tables.intervals import interval_words, read_interval_h
 from faster_device.formats.tables.table import (
@@ -42,6 +43,7 @@ _COLUMNS = {
     "interval_hours": ["interval h", "every hours"],
     "route": ["routes"],
     "stop": ["stops"],
+    **FACT_COLUMNS,
 }
 # Beside a column of ids, the one headed "machine" holds the names.
 _COLUMNS_BESIDE_IDS = _COLUMNS | {"id": ["machine id"], "name": ["machine name", "machine"]}
@@ -63,14 +65,16 @@ def plant_to_csv(plant: MachineList) -> bytes:
     for route in plant.routes:
         for stop, id_ in enumerate(route.machines, start=1):
             stops[id_][route.name] = stop
+    facts = facts_of(Machine(id="any"))
     return to_csv(
-        ["id", "name", "asset_tag", "site", "time_zone", "interval", "route", "stop"],
+        ["id", "name", "asset_tag", "site", "time_zone", "interval", "route", "stop", *facts],
         (
             [
                 *(each.id, each.name, each.asset_tag, each.site, each.time_zone),
                 interval_words(each.interval_h),
                 "; ".join(stops[each.id]),
                 "; ".join(map(str, stops[each.id].values())),
+                *facts_of(each).values(),
             ]
             for each in plant.machines
         ),
@@ -205,6 +209,8 @@ def _machine(
         fields["name"] = row.cells["id"]
     fields |= {name: row.cells[name] for name in table.columns & {"name", "asset_tag", "site"}}
     fields["time_zone"] = row.cells["time_zone"] or fields["time_zone"]
+    if facts := {name: row.cells[name] for name in table.columns & FACT_COLUMNS.keys()}:
+        fields |= read_facts(facts, old, table.headings)
     try:
         return make(Machine, fields | interval)
     except SettingsError as error:

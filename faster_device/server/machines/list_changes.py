@@ -4,8 +4,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from faster_device.formats.tables.fact_cells import FACTS, fact_text, facts_of
 from faster_device.formats.tables.intervals import interval_words
-from faster_device.records.machine_list import NETWORKS, SECRETS, MachineList, field_words
+from faster_device.records.machine_list import NETWORKS, SECRETS, Machine, MachineList, field_words
 from faster_device.records.validation import StrictModel
 
 
@@ -41,28 +42,44 @@ def _changes(
         name = getattr(new, key)
         old = before.pop(name, None)
         if old is None:
-            given = new.model_dump(exclude_defaults=True, exclude={key})
-            facts = (f"{field_words(field)} {_shown(field, given[field])}" for field in given)
+            given = _flat(new, exclude_defaults=True)
+            facts = (
+                f"{_words(field)} {_shown(field, value)}"
+                for field, value in given.items()
+                if field != key and value is not None
+            )
             yield Change("Added", kind, name, "; ".join(facts))
         elif old != new:
+            was = _flat(old)
             facts = (
-                _difference(field, getattr(old, field), value)
-                for field, value in new
-                if value != getattr(old, field)
+                _difference(field, was[field], value)
+                for field, value in _flat(new).items()
+                if value != was[field]
             )
             yield Change("Changed", kind, name, "; ".join(facts))
     yield from (Change("Removed", kind, name) for name in before)
 
 
+def _flat(record: StrictModel, *, exclude_defaults: bool = False) -> dict[str, Any]:
+    fields = record.model_dump(exclude={"mechanics", "limits"}, exclude_defaults=exclude_defaults)
+    return fields | facts_of(record) if isinstance(record, Machine) else fields
+
+
+def _words(field: str) -> str:
+    return FACTS[field].words if field in FACTS else field_words(field)
+
+
 def _difference(field: str, old: Any, new: Any) -> str:
     if field in SECRETS:
-        return f"{field_words(field)} {'set' if new else 'removed'}"
-    return f"{field_words(field)} from {_shown(field, old)} to {_shown(field, new)}"
+        return f"{_words(field)} {'set' if new else 'removed'}"
+    return f"{_words(field)} from {_shown(field, old)} to {_shown(field, new)}"
 
 
 def _shown(field: str, value: Any) -> str:
     if value in (None, "", ()):
-        return "none"
+        return "the default" if field.endswith("_db") else "none"
+    if field in FACTS:
+        return f"{fact_text(value)} {FACTS[field].unit}".strip()
     if field in SECRETS:
         return "set"
     if field == "interval_h":

@@ -10,6 +10,7 @@ from werkzeug.datastructures import MultiDict
 from faster_device.errors import SettingsError
 from faster_device.formats.stick.box_folder import DashboardAccess, check_box
 from faster_device.formats.tables.cells import read_slug
+from faster_device.formats.tables.fact_cells import fact_text, facts_of, read_facts
 from faster_device.formats.tables.intervals import interval_words, read_interval_h
 from faster_device.records.machine_list import SECRETS, ListedBox, Machine, MachineList, Route, make
 from faster_device.records.time_zones import time_zones
@@ -22,7 +23,8 @@ def zones() -> list[str]:
 
 
 def machine_values(machine: Machine) -> dict[str, Any]:
-    return dict(machine) | {"interval": interval_words(machine.interval_h)}
+    facts = {name: fact_text(value) for name, value in facts_of(machine).items()}
+    return dict(machine) | facts | {"interval": interval_words(machine.interval_h)}
 
 
 def with_machine(plant: MachineList, form: Form, id_: str | None) -> MachineList:
@@ -34,11 +36,12 @@ def with_machine(plant: MachineList, form: Form, id_: str | None) -> MachineList
         if plant.machine(id_):
             raise SettingsError(f"There is already a machine with the id {id_}", "Give another id.")
     try:
-        interval_h = read_interval_h(form.get("interval", ""))
+        fields = {"interval_h": read_interval_h(form.get("interval", "")), **read_facts(form)}
     except ValueError as fault:
-        raise SettingsError(str(fault).replace("the", "The", 1), "Or leave it empty.") from None
-    fields = _texts(form, "name", "asset_tag", "site", "time_zone")
-    return plant.with_machine(make(Machine, fields | {"id": id_, "interval_h": interval_h}))
+        cause = str(fault)
+        raise SettingsError(cause[0].upper() + cause[1:], "Or leave it empty.") from None
+    fields |= _texts(form, "name", "asset_tag", "site", "time_zone")
+    return plant.with_machine(make(Machine, fields | {"id": id_}))
 
 
 def with_route(plant: MachineList, form: Form, name: str | None) -> MachineList:

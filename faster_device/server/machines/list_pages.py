@@ -22,8 +22,10 @@ from flask.typing import ResponseReturnValue
 from faster_device.errors import FasterError, SettingsError, TableError
 from faster_device.formats.stick import box_folder
 from faster_device.formats.stick.layout import FOLDER, Stick
+from faster_device.formats.tables.fact_cells import FACTS
 from faster_device.formats.tables.machine_sheet import plant_to_csv, with_sheet
 from faster_device.formats.tables.table import Upload
+from faster_device.records.machine_facts import SeverityLimits
 from faster_device.records.machine_list import (
     NETWORKS,
     POWER_KEYS,
@@ -92,6 +94,8 @@ def machine() -> ResponseReturnValue:
             old=old,
             values=request.form or values,
             zones=list_forms.zones(),
+            facts=FACTS,
+            default_limits=SeverityLimits(),
         ),
     )
 

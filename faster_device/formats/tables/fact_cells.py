@@ -1,0 +1,154 @@
+"""A machine's mechanics and limits are typed alike in its form and in the machine sheet."""
+
+import math
+import re
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from pydantic import ValidationError
+
+from faster_device.errors import OptionError
+from faster_device.formats.tables.cells import is_unknown, read_yes_or_no
+from faster_device.records.machine_facts import Mechanics, SeverityLimits, bearing_orders
+from faster_device.records.machine_list import Machine
+from faster_device.records.validation import describe
+from faster_device.text import folded, quoted
+
+
+class Fact(NamedTuple):
+    words: str
+    unit: str
+    example: str
+    headings: str
+    """These are the other headings that mean it, with commas between."""
+
+
+FACTS = {
+    "speed_rpm": Fact(
+        "speed", "rpm", "1480", "rpm, shaft speed, speed, rated speed, nominal speed, motor speed"
+    ),
+    "outer_race_order": Fact("outer race order", "x", "3.58", "bpfo"),
+    "inner_race_order": Fact("inner race order", "x", "5.42", "bpfi"),
+    "ball_spin_order": Fact("ball spin order", "x", "2.36", "bsf"),
+    "bearing_balls": Fact("number of balls", "", "9", "number of balls, rolling elements, balls"),
+    "ball_diameter": Fact("ball diameter", "mm", "7.94", "roller diameter"),
+    "pitch_diameter": Fact("pitch diameter", "mm", "39", "bearing pitch diameter"),
+    "contact_angle": Fact("contact angle", "degrees", "15", "bearing contact angle"),
+    "blades": Fact("blades", "", "7", "number of blades, no of blades, blade count, vanes"),
+    "teeth": Fact("teeth", "", "23", "gear teeth, number of teeth, no of teeth, tooth count"),
+    "mains_hz": Fact("mains frequency", "Hz", "50", "mains frequency, line frequency, mains"),
+    "watch_db": Fact("watch limit", "dB", "4", "watch limit"),
+    "warning_db": Fact("warning limit", "dB", "6", "warning limit"),
+    "danger_db": Fact("danger limit", "dB", "12", "danger limit"),
+    "has_wear_parts": Fact("wear parts", "", "yes", "wear parts"),
+}
+FACT_COLUMNS = {name: fact.headings.split(", ") for name, fact in FACTS.items()}
+
+_ORDERS = ("outer_race_order", "inner_race_order", "ball_spin_order")
+_GEOMETRY = ("bearing_balls", "ball_diameter", "pitch_diameter", "contact_angle")
+_SPELLINGS = {
+    "rpm": r"r\.?p\.?m\.?|(1|r|u|o|tr|revs?)?/min|min\^?[-\N{MINUS SIGN}]1",
+    "x": r"[x\N{MULTIPLICATION SIGN}]( ?rpm)?|orders?",
+    "degrees": "°|deg(rees)?",
+}
+_FIELD_WORDS = {name: f"the {fact.words}" for name, fact in FACTS.items()} | {
+    "rpm": "the speed in rpm",
+    "bearing_orders": "the bearing's orders",
+    "blades": "the number of blades",
+    "teeth": "the number of teeth",
+    "mains_hz": "the mains frequency in Hz",
+}
+_NUMBER = re.compile(r"\+?(\d{1,6}(?:[.,]\d+)?(?:e[+-]0\d)?) ?(.*)")
+# No shaft is rated at 1.480 rpm, but a mill's may be at 24.667.
+_THOUSANDS = re.compile(r"(?<=^[1-9])[.,](?=\d{3}(?!\d))|(?<=\d)[ '](?=\d{3}(?!\d))")
+_IN_DOUBT = re.compile(r"\d{2,3}[.,]\d{3}(?![\de])")
+_ORDERS_AGREE_WITHIN = 0.03
+
+
+def facts_of(machine: Machine) -> dict[str, float | None]:
+    """A fact that is unknown or at its default is None. A bearing is kept as its orders."""
+    mechanics, limits = machine.mechanics, machine.limits.model_dump(exclude_defaults=True)
+    return {
+        "speed_rpm": mechanics.rpm,
+        **dict(zip(_ORDERS, mechanics.bearing_orders or (None,) * 3, strict=True)),
+        **{name: getattr(mechanics, name) for name in ("blades", "teeth", "mains_hz")},
+        **{name: limits.get(name) for name in SeverityLimits.model_fields},
+    }
+
+
+def fact_text(value: float | None) -> str:
+    return "" if value is None else "yes" if value is True else f"{value:.10g}"
+
+
+def read_facts(
+    cells: Mapping[str, str], old: Machine | None = None, headings: Mapping[str, str] | None = None
+) -> dict[str, Any]:
+    """This gives a machine's `mechanics` and `limits`, or raises ValueError with the reason.
+
+    What `cells` lacks stays as in `old`.
+    """
+    facts = dict.fromkeys(FACTS) | (facts_of(old) if old else {})
+    if cells.keys() & {*_ORDERS, *_GEOMETRY}:
+        facts |= dict.fromkeys(_ORDERS)
+    for name in filter(cells.__contains__, FACTS):
+        facts[name] = _read(name, cells[name], (headings or {}).get(name, ""))
+    facts |= {"rpm": facts["speed_rpm"], "bearing_orders": _orders(facts)}
+    parts = {}
+    for field, record in (("mechanics", Mechanics), ("limits", SeverityLimits)):
+        given = {name: facts[name] for name in record.model_fields if facts[name] is not None}
+        try:
+            parts[field] = record.model_validate(given)
+        except ValidationError as error:
+            raise ValueError(describe(error, record, _FIELD_WORDS)) from None
+    return parts
+
+
+def _read(name: str, cell: str, heading: str) -> float | None:
+    fact, text = FACTS[name], folded(cell)
+    if is_unknown(text):
+        return None
+    if name == "has_wear_parts":
+        return read_yes_or_no(cell, fact.words)
+    subject = f"{_FIELD_WORDS[name]} {quoted(cell)}"
+    if is_speed := name == "speed_rpm":
+        if _IN_DOUBT.match(text):
+            raise ValueError(f"{subject} may be in thousands: write it like 12000 or 24.67 rpm")
+        text = _THOUSANDS.sub("", text)
+    unit = _SPELLINGS.get(fact.unit, fact.unit.lower())
+    typed = _NUMBER.fullmatch(text)
+    if not typed or not re.fullmatch(f"({unit})?", typed[2]):
+        raise ValueError(f"{subject} should be one number, like {fact.example} {fact.unit}".strip())
+    remark = re.search(r"[(\[].*", folded(heading))
+    if remark and unit and not typed[2] and not re.search(unit, remark[0]):
+        raise ValueError(
+            f"{subject} may be in another unit, under {quoted(heading)}: "
+            f"give it as {fact.words} ({fact.unit})"
+        )
+    return round(float(typed[1].replace(",", ".")), 2 if is_speed else 4)
+
+
+def _orders(facts: Mapping[str, Any]) -> tuple[float, ...] | None:
+    orders = tuple(facts[name] for name in _ORDERS)
+    if 0 < orders.count(None) < len(orders):
+        raise ValueError("a bearing needs all three orders: outer race, inner race and ball spin")
+    balls, ball, pitch, angle = geometry = [facts[name] for name in _GEOMETRY]
+    if not any(geometry):
+        return None if None in orders else orders
+    if None in (balls, ball, pitch) or balls % 1:
+        raise ValueError(
+            "a bearing's geometry needs a whole number of balls, the ball diameter "
+            "and the pitch diameter"
+        )
+    try:
+        worked_out = bearing_orders(int(balls), ball, pitch, angle or 0)
+    except OptionError as error:
+        raise ValueError(error.cause[0].lower() + error.cause[1:]) from None
+    if None in orders:
+        return worked_out
+    for pair in zip(orders, worked_out, strict=True):
+        if not math.isclose(*pair, rel_tol=_ORDERS_AGREE_WITHIN):
+            raise ValueError(
+                f"the bearing's geometry gives the order {pair[1]:.2f}, not {pair[0]:g}: "
+                "give either its orders or its geometry"
+            )
+    return orders
