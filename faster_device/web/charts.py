@@ -3,6 +3,7 @@
 from datetime import datetime, tzinfo
 from typing import Any
 
+from faster_device.records.findings import Severity
 from faster_device.records.reading import State
 
 Figure = dict[str, Any]
@@ -13,6 +14,7 @@ STATE_COLOURS = {
     State.WORN: "#e0701a",
     State.SERVICE_NOW: "#b81e2a",
 }
+SEVERITY_COLOURS = dict(zip(Severity, STATE_COLOURS.values(), strict=True))
 _WHOLE_HEIGHT = {"yref": "paper", "y0": 0, "y1": 1}
 GREY = "#6b7480"
 NO_STATE = 0.35

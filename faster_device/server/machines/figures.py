@@ -9,6 +9,8 @@ from statistics import median
 from typing import Any
 
 from faster_device.records.cycles import cycles, outages
+from faster_device.records.findings import Severity
+from faster_device.records.machine_facts import SeverityLimits
 from faster_device.records.reading import BAND_EDGES_HZ, Mark, Outcome, Reading, State
 from faster_device.records.types import ServiceEntry, Work
 from faster_device.server.machines.forecast import SERVICE_WEAR
@@ -16,6 +18,7 @@ from faster_device.server.machines.summary import Due
 from faster_device.web.charts import (
     GREY,
     NO_STATE,
+    SEVERITY_COLOURS,
     STATE_AXIS,
     STATE_COLOURS,
     Figure,
@@ -35,10 +38,14 @@ _TIME_AXIS = {
     "tickformatstops": [{"dtickrange": ["M1", "M6"], "value": "%b\n%Y"}],
     **_AXIS,
 }
+_NOT_RATED = -1
+_ABOVE_NONE = (Severity.WATCH, Severity.WARNING, Severity.DANGER)
+_SYMBOLS = dict(zip(Severity, ("circle", "square", "triangle-up", "diamond"), strict=True))
+_STACKED_MARGIN = {"l": 76}  # Charts above one another need the same, for their times to line up.
 _HOVER = "%{text}<br>%{x|%d %b %Y %H:%M}<extra></extra>"
 
 
-class Timeline:
+class MachineCharts:
     """The charts share one time axis. `readings` are dated, and oldest first."""
 
     def __init__(
@@ -53,8 +60,7 @@ class Timeline:
         self._outages, self._due, self._now = outages(entries), due, now
         self._x = cache(partial(time_on_axis, zone=zone))
         self._descriptions = [_describe(each) for _, each in self._timed]
-        self._colours = [_colour(each) for _, each in self._timed]
-        self._symbols = [_symbol(each) for _, each in self._timed]
+        self._severities = [_severity(each) for _, each in self._timed]
         self._start = self._timed[0][0]
         judged = [(at, each.model_id) for at, each in self._timed if each.model_id]
         self._new_models = [at for (_, old), (at, new) in pairwise(judged) if new != old]
@@ -64,6 +70,16 @@ class Timeline:
             for each in entries
             if each.work is Work.NEW_MICROPHONE and each.happened_at
         ]
+
+    @property
+    def has_wear(self) -> bool:
+        return any(_tells_wear(each) for _, each in self._timed)
+
+    @property
+    def leads_with_wear(self) -> bool:
+        """The last model that gave a state decides, since an unfamiliar sound has no wear."""
+        with_state = [each for _, each in self._timed if each.verdict.state]
+        return bool(with_state) and _tells_wear(with_state[-1])
 
     def key(self) -> dict[str, str]:
         """The result has the words for each kind of mark that the charts have, by its style."""
@@ -86,6 +102,38 @@ class Timeline:
             self._due.latest if self._due else None,
         )
         figure["layout"]["shapes"].append(_limit(SERVICE_WEAR, STATE_COLOURS[State.SERVICE_NOW]))
+        return figure
+
+    def severity(self) -> Figure:
+        """A reading with no severity has a row of its own."""
+        ranks = [each.rank if each else None for each in self._severities]
+        rows = [_NOT_RATED if rank is None else rank for rank in ranks]
+        axis = {
+            "tickvals": [_NOT_RATED, *(each.rank for each in Severity)],
+            "ticktext": ["Not rated", "Unchanged", *(each.capitalize() for each in _ABOVE_NONE)],
+            "range": [min(0, *rows) - 0.4, Severity.DANGER.rank + 0.4],
+        }
+        line = self._line(ranks)
+        line["line"]["shape"] = "hv"
+        figure = self._figure([line, self._points(rows, by_severity=True)], axis)
+        figure["layout"]["margin"] |= _STACKED_MARGIN
+        return figure
+
+    def level(self, limits: SeverityLimits) -> Figure | None:
+        values = [each.verdict.level_db for _, each in self._timed]
+        if not (known := [value for value in values if value is not None]):
+            return None
+        limits_db = (limits.watch_db, limits.warning_db, limits.danger_db)
+        low_db, high_db = min(0, *known), max(limits.danger_db, *known)
+        room_db = (high_db - low_db) / 8
+        axis = {"range": [low_db - room_db, high_db + room_db], "ticksuffix": " dB"}
+        figure = self._figure([self._line(values), self._points(values, by_severity=True)], axis)
+        figure["layout"]["margin"] |= _STACKED_MARGIN
+        for severity, limit_db in zip(_ABOVE_NONE, limits_db, strict=True):
+            words = f"{severity.capitalize()} from {limit_db:g} dB"
+            label = {"text": words, "textposition": "start", "yanchor": "bottom", "padding": 1}
+            limit = _limit(limit_db, SEVERITY_COLOURS[severity])
+            figure["layout"]["shapes"].append(limit | {"label": label})
         return figure
 
     def deviation(self) -> Figure | None:
@@ -141,12 +189,20 @@ class Timeline:
             "hoverinfo": "skip",
         }
 
-    def _points(self, values: Sequence[float | None], size: int = 7) -> dict[str, Any]:
+    def _points(
+        self, values: Sequence[float | None], size: int = 7, *, by_severity: bool = False
+    ) -> dict[str, Any]:
+        colours, symbols = [], []
+        for (_, reading), severity in zip(self._timed, self._severities, strict=True):
+            shown = severity if by_severity or not _tells_wear(reading) else None
+            colours.append(SEVERITY_COLOURS[shown] if shown else _colour(reading))
+            is_open = Mark.CUT_SHORT in reading.marks
+            symbols.append(_SYMBOLS[shown or Severity.NONE] + "-open" * is_open)
         return {
             "x": [self._x(at) for at, _ in self._timed],
             "y": values,
             "mode": "markers",
-            "marker": {"size": size, "color": self._colours, "symbol": self._symbols},
+            "marker": {"size": size, "color": colours, "symbol": symbols},
             "text": self._descriptions,
             "hovertemplate": _HOVER,
         }
@@ -208,11 +264,22 @@ def _colour(reading: Reading) -> str:
     return _PURPLE if verdict.outcome is Outcome.UNFAMILIAR else colour_of(verdict.state)
 
 
-def _symbol(reading: Reading) -> str:
-    return "circle-open" if Mark.CUT_SHORT in reading.marks else "circle"
+def _tells_wear(reading: Reading) -> bool:
+    return bool(reading.verdict.state) and not reading.verdict.is_baseline_state
+
+
+def _severity(reading: Reading) -> Severity | None:
+    """A 0.1.0 box sends no severity, but its baseline's state 1 means the same as none."""
+    verdict = reading.verdict
+    return verdict.severity or (Severity.NONE if verdict.is_baseline_state else None)
 
 
 def _describe(reading: Reading) -> str:
     verdict = reading.verdict
     facts = [verdict.headline, verdict.condition, *(mark.words for mark in sorted(reading.marks))]
-    return escape(", ".join(filter(None, facts)))  # Plotly renders tags.
+    lines = [", ".join(filter(None, facts))]
+    if verdict.severity:
+        level = "" if verdict.level_db is None else f", level {verdict.level_db:+.1f} dB"
+        lines.append(f"Severity {verdict.severity}{level}")
+    lines += [each.text for each in verdict.findings[:1]]
+    return "<br>".join(map(escape, lines))  # Plotly renders tags.

@@ -5,6 +5,7 @@ from collections import Counter
 from flask import Blueprint, render_template, request
 
 from faster_device.records.machine_list import Machine
+from faster_device.records.reading import Reading
 from faster_device.server.accounts.guard import needs
 from faster_device.server.accounts.users import Role
 from faster_device.server.alarms import alarms
@@ -51,6 +52,16 @@ def statuses(wanted: list[Machine]) -> list[MachineStatus]:
 def status_of(machine: Machine) -> MachineStatus:
     pressing = alarms.pressing(connection(), alarms.about(machine.id)).get(machine.id, ())
     return status(machine, summary.summary_of(connection(), machine.id, now()), pressing, now())
+
+
+@routes.app_template_global()
+def latest_rated(status: MachineStatus) -> Reading | None:
+    """It is this cycle's last reading with a severity, so that a loose cable hides no finding."""
+    known = status.summary
+    if known.out_of_service_since or known.is_unread_since_service:
+        return None
+    readings = (known.newest, known.last_judged)
+    return next((each for each in readings if each and each.verdict.severity), None)
 
 
 def _has(machine: Machine, words: list[str]) -> bool:

@@ -27,7 +27,7 @@ from faster_device.server.layout.common import (
     server,
     typed,
 )
-from faster_device.server.machines.figures import Timeline
+from faster_device.server.machines.figures import MachineCharts
 from faster_device.server.machines.fleet import status_of
 from faster_device.server.machines.log_table import as_stored
 from faster_device.server.machines.rounds import count_rounds
@@ -76,7 +76,7 @@ def page(machine: str) -> str:
         alarms=alarms.fetch(connection(), alarms.about(machine), count=20),
         days=days,
         spans=SPANS_DAYS,
-        timeline=_timeline(charted, entries, status, now()),
+        over_time=_charts(charted, entries, status, now()),
         step=step_s and timedelta(seconds=step_s),
         dated=history.fetch(connection(), history.dated(machine).limit(_READINGS_LISTED)),
         undated=history.fetch(connection(), history.undated(machine).limit(_READINGS_LISTED)),
@@ -160,7 +160,7 @@ def report(machine: str) -> str:
         first_day=first_day,
         last_day=last_day,
         rounds=rounds,
-        timeline=_timeline(shown, entries, status, min(end, now()), has_forecast=False),
+        over_time=_charts(shown, entries, status, min(end, now()), has_forecast=False),
         step=step_s and timedelta(seconds=step_s),
         readings=shown,
         undated=history.fetch(
@@ -173,20 +173,20 @@ def report(machine: str) -> str:
     )
 
 
-def _timeline(
+def _charts(
     charted: list[history.StoredReading],
     entries: list[ServiceEntry],
     status: MachineStatus,
     end: datetime,
     has_forecast: bool = True,
-) -> Timeline | None:
+) -> MachineCharts | None:
     if not charted:
         return None
     forecast = status.summary.forecast
     due = (
         forecast if has_forecast and status.days_to_service and isinstance(forecast, Due) else None
     )
-    return Timeline([each.reading for each in charted], entries, due, end, status.machine.zone)
+    return MachineCharts([each.reading for each in charted], entries, due, end, status.machine.zone)
 
 
 def _report_days(machine: Machine) -> tuple[date, date]:

@@ -129,7 +129,7 @@ def _summary(stored: StoredModel) -> list[str]:
 
 
 def _trial(stored: StoredModel, path: Path) -> str:
-    verdict = classify(stored.model, path)
+    verdict = classify(stored.model, path, mechanics=g.machine.mechanics, limits=g.machine.limits)
     windows = [] if verdict.outcome is Outcome.ERROR else classify_by_window(stored.model, path)
     return render_template(
         "models/try.html", stored=stored, name=path.name, verdict=verdict, windows=windows
