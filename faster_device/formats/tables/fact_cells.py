@@ -60,7 +60,7 @@ _FIELD_WORDS = {name: f"the {fact.words}" for name, fact in FACTS.items()} | {
 }
 _NUMBER = re.compile(r"\+?(\d{1,6}(?:[.,]\d+)?(?:e[+-]0\d)?) ?(.*)")
 # No shaft is rated at 1.480 rpm, but a mill's may be at 24.667.
-_THOUSANDS = re.compile(r"(?<=^[1-9])[.,](?=\d{3}(?!\d))|(?<=\d)[ '](?=\d{3}(?!\d))")
+_THOUSANDS = re.compile(r"(?<=^[1-9])[.,](?=\d{3}(?![\de]))|(?<=\d)[ '](?=\d{3}(?!\d))")
 _IN_DOUBT = re.compile(r"\d{2,3}[.,]\d{3}(?![\de])")
 _ORDERS_AGREE_WITHIN = 0.03
 

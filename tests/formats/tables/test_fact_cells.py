@@ -36,7 +36,7 @@ def test_a_sheet_is_read_as_people_type_it():
 
 
 @pytest.mark.parametrize(
-    "typed", ["1480", "1,480", "1.480 U/min", "1 480 r/min", "1480,0 min⁻¹", "1.48E+03", "1480RPM"]
+    "typed", ["1480", "1,480", "1.480 U/min", "1 480 r/min", "1480,0 min⁻¹", "1.480E+03", "1480RPM"]
 )
 def test_a_speed_may_be_written_in_any_country(typed):
     assert imported("Speed", typed).machines[0].mechanics.rpm == 1480
