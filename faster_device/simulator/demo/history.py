@@ -1,6 +1,7 @@
 """Five months in an invented power plant are played through the server's own rules.
 
-The demo's mill is heard by the model. The other machines' verdicts are made up, to save time.
+The demo's mill, one fan and one pump are heard by models. The other machines' verdicts are made
+up, to save time.
 """
 
 from collections.abc import Callable, Iterator
@@ -14,7 +15,10 @@ import numpy as np
 from faster_device.analysis.batch import in_parallel
 from faster_device.analysis.judging.analyser import judge
 from faster_device.analysis.judging.model import Model
+from faster_device.analysis.severity.history import compare_with_earlier
 from faster_device.formats.wire.messages import Heartbeat
+from faster_device.records.findings import Severity
+from faster_device.records.machine_facts import Mechanics, SeverityLimits
 from faster_device.records.machine_list import ListedBox, Machine, MachineList, Route
 from faster_device.records.reading import Mark, Outcome, Reading, State, Verdict, new_id
 from faster_device.records.types import ActionTaken, InspectionResult, ServiceEntry, Work
@@ -23,6 +27,7 @@ from faster_device.server.parts import Server
 from faster_device.server.store import service_log
 from faster_device.server.store.audit import Actor
 from faster_device.server.store.database import Database, utc_now
+from faster_device.simulator.demo.faults import FAN_FAULT, PUMP_FAULT, GrowingFault
 from faster_device.simulator.sound.lives import uneven_wear
 from faster_device.simulator.sound.mill import Mill
 
@@ -33,10 +38,11 @@ FIRST_UNHEARD_DAY = 1000
 _ROUND_BOX = "round-box"
 _DAYS = 150
 _DAYS_TO_SERVICE = 3
+_VISITS_HEARD = 14
 _BOILERS, _WATER = "Boiler house", "Water plant"
 _LEVELS_DB = np.array([-44, -38, -31, -34, -38, -36, -35, -52])
 _RISE_WHEN_WORN_DB = np.array([8, 7, -4, -3, 0, -3, -4, 0])
-_RISE_WHEN_ODD_DB = np.array([0, 0, 0, 1, 2, 5, 9, 11])
+_SEVERITIES = dict(zip(State, map(Severity, ("none", "watch", "watch", "warning")), strict=True))
 
 _Event = tuple[datetime, Callable[[], object]]
 
@@ -51,10 +57,10 @@ class _Story:
     lives_days: tuple[int, ...] = ()
     """The oldest comes first. With none, the machine has only a baseline."""
     wear_today: float = 1.0
-    odd_days: int = 0
     unvisited_days: int = 0
     is_out_of_service: bool = False
     has_model: bool = True
+    fault: GrowingFault | None = None
 
 
 _HEARD_MILL = _Story("", "Coal mill A", "10HFC10", _BOILERS, 3, (58, 66), TODAYS_WEAR)
@@ -63,11 +69,11 @@ _OTHERS = (
     _Story("mill-c", "Coal mill C", "10HFC30", _BOILERS, 2, (70, 55, 74), 2.2),
     _Story("mill-d", "Coal mill D", "10HFC40", _BOILERS, 2, (64, 80, 60), 1.3),
     _Story("mill-e", "Coal mill E", "10HFC50", _BOILERS, 2, (49, 57, 71), 2.8),
-    _Story("mill-f", "Coal mill F", "10HFC60", _BOILERS, 2, (77, 62), 2.4, 0, 6, True),
-    _Story("id-fan-1", "Draught fan 1", "10HNC10", _BOILERS, 2, odd_days=7),
+    _Story("mill-f", "Coal mill F", "10HFC60", _BOILERS, 2, (77, 62), 2.4, 6, True),
+    _Story("id-fan-1", "Draught fan 1", "10HNC10", _BOILERS, 2, fault=FAN_FAULT),
     _Story("id-fan-2", "Draught fan 2", "10HNC20", _BOILERS, 2),
     _Story("ash-pump", "Ash slurry pump", "10ETN10", _WATER, 7, (120, 140), 2.3),
-    _Story("feed-pump-1", "Feed pump 1", "10LAC10", _WATER, 7),
+    _Story("feed-pump-1", "Feed pump 1", "10LAC10", _WATER, 7, fault=PUMP_FAULT),
     _Story("feed-pump-2", "Feed pump 2", "10LAC20", _WATER, 7, unvisited_days=12),
     _Story("cooling-fan", "Cooling tower fan", "10PAD10", _WATER, 7, has_model=False),
 )
@@ -102,6 +108,8 @@ class _Past:
                 asset_tag=s.asset_tag,
                 site=s.site,
                 interval_h=24 * s.every_days,
+                mechanics=s.fault.design.mechanics if s.fault else Mechanics(),
+                limits=SeverityLimits(has_wear_parts=bool(s.lives_days)),
             )
             for s in stories
         )
@@ -123,10 +131,20 @@ class _Past:
 
         last_day = story.unvisited_days or (story.every_days // 3)
         days = range(last_day, min(_DAYS, len(wears)), story.every_days)
-        if model:
+        if story.fault:
+            days = days[:_VISITS_HEARD]
+            model = story.fault.baseline(story.id)
+            verdicts = list(in_parallel(partial(story.fault.heard, model), days))
+        elif model:
             verdicts = list(in_parallel(lambda day: _heard(model, wears[day], day), days))
         else:
-            verdicts = [_made_up(story, wears[day], day, rng) for day in days]
+            verdicts = [_made_up(story, wears[day], rng) for day in days]
+        if not story.has_model:
+            earlier = [each.band_levels_db or () for each in reversed(verdicts)]
+            verdicts = [
+                compare_with_earlier(each, earlier[: len(earlier) - 1 - back])
+                for back, each in enumerate(verdicts)
+            ]
         model_id = model.id if model else rng.bytes(6).hex() if story.has_model else None
         for day, verdict in zip(days, verdicts, strict=True):
             yield at(day + rng.uniform(0, 0.08)), partial(self._send, story.id, verdict, model_id)
@@ -135,8 +153,8 @@ class _Past:
         if story.is_out_of_service:
             log = partial(self._log, story.id, Work.OUT_OF_SERVICE, "Gearbox overhaul.")
             yield at(last_day - 0.2), log
-        if story.odd_days:
-            yield at(0.1), partial(self._acknowledge, story.id, "A whine at the drive end.")
+        if story.fault is FAN_FAULT:
+            yield at(0.1), partial(self._acknowledge, story.id, "A ticking at the drive end.")
 
     def finish(self) -> None:
         self.now = self._today - timedelta(minutes=40)
@@ -196,18 +214,23 @@ def _heard(model: Model, wear: float, days_ago: int) -> Verdict:
     return judge(model, [sound], rate_hz, channels=1)
 
 
-def _made_up(story: _Story, wear: float, days_ago: int, rng: np.random.Generator) -> Verdict:
-    oddness = max(0, 1 - days_ago / (1.6 * story.odd_days)) if story.odd_days else 0
-    levels = _LEVELS_DB + _RISE_WHEN_WORN_DB * (wear - 1) / 3 + _RISE_WHEN_ODD_DB * oddness
+def _made_up(story: _Story, wear: float, rng: np.random.Generator) -> Verdict:
+    levels = _LEVELS_DB + _RISE_WHEN_WORN_DB * (wear - 1) / 3
     levels_db = tuple(round(level) for level in levels + rng.normal(0, 0.7, len(levels)))
     if not story.has_model:
         return Verdict(Outcome.NO_MODEL, band_levels_db=levels_db)
-    deviation = round(rng.uniform(0.35, 0.6) + 1.5 * oddness, 2)
-    if deviation > 1:
-        return Verdict(Outcome.UNFAMILIAR, deviation=deviation, band_levels_db=levels_db)
-    healthy = Verdict(Outcome.OK, State.HEALTHY, deviation=deviation, band_levels_db=levels_db)
+    healthy = Verdict(
+        Outcome.OK,
+        State.HEALTHY,
+        deviation=round(rng.uniform(0.35, 0.6), 2),
+        band_levels_db=levels_db,
+        severity=Severity.NONE,
+        level_db=round(rng.normal(0, 0.6), 1),
+    )
     if not story.lives_days:
         return healthy
     wear = round(float(np.clip(wear + rng.normal(0, 0.05), 1, 4)), 2)
-    confidence = round(0.98 - 0.8 * abs(wear - round(wear)), 2)
-    return replace(healthy, state=State(round(wear)), wear=wear, confidence=confidence)
+    state, confidence = State(round(wear)), round(0.98 - 0.8 * abs(wear - round(wear)), 2)
+    return replace(
+        healthy, state=state, wear=wear, confidence=confidence, severity=_SEVERITIES[state]
+    )

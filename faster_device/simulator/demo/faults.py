@@ -1,0 +1,41 @@
+"""A fan and a pump of the demo's plant get a baseline, and then a fault that grows."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from faster_device.analysis.baseline import SETTLED_RECORDINGS, learn_baseline
+from faster_device.analysis.judging.analyser import judge
+from faster_device.analysis.judging.model import Model
+from faster_device.records.findings import Cause
+from faster_device.records.reading import Verdict
+from faster_device.simulator.sound.bladed import DESIGNS, BladedMachine, Design
+
+# Short and slow sound keeps the demo's start quick.
+_DURATION_S = 3
+_RATE_HZ = 8000
+
+
+@dataclass(frozen=True)
+class GrowingFault:
+    design: Design
+    cause: Cause
+    age_days: int
+    wear_today: float
+
+    def baseline(self, machine: str) -> Model:
+        with TemporaryDirectory() as folder:
+            paths = [Path(folder, f"{day}.wav") for day in range(SETTLED_RECORDINGS)]
+            for day, path in enumerate(paths):
+                BladedMachine(self.design, day=day).write(path, _DURATION_S, _RATE_HZ)
+            return learn_baseline([(path, None) for path in paths], machine=machine, simulated=True)
+
+    def heard(self, baseline: Model, days_ago: int) -> Verdict:
+        wear = 1 + (self.wear_today - 1) * max(0, 1 - days_ago / self.age_days)
+        machine = BladedMachine(self.design, self.cause, wear, SETTLED_RECORDINGS + days_ago)
+        sound = machine.sound(_DURATION_S, _RATE_HZ)
+        return judge(baseline, [sound], _RATE_HZ, channels=1, mechanics=self.design.mechanics)
+
+
+FAN_FAULT = GrowingFault(DESIGNS["fan"], Cause.INNER_RACE, 16, 1.75)
+PUMP_FAULT = GrowingFault(DESIGNS["pump"], Cause.UNBALANCE, 50, 1.6)

@@ -1,0 +1,32 @@
+import pytest
+
+from faster_device.records.findings import Cause
+from faster_device.records.machine_facts import SeverityLimits
+from faster_device.simulator.sound.bladed import DESIGNS, BladedMachine
+
+FAN = DESIGNS["fan"]
+
+
+@pytest.fixture
+def recorded(tmp_path):
+    def record(machine):
+        machine.write(path := tmp_path / "sound.wav", 3, 8000)
+        return path.read_bytes()
+
+    return record
+
+
+def test_a_trial_uses_the_machine_s_parts_and_limits(studio, fan, recorded):
+    def tried(**facts):
+        studio.list_machine("fan", **facts)
+        upload = studio.put_all({"b.wav": recorded(BladedMachine(FAN, Cause.INNER_RACE, day=20))})
+        return studio.post(f"{fan}/models/1/try", upload=upload)
+
+    studio.drop("fan", {f"healthy/{n}.wav": recorded(BladedMachine(FAN, day=n)) for n in range(6)})
+    assert "too varied" not in studio.post(f"{fan}/train")
+    assert "inner race" not in tried()
+    said = tried(mechanics=FAN.mechanics)
+    assert "inner race" in said
+    assert "Severity Danger Level over healthy +" in said
+    lenient = SeverityLimits(watch_db=40, warning_db=50, danger_db=60)
+    assert "Severity Watch" in tried(mechanics=FAN.mechanics, limits=lenient)
