@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Literal, Self, TypeVar
 from zoneinfo import ZoneInfo
 
-from pydantic import AfterValidator, Field, ValidationError, field_serializer, model_validator
+from pydantic import AfterValidator, Field, ValidationError, model_validator
 
 from faster_device.errors import SettingsError
 from faster_device.records.machine_facts import Mechanics, SeverityLimits
@@ -74,11 +74,6 @@ class Machine(StrictModel):
     @property
     def zone(self) -> ZoneInfo:
         return ZoneInfo(self.time_zone)
-
-    @field_serializer("mechanics", "limits")
-    def _given_only(self, facts: StrictModel) -> dict[str, Any]:
-        """A limit that nobody set must follow the default of a later release."""
-        return facts.model_dump(exclude_defaults=True)
 
 
 class Route(StrictModel):

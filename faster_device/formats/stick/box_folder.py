@@ -74,8 +74,8 @@ def zipped(files: Mapping[Path, bytes]) -> bytes:
 
 def _machine_settings(machine: Machine) -> dict[str, Any]:
     # A 0.1.0 box refuses keys that it does not know, so these are written only where used.
-    fields = machine.model_dump(include={"id", "name", "interval_h", "mechanics", "limits"})
-    return {key: value for key, value in fields.items() if value != {}}
+    facts = machine.model_dump(include={"mechanics", "limits"}, exclude_defaults=True)
+    return machine.model_dump(include={"id", "name", "interval_h"}) | facts
 
 
 def _checked(box: ListedBox, content: dict[str, Any]) -> Settings:

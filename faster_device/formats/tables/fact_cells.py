@@ -99,7 +99,8 @@ def read_facts(
         try:
             parts[field] = record.model_validate(given)
         except ValidationError as error:
-            raise ValueError(describe(error, record, _FIELD_WORDS)) from None
+            subject = "" if error.errors()[0]["loc"] else f"the {field} "
+            raise ValueError(subject + describe(error, record, _FIELD_WORDS)) from None
     return parts
 
 

@@ -123,8 +123,8 @@ class MachineCharts:
         values = [each.verdict.level_db for _, each in self._timed]
         if not (known := [value for value in values if value is not None]):
             return None
-        limits_db = (limits.watch_db, limits.warning_db, limits.danger_db)
-        low_db, high_db = min(0, *known), max(limits.danger_db, *known)
+        limits_db = limits.in_force_db
+        low_db, high_db = min(0, *known), max(*limits_db, *known)
         room_db = (high_db - low_db) / 8
         axis = {"range": [low_db - room_db, high_db + room_db], "ticksuffix": " dB"}
         figure = self._figure([self._line(values), self._points(values, by_severity=True)], axis)
@@ -192,17 +192,18 @@ class MachineCharts:
     def _points(
         self, values: Sequence[float | None], size: int = 7, *, by_severity: bool = False
     ) -> dict[str, Any]:
-        colours, symbols = [], []
+        colours, symbols, sizes = [], [], []
         for (_, reading), severity in zip(self._timed, self._severities, strict=True):
             shown = severity if by_severity or not _tells_wear(reading) else None
             colours.append(SEVERITY_COLOURS[shown] if shown else _colour(reading))
             is_open = Mark.CUT_SHORT in reading.marks
             symbols.append(_SYMBOLS[shown or Severity.NONE] + "-open" * is_open)
+            sizes.append(size + 3 * (shown in (Severity.WARNING, Severity.DANGER)))
         return {
             "x": [self._x(at) for at, _ in self._timed],
             "y": values,
             "mode": "markers",
-            "marker": {"size": size, "color": colours, "symbol": symbols},
+            "marker": {"size": sizes, "color": colours, "symbol": symbols, "opacity": 1},
             "text": self._descriptions,
             "hovertemplate": _HOVER,
         }

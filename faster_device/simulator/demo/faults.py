@@ -38,4 +38,4 @@ class GrowingFault:
 
 
 FAN_FAULT = GrowingFault(DESIGNS["fan"], Cause.INNER_RACE, 16, 1.75)
-PUMP_FAULT = GrowingFault(DESIGNS["pump"], Cause.UNBALANCE, 50, 1.6)
+PUMP_FAULT = GrowingFault(DESIGNS["pump"], Cause.UNBALANCE, 50, 1.7)

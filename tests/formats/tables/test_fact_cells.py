@@ -67,7 +67,7 @@ def test_a_bearing_s_geometry_becomes_its_orders():
         (GEOMETRY, "9;;39", "needs a whole number of balls, the ball diameter"),
         (GEOMETRY, "9;39;8", "below the pitch diameter"),
         (f"{GEOMETRY};BPFO;BPFI;BSF", "12;10;50;3.58;5.42;2.36", "gives the order 4.80, not 3.58"),
-        ("Watch (dB)", "30", "should rise from watch to warning to danger"),
+        ("Watch (dB)", "30", "the limits should rise from watch to warning to danger"),
         ("Wear parts", "liners", "wear parts should be yes, no or empty"),
     ],
 )

@@ -1,4 +1,7 @@
+import io
+
 import pytest
+import soundfile
 
 from faster_device.records.findings import Cause
 from faster_device.records.machine_facts import SeverityLimits
@@ -30,3 +33,14 @@ def test_a_trial_uses_the_machine_s_parts_and_limits(studio, fan, recorded):
     assert "Severity Danger Level over healthy +" in said
     lenient = SeverityLimits(watch_db=40, warning_db=50, danger_db=60)
     assert "Severity Watch" in tried(mechanics=FAN.mechanics, limits=lenient)
+
+
+def test_a_model_s_pages_say_that_a_baseline_is_too_varied(studio, fan):
+    sounds = {}
+    for day in range(10):
+        sound = BladedMachine(FAN, day=day).sound(3, 8000) * (0.03 if day % 2 else 1)
+        soundfile.write(file := io.BytesIO(), sound, 8000, format="WAV")
+        sounds[f"healthy/{day}.wav"] = file.getvalue()
+    studio.drop("fan", sounds)
+    assert "This baseline is too varied to notice a fault" in studio.post(f"{fan}/train")
+    assert "Too varied" in studio.get(f"{fan}/models")
