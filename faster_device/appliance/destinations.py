@@ -8,6 +8,7 @@ from functools import partial
 from urllib.parse import quote, urlencode
 
 from faster_device.appliance.parcels import Delivery, Parcel, Receipt
+from faster_device.appliance.wording import brief_of, headline_of
 from faster_device.errors import ProtocolError
 from faster_device.formats.settings.schema import (
     Settings,
@@ -18,7 +19,9 @@ from faster_device.formats.settings.success_rules import WEAK_RULE, weak_templat
 from faster_device.formats.settings.value_types import PLACEHOLDER
 from faster_device.formats.wire import protocol
 from faster_device.formats.wire.messages import Heartbeat, Message
+from faster_device.hardware.modem.driver import LONGEST_SMS
 from faster_device.hardware.network import Response
+from faster_device.records.findings import Severity
 from faster_device.records.reading import Reading, State
 from faster_device.records.types import with_time
 
@@ -189,23 +192,36 @@ class Sms(Destination):
         self._number, self._zone = number, settings.zone
 
     def wants(self, message: Message) -> bool:
-        """Of these, the outbox sends one for each episode."""
-        return isinstance(message, Reading) and message.verdict.state is State.SERVICE_NOW
+        """Of these, the outbox sends one for each episode, and another if it worsens."""
+        return isinstance(message, Reading) and (
+            message.verdict.state is State.SERVICE_NOW
+            or message.verdict.severity is Severity.DANGER
+        )
 
     def prepare(self, parcel: Parcel) -> Step:
         if parcel.unanswered >= MOST_UNANSWERED_SMS:
             return Receipt(Delivery.REFUSED, "Unconfirmed")
         reading = _reading(parcel)
-        when = reading.recorded_at and reading.recorded_at.astimezone(self._zone)
-        parts = [
-            f"FASTER {reading.machine}: {reading.verdict.headline}",
-            f"{when:%Y-%m-%d %H:%M %Z}" if when else "Time unknown",
-            *(mark.words for mark in sorted(reading.marks)),
-        ]
-        return Text(self._number, ". ".join(parts) + ".")
+        first = next(iter(reading.verdict.findings), None)
+        text = self._text(reading, first.text if first else None)
+        if first and len(text) > LONGEST_SMS:
+            text = self._text(reading, brief_of(first))
+        return Text(self._number, text)
 
     def greet(self, heartbeat: Heartbeat) -> Step:
         return Text(self._number, f"FASTER {heartbeat.device}: this is a test.")
+
+    def _text(self, reading: Reading, finding: str | None) -> str:
+        verdict = reading.verdict
+        when = reading.recorded_at and reading.recorded_at.astimezone(self._zone)
+        is_both = verdict.state is State.SERVICE_NOW and verdict.severity is Severity.DANGER
+        parts = [
+            f"FASTER {reading.machine}: {headline_of(verdict)}{', danger' * is_both}",
+            finding,
+            f"{when:%Y-%m-%d %H:%M %Z}" if when else "Time unknown",
+            *(mark.words for mark in sorted(reading.marks)),
+        ]
+        return ". ".join(filter(None, parts)) + "."
 
 
 def destinations_in(settings: Settings) -> list[Destination]:

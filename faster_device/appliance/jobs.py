@@ -1,6 +1,6 @@
 """Jobs do what the menu asks for. They run one at a time, and each ends in something to show."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from faster_device.analysis.baseline import FEWEST_RECORDINGS
@@ -11,7 +11,12 @@ from faster_device.appliance.health.monitor import Monitor, log_fault
 from faster_device.appliance.interruption import Interruption
 from faster_device.appliance.measuring.baselines import Baselines
 from faster_device.appliance.measuring.measurer import Measurer
-from faster_device.appliance.measuring.rounds import MachineRound, Schedule, deserves_repeat
+from faster_device.appliance.measuring.rounds import (
+    MachineRound,
+    Schedule,
+    deserves_repeat,
+    last_assessed,
+)
 from faster_device.appliance.panel import clock_setting, pages
 from faster_device.appliance.panel.signals import (
     Action,
@@ -47,6 +52,7 @@ from faster_device.appliance.storage.results import (
     Result,
     StoredRecording,
     may_raise_alarm,
+    needs_attention,
 )
 from faster_device.appliance.transfer.stick_jobs import StickJobs
 from faster_device.files import remove_drafts
@@ -140,6 +146,8 @@ class MenuJobs:
                 return self._do_task(task, machine)
             case LearnBaseline(machine):
                 model, outliers = self.baselines.learn(machine)
+                if model.is_too_varied:
+                    return pages.BASELINE_TOO_VARIED
                 return pages.baseline_learnt(machine, outliers, is_provisional=model.provisional)
             case UseMicrophone(name):
                 return self._use_microphone(name)
@@ -152,8 +160,8 @@ class MenuJobs:
     def _obey(self, command: Command, machine: str) -> JobEnding | None:
         box, zone = self.box, self.box.settings.running.zone
         match command:
-            case Command.SKIP_MACHINE if self.rounds.leave(machine):
-                return pages.ROUTE_DONE
+            case Command.SKIP_MACHINE if route := self.rounds.leave(machine):
+                return self._summary_of(route)
             case Command.MACHINE_STOPPED:
                 result = self.measurer.note_stopped(machine)
                 return Finished(result, self._go_on(result, Purpose.ROUND))
@@ -210,16 +218,18 @@ class MenuJobs:
         machine, verdict = result.reading.machine, result.reading.verdict
         is_first = purpose is Purpose.ROUND
         self.rounds.note_visit(machine)
-        is_route_done = (
-            is_first and verdict.outcome in VISIT_OUTCOMES and self.rounds.leave(machine)
-        )
+        route = self.rounds.leave(machine) if is_first and verdict.outcome in VISIT_OUTCOMES else ()
         if is_first and (repeat := self._repeat_of(result)):
             return repeat
         if self.baselines.is_worth_offering(result.reading, is_repeat=not is_first):
             return pages.baseline_offer(machine)
         if self.box.clock.source is None:
             return clock_setting.OFFER
-        return pages.ROUTE_DONE if is_route_done else LivePage.HOME
+        return self._summary_of(route) if route else LivePage.HOME
+
+    def _summary_of(self, route: Sequence[str]) -> Page:
+        verdicts = {machine: last_assessed(self.box.store, machine) for machine in route}
+        return pages.route_done({m: v for m, v in verdicts.items() if v and needs_attention(v)})
 
     def _repeat_of(self, result: Result) -> Page | None:
         reading = result.reading

@@ -11,6 +11,7 @@ from faster_device.appliance.parcels import Delivery
 from faster_device.appliance.storage.results import Result
 from faster_device.hardware.buttons import Press
 from faster_device.hardware.display import COLUMNS
+from faster_device.records.findings import Cause, Finding, Severity, Symptom
 from faster_device.records.reading import Outcome, Reading, State, Verdict
 
 CARD = Path(__file__).parents[2] / "docs" / "operator-card.md"
@@ -19,16 +20,21 @@ NEXT, OK = Press.NEXT, Press.OK
 MACHINES = ("mill-a", "mill-b", "fan-1")
 STATUS = BoxStatus("box-1", "", "mill-a", MACHINES, ("Monday",), model_id="0" * 12, zone=UTC)
 WORN = Verdict(Outcome.OK, State.WORN, wear=3.1, confidence=0.92)
+RACE = Finding(Symptom.NEW_LINE, 162.0, 14.0, 5.4, Cause.INNER_RACE)
+WARNED = Verdict(Outcome.UNFAMILIAR, severity=Severity.WARNING, findings=(RACE,))
 ADVICE = {
+    Severity.NONE: "Nothing",
+    Severity.WATCH: "Check the machine's name and the microphone's spot. Report it if it stays",
+    Severity.WARNING: "Check the microphone's spot, repeat it, then tell maintenance",
+    Severity.DANGER: "Repeat it, and tell maintenance at once",
     State.HEALTHY: "Nothing",
     State.EARLY_WEAR: "Nothing yet",
     State.WORN: "Have the service planned",
     State.SERVICE_NOW: "Repeat it, then tell maintenance",
-    Outcome.UNFAMILIAR: "Check the microphone's spot, repeat it, then tell maintenance",
     Outcome.STOPPED: "Measure when it runs",
     Outcome.SILENT: "Check the microphone's cable, and measure again",
     Outcome.CLIPPED: "Tell the technician",
-    Outcome.NO_MODEL: "Nothing: the box is collecting sound",
+    Outcome.NO_MODEL: "Nothing, unless the bottom line names a fault: report that",
 }
 
 
@@ -64,7 +70,10 @@ def strip(*steps):
 
 
 def headline(kind):
-    verdict = Verdict(Outcome.OK, kind) if isinstance(kind, State) else Verdict(kind)
+    if isinstance(kind, Severity):
+        verdict = Verdict(Outcome.OK, State.HEALTHY, deviation=0.5, severity=kind)
+    else:
+        verdict = Verdict(Outcome.OK, kind) if isinstance(kind, State) else Verdict(kind)
     return screens.headline(result(verdict))
 
 
@@ -77,6 +86,7 @@ def card():
     parts = ("This machine", OK, "Parts replaced")
     export = ("USB stick", OK, "Export")
     exported = after(*export, OK, pages.transferred(TransferReport("Exported 12")))
+    warned = (OK, Finished(result(WARNED)))
     advice = "\n".join(f"| `{headline(kind)}` | {text} |" for kind, text in ADVICE.items())
     marks = "; ".join(" ".join(frame) for _, frame in screens.MARKS.values())
     return f"""\
@@ -91,6 +101,9 @@ def card():
 | Top line | Do this |
 | --- | --- |
 {advice}
+
+**If the sound has changed,** the bottom line says how, and NEXT leads to the numbers.
+{strip(after(*warned), "..", after(*warned, "Hz"))}
 
 Tags at the bottom right qualify a result, and NEXT spells them out.
 {marks}.

@@ -37,6 +37,7 @@ from faster_device.simulator.modem.models import Surroundings
 from faster_device.simulator.modem.ports import on_pseudo_terminal
 from faster_device.simulator.parts.capture import Sound
 from faster_device.simulator.simulated_box import write_card
+from faster_device.simulator.sound.bladed import DESIGNS
 from faster_device.simulator.sound.mill import Mill
 from faster_device.simulator.sound.samples import MACHINE
 
@@ -135,7 +136,9 @@ def acknowledge(url):
 
 def settings(**changes):
     dashboard = {"url": "http://dashboard.example", "key": KEY}
-    return make_settings({"machines": [{"id": MACHINE}], "dashboard": dashboard} | changes)
+    # Any machine's facts will do: they make the diagnosis look for every kind of fault.
+    machine = {"id": MACHINE, "mechanics": DESIGNS["fan"].mechanics}
+    return make_settings({"machines": [machine], "dashboard": dashboard} | changes)
 
 
 def install(model, card):
@@ -206,11 +209,13 @@ def time_measuring(folder, model, minute, repeats=5):
             box.pick("Measure")
             box.play(sound[:-LAST_BLOCK_BYTES], speed=60)
             time.sleep(1)
-            peak_mb = max(peak_mb, sum(map(peak_rss_mb, box.processes)))
+            capture_mb = sum(map(peak_rss_mb, box.processes[1:]))
             seen, last_sample_s = len(box.changes), time.monotonic()
             box.microphone.write(sound[-LAST_BLOCK_BYTES:])
-            box.sees("% ")
+            box.sees("3 Worn|")
             time.sleep(0.3)
+            # The findings are worked out after the last sample, when the capture has ended.
+            peak_mb = max(peak_mb, capture_mb + peak_rss_mb(service))
             changes = box.changes[seen:]
             first_s.append(changes[0][0] - last_sample_s)
             whole_s.append(

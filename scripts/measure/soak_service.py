@@ -98,7 +98,7 @@ def do(task, bench, life, pipe):
 def is_ending(frame):
     """Only whole words count, so that half of one frame over half of another does not."""
     ends = ("1 Healthy", "2 Early wear", "3 Worn", "4 Service now", "Unfamiliar")
-    ends += ("Undone", "Logged", "Model is now")
+    ends += ("Unchanged", "Watch", "Warning", "Danger", "Undone", "Logged", "Model is now")
     return frame[0] in ends or frame[1] == "Safe to remove"
 
 

@@ -34,6 +34,11 @@ def visit(box, times, wear=1):
     return following
 
 
+def is_unfamiliar(box, recording):
+    top, _ = box.measure(recording=recording)
+    return top in ("Watch", "Warning") and box.press("next")[0] == "Unfamiliar"
+
+
 def evidence(box):
     return [each.counter for each in box.store.on_card() if each.is_evidence]
 
@@ -52,7 +57,7 @@ def test_a_baseline_is_offered_at_the_fifth_visit_and_again_when_it_can_settle(n
     assert Mark.PROVISIONAL_MODEL in box.readings[-1].marks
     assert box.press("ok", "ok") == ("Baseline learnt", "mill-a")
     assert Mark.SIMULATED in load_model(box.model_path()).marks
-    assert [box.measure(wear)[0] for wear in (1, 4)] == ["Unchanged", "Unfamiliar"]
+    assert [box.measure(wear)[0] for wear in (1, 4)] == ["Unchanged", "Watch"]
 
 
 def test_no_baseline_is_learnt_unless_the_operator_vouches_for_the_machine(new_box):
@@ -105,7 +110,7 @@ def test_a_trained_model_is_not_replaced_by_pressing_ok_over_and_over(box):
 def test_new_parts_that_a_trained_model_does_not_know_bring_the_offer_of_a_baseline(box, hiss):
     box.choose("This machine", "Parts replaced", "Today", "> Worn out")
     for _ in range(5):
-        assert box.measure(recording=hiss())[0] == "Unfamiliar"
+        assert is_unfamiliar(box, hiss())
     assert box.press("ok")[0] == "Repeat to check?"
     assert box.press("ok", "ok")[0] == "New baseline?"
     assert box.press("ok") == ("Trained model:", "> Keep it")
@@ -123,14 +128,15 @@ def test_a_strange_sound_after_new_parts_gets_the_repeat_and_stays_out_of_the_ba
     box.wait(DAY)
     box.choose("This machine", "Parts replaced", "Today", "> Worn out")
     visit(box, 4)
-    assert box.measure(recording=hiss())[0] == "Unfamiliar"
+    assert is_unfamiliar(box, hiss())
     assert box.press("ok")[0] == "Repeat to check?"
     hiss()
     assert box.press("ok", "ok") == ("mill-a", "> Measure")
     assert box.choose("This machine", "Learn baseline") == ("First measure it", "1 more time")
     visit(box, 1)
     assert box.choose("This machine", *learning) == ("Baseline learnt", "Provisional")
-    assert [box.measure(recording=hiss())[0], box.measure()[0]] == ["Unfamiliar", "Unchanged"]
+    assert is_unfamiliar(box, hiss())
+    assert box.measure()[0] == "Unchanged"
 
 
 def test_a_first_baseline_leaves_out_the_odd_recording_or_is_refused(new_box, hiss):

@@ -93,7 +93,8 @@ def test_a_card_with_nothing_to_prune_costs_the_sound_and_not_the_reading(box):
     assert ("Note:", "Sound not kept") in box.screens()
     assert (len(box.readings), len(box.files)) == (2, 1)
     box.choose("Pick machine", "fan-1")
-    assert box.measure()[0] == "Card is full"
+    assert box.measure()[0] == "Sound not kept"
+    assert box.readings[-1].verdict.band_levels_db
 
 
 @pytest.mark.parametrize(("machine", "top"), [("mill-a", "3 Worn"), ("fan-1", "Sound not kept")])

@@ -26,6 +26,7 @@ from faster_device.appliance.parcels import Delivery
 from faster_device.appliance.storage.record_table import StoredRecord
 from faster_device.appliance.storage.results import Result, StoredRecording
 from faster_device.hardware.buttons import Press
+from faster_device.records.findings import Cause, Finding, Severity, Symptom
 from faster_device.records.reading import Mark, Outcome, State, Verdict
 from faster_device.records.types import ServiceEntry, Work
 from tests.support.fakes import NOON, a_reading
@@ -82,6 +83,42 @@ def test_everything_that_a_verdict_carries_is_shown():
         assert text in shown
 
 
+RACE = Finding(Symptom.NEW_LINE, 162.2, 14.2, 5.41, Cause.INNER_RACE)
+LOUDER = Finding(Symptom.LEVEL, None, 7.2)
+LINE = Finding(Symptom.LINE, 1620.0, 21.0, 54.2)
+
+
+@pytest.mark.parametrize(
+    ("verdict", "severity", "finding", "expected"),
+    [
+        (Verdict(Outcome.OK, State(1), deviation=0.5), "none", None, "Unchanged|Sent"),
+        (Verdict(Outcome.OK, State(1), deviation=0.5), "warning", LOUDER, "Warning|7 dB louder"),
+        (Verdict(Outcome.OK, State(1), wear=1.0), "watch", None, "Watch|Sound changed"),
+        (Verdict(Outcome.OK, State(2), wear=2.0), "watch", LOUDER, "2 Early wear|Sent"),
+        (
+            Verdict(Outcome.OK, State(2), wear=2.0),
+            "warning",
+            RACE,
+            "Warning|Inner race|Wear state 2|Sent|Inner race|162Hz 5.4x +14dB",
+        ),
+        (Verdict(Outcome.OK, State(4), wear=4.0), "danger", RACE, "4 Service now|Inner race"),
+        (Verdict(Outcome.UNFAMILIAR), "watch", None, "Watch|Unfamiliar"),
+        (Verdict(Outcome.NO_MODEL), "none", LINE, "Saved, no model|Sent|Line|1620Hz 21dB"),
+        (Verdict(Outcome.NO_MODEL), None, RACE, "Saved, no model|Inner race"),
+    ],
+)
+def test_a_severity_worse_than_the_state_leads_with_its_first_finding(
+    verdict, severity, finding, expected
+):
+    findings = (finding,) if finding else ()
+    verdict = replace(verdict, severity=severity and Severity(severity), findings=findings)
+    result = Result(a_reading(verdict=verdict), Delivery.SENT)
+    shown = "|".join(map("|".join, screens.result(result, UTC)))
+    assert shown.startswith(f"{expected}|")
+    assert "Healthy" not in shown
+    assert (f"Severity {severity}" in shown) == bool(severity)
+
+
 def test_a_press_meant_to_cancel_does_not_dismiss_the_result_that_beat_it():
     assert after(OK, NEXT, Finished(RESULT), OK)[0][0] == "3 Worn"
     assert after(OK, NEXT, Finished(RESULT), OK, OK)[0] == HOME
@@ -123,11 +160,22 @@ names = st.sampled_from(["m", "m" * 32, "Ω" * 60])
 machines = st.sampled_from([("m",), ("m" * 32, "n"), tuple(f"{'m' * 28}{at}" for at in range(38))])
 counts = st.sampled_from([0, 1, 10**9])
 shares = st.none() | st.floats(0, 1)
+findings = st.builds(
+    Finding,
+    st.sampled_from(Symptom),
+    st.none() | st.floats(0, 24_000),
+    st.floats(0, 200),
+    st.none() | st.floats(0, 1e6),
+    st.none() | st.sampled_from(Cause),
+)
 measures = {
     "deviation": st.none() | st.floats(0, 1e12),
     "disturbed_share": shares,
     "stopped_share": shares,
     "band_levels_db": st.none() | st.just((-160,) * 8),
+    "severity": st.none() | st.sampled_from(Severity),
+    "level_db": st.none() | st.floats(-200, 200),
+    "findings": st.just(()) | st.tuples(findings),
 }
 verdicts = st.builds(
     Verdict, st.sampled_from([o for o in Outcome if o is not Outcome.OK]), **measures
@@ -189,6 +237,7 @@ endings = st.one_of(
         st.sampled_from([LivePage.HOME, pages.repeat("m"), pages.baseline_offer("m")]),
     ),
     st.builds(pages.notice, words),
+    st.builds(pages.route_done, st.dictionaries(names, verdicts, max_size=2)),
     st.builds(pages.results, st.lists(results, max_size=2), zones),
     st.builds(pages.recordings, st.lists(recordings, max_size=2), zones, to_label=st.booleans()),
     st.builds(

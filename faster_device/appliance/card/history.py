@@ -16,10 +16,13 @@ _MEASURES = (
     *("outcome", "state", "condition", "wear", "confidence", "deviation"),
     *("disturbed_share", "stopped_share"),
 )
+_SEVERITY = ("severity", "level_db", "rpm")
 _COLUMNS = (
     *("recorded_at", "machine", "status", *_MEASURES, "marks", "notes", "label"),
     *("device", "model_id", "id", "recording_id", "file"),
     *BAND_COLUMNS,
+    *_SEVERITY,
+    "findings",
 )
 
 
@@ -51,4 +54,6 @@ def _rows(box: Box) -> Iterator[list[object]]:
                     recording.label and recording.label.value,
                     *(reading.device, reading.model_id, reading.id, recording.id, recording.file),
                     *(reading.verdict.band_levels_db or [None] * len(BAND_COLUMNS)),
+                    *(measures[name] for name in _SEVERITY),
+                    "; ".join(finding.text for finding in reading.verdict.findings),
                 ]

@@ -161,6 +161,7 @@ def _recording_in(row: dict[str, Any]) -> dict[str, Any]:
     is_in_void_folder = (row["file"] or "").split("/")[2:3] == [VOID_FOLDER]
     is_void = bool(row.get("is_void") or row.get("is_discarded") or is_in_void_folder)
     columns = {name: row[name] for name in _RECORDING_COLUMNS}
+    columns["recorder"] = row.get("recorder")
     if not all(isinstance(each, str | int | float | None) for each in columns.values()):
         raise TypeError
     return columns | {

@@ -6,7 +6,12 @@ from pathlib import Path
 
 from faster_device.errors import SettingsError, StorageError
 from faster_device.files import version_of, write_atomically
-from faster_device.formats.settings.schema import MicrophoneSettings, Settings, make_settings
+from faster_device.formats.settings.schema import (
+    MachineSettings,
+    MicrophoneSettings,
+    Settings,
+    make_settings,
+)
 from faster_device.formats.settings.toml_file import (
     load_settings,
     merge_settings,
@@ -50,6 +55,11 @@ class SettingsFile:
     def microphone(self) -> MicrophoneSettings:
         """The one section that takes effect without a restart."""
         return self.latest.microphone
+
+    def machine(self, id_: str) -> MachineSettings:
+        """A machine that is no longer in the list has the defaults."""
+        listed = (each for each in self.running.machines if each.id == id_)
+        return next(listed, MachineSettings(id=id_))
 
     @property
     def needs_restart(self) -> bool:

@@ -1,5 +1,6 @@
 """This module chooses the recordings of a baseline, and learns it."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from faster_device.analysis.baseline import (
@@ -10,7 +11,7 @@ from faster_device.analysis.baseline import (
 from faster_device.analysis.judging.model import Model
 from faster_device.appliance.card.box import Box
 from faster_device.appliance.storage.results import StoredRecording
-from faster_device.records.reading import Mark, Outcome, Reading, State
+from faster_device.records.reading import Mark, Outcome, Reading, State, Verdict
 from faster_device.records.types import Work
 
 MOST_RECORDINGS = 12
@@ -29,7 +30,7 @@ class Baselines:
     def candidates(self, machine: str) -> list[StoredRecording]:
         """The result is the running machine's sound since its last new parts, newest first.
 
-        An unfamiliar spell that has passed was not the machine's healthy sound. One that still
+        A spell of changed sound that has passed was not the machine's healthy sound. One that still
         lasts is what the operator is about to vouch for. If it follows familiar sound, it counts
         only from its fifth recording, since until then a fault is the likelier cause.
         """
@@ -37,10 +38,10 @@ class Baselines:
         timeline, ids, has_been_familiar = window.timeline, [], False
         placed = window.own_readings[::-1][:_READINGS_SEARCHED]
         for each in placed:
-            outcome, state = each.reading.verdict.outcome, each.reading.verdict.state
-            has_been_familiar |= outcome is Outcome.OK
-            is_new_sound = outcome is Outcome.UNFAMILIAR and not has_been_familiar
-            is_healthy = is_new_sound or outcome is Outcome.NO_MODEL or state is State.HEALTHY
+            verdict = each.reading.verdict
+            has_been_familiar |= _is_familiar(verdict)
+            is_unworn = verdict.outcome is Outcome.NO_MODEL or verdict.state is State.HEALTHY
+            is_healthy = not has_been_familiar if _is_changed(verdict) else is_unworn
             is_out = any(period.holds(each.at) for period in timeline.outages)
             if is_healthy and timeline.cycles[-1].holds(each.at) and not is_out:
                 ids.append(each.reading.recording_id)
@@ -54,8 +55,8 @@ class Baselines:
             if each and each.file and each.label in (None, State.HEALTHY)
         ]
         readings = [each.reading for each in placed]
-        spell = _with_outcome(found, Outcome.UNFAMILIAR, readings)
-        if len(spell) < FEWEST_RECORDINGS and _with_outcome(found, Outcome.OK, readings):
+        spell = _such_as(found, _is_changed, readings)
+        if len(spell) < FEWEST_RECORDINGS and _such_as(found, _is_familiar, readings):
             return [each for each in found if each not in spell]
         return found
 
@@ -70,11 +71,10 @@ class Baselines:
         if not found or found[0].id != newest.recording_id:
             return False
         if len(found) == SETTLED_RECORDINGS:
-            is_familiar = newest.verdict.outcome is Outcome.OK
-            return model is None or (is_familiar and Mark.PROVISIONAL_MODEL in model.marks)
+            can_settle = model is None or Mark.PROVISIONAL_MODEL in model.marks
+            return can_settle and not _is_changed(newest.verdict)
         # A sound that was familiar with these parts, and no longer is, has changed since.
-        is_unfamiliar = newest.verdict.outcome is Outcome.UNFAMILIAR
-        if is_unfamiliar and _with_outcome(found, Outcome.OK, self._latest(machine)):
+        if _is_changed(newest.verdict) and _such_as(found, _is_familiar, self._latest(machine)):
             return False
         # The offer waits while the box asks for a repeat, which adds a recording.
         has_waited = is_repeat and len(found) == FEWEST_RECORDINGS + 1
@@ -88,7 +88,7 @@ class Baselines:
         """
         found = self.candidates(machine)
         # A new sound needs several recordings, or it would be left out as far from the rest.
-        new = _with_outcome(found[:FEWEST_RECORDINGS], Outcome.UNFAMILIAR, self._latest(machine))
+        new = _such_as(found[:FEWEST_RECORDINGS], _is_changed, self._latest(machine))
         older = [each for each in reversed(found) if each not in new]
         chosen = {
             path: each
@@ -111,10 +111,20 @@ class Baselines:
         return self._store.latest(machine, _READINGS_SEARCHED)
 
 
-def _with_outcome(
-    recordings: list[StoredRecording], outcome: Outcome, readings: list[Reading]
+def _is_changed(verdict: Verdict) -> bool:
+    """A state above 1 is wear, which no baseline may learn."""
+    is_worn = verdict.state not in (None, State.HEALTHY)
+    return verdict.outcome is Outcome.UNFAMILIAR or (verdict.is_warning and not is_worn)
+
+
+def _is_familiar(verdict: Verdict) -> bool:
+    return verdict.outcome in (Outcome.OK, Outcome.NO_MODEL) and not _is_changed(verdict)
+
+
+def _such_as(
+    recordings: list[StoredRecording], test: Callable[[Verdict], bool], readings: list[Reading]
 ) -> list[StoredRecording]:
-    ids = {each.recording_id for each in readings if each.verdict.outcome is outcome}
+    ids = {each.recording_id for each in readings if test(each.verdict)}
     return [each for each in recordings if each.id in ids]
 
 

@@ -6,32 +6,37 @@ from functools import cached_property
 
 import numpy as np
 
-from faster_device.analysis.audio.quality import FrameQuality, assess, fault_in
+from faster_device.analysis.audio.quality import assess, fault_in
 from faster_device.analysis.audio.reader import Samples, from_pcm16
 from faster_device.analysis.judging.analyser import Analyser
 from faster_device.analysis.judging.model import Model
-from faster_device.analysis.judging.verdicts import fault_verdict
 from faster_device.appliance.panel.signals import Progress
-from faster_device.formats.settings.schema import MicrophoneSettings
+from faster_device.formats.settings.schema import MachineSettings, MicrophoneSettings
 from faster_device.hardware.capture import RATE_HZ
 from faster_device.records.reading import Outcome, Verdict
 
 DEAD_AFTER_S = 4
 LEAST_WITHOUT_MODEL_S = 30
-"""With no window to go by, less sound than this is a scrap."""
+"""With no model to say how much it needs, less sound than this is a scrap."""
 
 _REPORTS_PER_S = 2
 
 
 class LiveRecording:
     def __init__(
-        self, model: Model | None, settings: MicrophoneSettings, report: Callable[[Progress], None]
+        self,
+        model: Model | None,
+        machine: MachineSettings,
+        settings: MicrophoneSettings,
+        report: Callable[[Progress], None],
     ) -> None:
-        self._analyser = None if model is None else Analyser(model, RATE_HZ, settings.channels)
+        self._analyser = Analyser(
+            model, RATE_HZ, settings.channels, mechanics=machine.mechanics, limits=machine.limits
+        )
+        self._has_model = model is not None
         self.channels = settings.channels
         self._settings = settings
         self._report = report
-        self._qualities: list[FrameQuality] = []
         self._frames = self._reports = self._silent_reports = 0
 
     @property
@@ -44,14 +49,13 @@ class LiveRecording:
 
     @property
     def has_enough(self) -> bool:
-        if self._analyser:
+        if self._has_model:
             return self._analyser.so_far() is not None
         return self._frames >= LEAST_WITHOUT_MODEL_S * RATE_HZ
 
     def hear(self, block: bytes) -> None:
         samples = from_pcm16(np.frombuffer(block, np.int16).reshape(-1, self.channels))
-        if self._analyser:
-            self._analyser.feed(samples)
+        self._analyser.feed(samples)
         self._frames += len(samples)
         if (reports := self._frames * _REPORTS_PER_S // RATE_HZ) > self._reports:
             self._reports = reports
@@ -62,18 +66,13 @@ class LiveRecording:
     @cached_property
     def verdict(self) -> Verdict:
         """Ask only after the last block."""
-        if self._analyser:
-            return self._analyser.finish()
-        # A box that only records must not collect weeks of silence unnoticed.
-        fault = fault_in(self._qualities)
-        return fault_verdict(fault) if fault else Verdict(Outcome.NO_MODEL)
+        return self._analyser.finish()
 
     def _note(self, samples: Samples) -> None:
         if (quality := assess(samples)) is None:
             return
-        self._qualities.append(quality)
         fault = fault_in([quality])
         self._silent_reports = self._silent_reports + 1 if fault is Outcome.SILENT else 0
-        so_far = self._analyser.so_far() if self._analyser else None
+        so_far = self._analyser.so_far() if self._has_model else None
         remaining_s = math.ceil(self._settings.duration_s - self._frames / RATE_HZ)
         self._report(Progress(remaining_s, quality.level_dbfs, fault, so_far, self.has_enough))

@@ -16,20 +16,23 @@ from faster_device.appliance.measuring.live_recording import (
     LEAST_WITHOUT_MODEL_S,
     LiveRecording,
 )
+from faster_device.appliance.measuring.references import WARNED_BEFORE, References, recorder_of
 from faster_device.appliance.measuring.wav_writer import mend_header, write_wav
 from faster_device.appliance.panel.signals import Progress
-from faster_device.appliance.storage.database import CARD_IS_FULL
 from faster_device.appliance.storage.results import (
     NOT_KEPT,
     Result,
     StoredRecording,
 )
 from faster_device.appliance.storage.store import Analysis
+from faster_device.appliance.wording import headline_of
 from faster_device.errors import HardwareError, ModelError, RecordingError, StorageError
-from faster_device.formats.settings.schema import MicrophoneSettings
+from faster_device.formats.settings.schema import MachineSettings, MicrophoneSettings
 from faster_device.hardware.capture import RATE_HZ, SAMPLE_BYTES
 from faster_device.hardware.microphone import Capture, Flaw, Microphone
-from faster_device.records.reading import Mark, Outcome, Verdict
+from faster_device.records.reading import Mark, Outcome, Reading, Verdict
+
+TOO_VARIED = "Varied baseline"
 
 log = logging.getLogger(__name__)
 
@@ -48,6 +51,7 @@ class Measurer:
         self._card = box.card
         self._models = box.models
         self._settings = box.settings
+        self._references = References(box)
         self._capture = capture
         self._marks = marks
 
@@ -75,7 +79,7 @@ class Measurer:
     def probe_microphone(self) -> None:
         """Listen for a moment, to bring `microphone_problem` up to date."""
         settings = self._settings.microphone.model_copy(update={"duration_s": DEAD_AFTER_S + 1})
-        live = LiveRecording(None, settings, lambda _: None)
+        live = LiveRecording(None, MachineSettings(id="any"), settings, lambda _: None)
         with (
             suppress(HardwareError),
             closing(Microphone(settings, self._capture).record(Interruption())) as heard,
@@ -101,22 +105,23 @@ class Measurer:
             with open_recording(path) as sound:
                 recording = _marked(recording, Mark.CUT_SHORT) if sound.is_cut_off else recording
         standing = self._store.result_of(recording.id)
-        if standing and standing.reading.model_id == loaded.model_id:
+        if standing and _says_the_same(standing.reading, analysis):
             return standing
         return self._add(recording, analysis)
 
     def move(self, moved: Result, machine: str) -> Result:
         """The old verdict came from the wrong machine's model, so the sound is judged afresh."""
-        recording = self._recording_of(moved)
-        loaded = self._models.current(machine)
-        if loaded.model and recording.file:
-            analysis = self._analysis(recording, loaded)
+        recording = replace(self._recording_of(moved), machine=machine)
+        if recording.file:
+            analysis = self._analysis(recording, self._models.current(machine))
         else:
             verdict = moved.reading.verdict
             analysis = Analysis(
                 Verdict(Outcome.NO_MODEL if verdict.is_judgement else verdict.outcome)
             )
-        result = self._store.move(recording, machine, replace(analysis, notes=moved.notes))
+        of_sound = (note for note in moved.notes if note not in (TOO_VARIED, WARNED_BEFORE))
+        analysis = replace(analysis, notes=(*of_sound, *analysis.notes))
+        result = self._store.move(recording, machine, self._compared(recording, analysis))
         self._card.refile(recording.id)
         return result
 
@@ -143,7 +148,7 @@ class Measurer:
         if is_scrap or recording.is_void:
             self._discard(recording)
         else:
-            self._add(recording, replace(analysis, notes=("Recovered",)))
+            self._add(recording, replace(analysis, notes=("Recovered", *analysis.notes)))
         return True
 
     def _record(
@@ -156,20 +161,16 @@ class Measurer:
     ) -> tuple[StoredRecording, Analysis] | None:
         settings, loaded = self._settings.microphone, self._models.current(machine)
         has_room = self._card.make_room(recording_bytes(settings))
-        if not has_room and loaded.model is None:
-            raise StorageError(
-                "The card has no room for another recording",
-                "Export to a USB stick, after which the box makes room.",
-                brief=CARD_IS_FULL,
-            )
-        live, flaws = LiveRecording(loaded.model, settings, report), set[Flaw]()
+        live = LiveRecording(loaded.model, self._settings.machine(machine), settings, report)
+        flaws = set[Flaw]()
         with closing(self.microphone.record(stop)) as heard:
             blocks = self._blocks(heard, flaws, live)
             # A microphone that gives nothing leaves no recording behind.
             if (first := next(blocks, None)) is None:
                 return None
+            recorder = recorder_of(settings, is_gain_fixed=Flaw.GAIN_NOT_SET not in flaws)
             recording = self._store.begin_recording(
-                machine, self._marks, settings.duration_s if has_room else None
+                machine, self._marks, settings.duration_s if has_room else None, recorder
             )
             if is_trial:
                 self._store.update(recording.id, is_discarded=True)
@@ -234,8 +235,13 @@ class Measurer:
     def _analysis(self, recording: StoredRecording, loaded: LoadedModel) -> Analysis:
         if (path := self._card.path_of(recording)) is None:
             return Analysis(Verdict(Outcome.ERROR, message="Its sound is no longer on the card."))
-        verdict = classify(loaded.model, path) if loaded.model else Verdict(Outcome.NO_MODEL)
+        machine = self._settings.machine(recording.machine)
+        verdict = classify(loaded.model, path, mechanics=machine.mechanics, limits=machine.limits)
         return _by(loaded, verdict)
+
+    def _compared(self, recording: StoredRecording, analysis: Analysis) -> Analysis:
+        limits = self._settings.machine(recording.machine).limits
+        return self._references.compared(recording, analysis, limits)
 
     def _recording_of(self, result: Result) -> StoredRecording:
         recording = self._store.recording(result.reading.recording_id)
@@ -247,17 +253,26 @@ class Measurer:
         self._card.refile(recording.id)
 
     def _add(self, recording: StoredRecording, analysis: Analysis) -> Result:
-        analysis = replace(analysis, marks=analysis.marks | self._marks)
+        analysis = replace(self._compared(recording, analysis), marks=analysis.marks | self._marks)
         self._card.make_room_for_store()
         result = self._store.add_reading(recording, analysis)
-        verdict = analysis.verdict
-        log.info("Reading %s of %s: %s", result.reading.id, recording.machine, verdict.headline)
+        headline = headline_of(analysis.verdict)
+        log.info("Reading %s of %s: %s", result.reading.id, recording.machine, headline)
         return result
 
 
 def _by(loaded: LoadedModel, verdict: Verdict, notes: tuple[str, ...] = ()) -> Analysis:
     marks = loaded.model.marks if loaded.model else frozenset()
+    if loaded.model and loaded.model.is_too_varied and verdict.is_judgement:
+        notes = (*notes, TOO_VARIED)
     return Analysis(verdict, loaded.model_id, marks, notes)
+
+
+def _says_the_same(reading: Reading, analysis: Analysis) -> bool:
+    """One model can say more once the machine's speed, parts or limits have been entered."""
+    old, new = reading.verdict, analysis.verdict
+    is_same = (old.severity, old.rpm, old.findings) == (new.severity, new.rpm, new.findings)
+    return is_same and reading.model_id == analysis.model_id
 
 
 def _marked(recording: StoredRecording, mark: Mark) -> StoredRecording:

@@ -7,8 +7,9 @@ import math
 
 from faster_device.appliance.card.box import Box
 from faster_device.appliance.storage.logbook import Logbook
-from faster_device.appliance.storage.results import may_raise_alarm
-from faster_device.records.reading import STRONG_DEVIATION, Outcome, Reading, State
+from faster_device.appliance.storage.results import is_assessed, may_raise_alarm, needs_attention
+from faster_device.appliance.storage.store import RecordingStore
+from faster_device.records.reading import STRONG_DEVIATION, Outcome, Reading, Verdict
 
 RETRY_AFTER_S = 300
 """The pause after a scheduled measurement that failed or was cancelled."""
@@ -17,11 +18,17 @@ _READINGS_SEARCHED = 10
 
 
 def deserves_repeat(reading: Reading, logbook: Logbook) -> bool:
-    """A machine in state 4 is running, whatever the box last heard of its log."""
+    """A machine in state 4 or with a warning is running, whatever the box last heard of its log."""
     verdict = reading.verdict
-    if verdict.outcome is Outcome.UNFAMILIAR and (verdict.deviation or 0) >= STRONG_DEVIATION:
-        return not logbook.is_out_of_service(reading.machine)
-    return verdict.state is State.SERVICE_NOW
+    if needs_attention(verdict):
+        return True
+    is_far = verdict.outcome is Outcome.UNFAMILIAR and (verdict.deviation or 0) >= STRONG_DEVIATION
+    return is_far and not logbook.is_out_of_service(reading.machine)
+
+
+def last_assessed(store: RecordingStore, machine: str, *, skipping: int = 0) -> Verdict | None:
+    verdicts = (each.verdict for each in store.latest(machine, _READINGS_SEARCHED)[skipping:])
+    return next(filter(is_assessed, verdicts), None)
 
 
 class MachineRound:
@@ -68,15 +75,16 @@ class MachineRound:
         if machine in self._route:
             self.pick(machine)
 
-    def leave(self, machine: str) -> bool:
-        """This goes on along the route, if the box stands there, and says if the route ends."""
+    def leave(self, machine: str) -> tuple[str, ...]:
+        """This goes on along the route, if the box stands there, and gives one that has ended."""
         if machine != self.machine or (step := self.step) is None:
-            return False
-        if is_last := step[0] == step[1]:
+            return ()
+        route = self._route
+        if step[0] == step[1]:
             self.walk(None)
-        else:
-            self._database.remember(machine=self._route[step[0]], visited=machine)
-        return is_last
+            return route
+        self._database.remember(machine=route[step[0]], visited=machine)
+        return ()
 
     @property
     def _route(self) -> tuple[str, ...]:
@@ -124,13 +132,13 @@ class Schedule:
         return math.ceil(max(0, held_s, self._wait_s(self.machine)))
 
     def _wait_s(self, machine: str) -> float:
-        if not (latest := self._store.latest(machine, _READINGS_SEARCHED)):
+        if not (latest := self._store.latest(machine, 1)):
             return 0
-        earlier = (reading.verdict for reading in latest[1:])
-        before = next((each for each in earlier if each.is_judgement), None)
-        is_new_alarm = not (before and may_raise_alarm(before))
-        if is_new_alarm and deserves_repeat(latest[0], self._logbook):
-            return 0
+        if deserves_repeat(latest[0], self._logbook):
+            before = last_assessed(self._store, machine, skipping=1)
+            is_as_bad = needs_attention if needs_attention(latest[0].verdict) else may_raise_alarm
+            if not (before and is_as_bad(before)):
+                return 0
         age_s = self._store.age_s(latest[0].recording_id)
         # After a cut with no clock nobody knows how long it has been, and measuring is safe.
         return 0 if age_s is None or age_s < 0 else self._interval_s - age_s

@@ -3,7 +3,7 @@
 Whatever changes a record, replaces a model or stops the box is asked about first.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import tzinfo
 from functools import lru_cache, partial
@@ -41,6 +41,7 @@ from faster_device.appliance.parcels import Delivery
 from faster_device.appliance.storage.logbook import LogWork
 from faster_device.appliance.storage.record_table import StoredRecord
 from faster_device.appliance.storage.results import Result, StoredRecording
+from faster_device.appliance.wording import headline_of
 from faster_device.hardware.display import COLUMNS, Frame
 from faster_device.records.reading import Reading, State, Verdict
 from faster_device.records.times import Precision
@@ -70,7 +71,7 @@ def question(text: str, yes: Target) -> Page:
     return Page((MenuItem((text, screens.YES_OR_NO), yes),), is_question=True)
 
 
-ROUTE_DONE = notice("Route finished")
+BASELINE_TOO_VARIED = notice("Baseline varies:", "may miss a fault")
 NO_RESULTS = notice("No results yet")
 
 
@@ -133,7 +134,7 @@ def last_parts(stored: StoredRecord | None, zone: tzinfo | None) -> Page:
 
 def results(listed: Sequence[Result], zone: tzinfo | None) -> Page:
     def choice(each: Result) -> MenuItem:
-        top = "Undone" if each.is_void else each.reading.verdict.headline
+        top = "Undone" if each.is_void else headline_of(each.reading.verdict)
         time = each.reading.recorded_at
         day = time.astimezone(zone).strftime("%d%b") if time else ""
         return MenuItem(
@@ -141,6 +142,13 @@ def results(listed: Sequence[Result], zone: tzinfo | None) -> Page:
         )
 
     return Page((*map(choice, listed), _BACK)) if listed else NO_RESULTS
+
+
+def route_done(to_report: Mapping[str, Verdict]) -> Page:
+    """It is given the machines whose last verdict is state 4 or a warning."""
+    summary = f"NEXT: {len(to_report)} to see" if to_report else "Press OK"
+    each_one = ((headline_of(verdict), machine) for machine, verdict in to_report.items())
+    return report([("Route finished", summary), *each_one])
 
 
 def recordings(listed: Sequence[StoredRecording], zone: tzinfo | None, *, to_label: bool) -> Page:
@@ -167,9 +175,10 @@ def microphone_check(machines: Sequence[str]) -> Page:
 
 
 def microphone_checked(verdict: Verdict, before: Verdict | None) -> Page:
-    """It passes if the machine's model knows the sound, and gives it the state that it last had."""
+    """It passes if the machine's model knows the sound, with its last state and no new warning."""
     has_passed = verdict.state is not None and (before is None or before.state is verdict.state)
-    frames = [("Mic check passed" if has_passed else "Mic check FAILED", verdict.headline)]
+    has_passed &= not verdict.is_warning or bool(before and before.is_warning)
+    frames = [("Mic check passed" if has_passed else "Mic check FAILED", headline_of(verdict))]
     if before and before.band_levels_db and verdict.band_levels_db:
         pairs = zip(before.band_levels_db, verdict.band_levels_db, strict=True)
         frames.append(("Level changed by", f"{median(new - old for old, new in pairs):+.0f} dB"))
@@ -225,7 +234,8 @@ def repeat(machine: str) -> Page:
 def correct_first_too(first: Reading, moved_to: str | None) -> Page:
     """The operator has corrected a repeat, and the alarming reading before it still stands."""
     # "Keep it" comes first: the alarm may be true, and must not go by pressing OK over and over.
-    title = f"1st: state {first.verdict.state.value}" if first.verdict.state else "1st: unfamiliar"
+    is_state_4 = first.verdict.state is State.SERVICE_NOW
+    title = f"1st: {'state 4' if is_state_4 else headline_of(first.verdict).lower()}"
     also = "Move it too" if moved_to else "Undo it too"
     options: Options = [("Keep it", LivePage.HOME), (also, Correct(first.id, moved_to))]
     return Page(_choices(title, options), stays=True)

@@ -5,7 +5,9 @@ from datetime import datetime, tzinfo
 from faster_device.appliance.panel.signals import BoxStatus, Command, Copying, Progress
 from faster_device.appliance.parcels import Delivery
 from faster_device.appliance.storage.results import NOT_KEPT, Result
+from faster_device.appliance.wording import brief_of, headline_of, is_led_by_severity
 from faster_device.hardware.display import COLUMNS, Frame
+from faster_device.records.findings import Finding, Symptom
 from faster_device.records.reading import Mark, Outcome, Verdict
 
 YES_OR_NO = "NEXT:no   OK:yes"
@@ -30,6 +32,13 @@ _OUTCOME_LINES = {
     Outcome.CLIPPED: "Clipped:too loud",
     Outcome.NO_MODEL: "Saved, no model",
     Outcome.STOPPED: "Machine stopped",
+}
+_SYMPTOM_WORDS = {
+    Symptom.LEVEL: "Overall level",
+    Symptom.BAND: "Broad rise",
+    Symptom.NEW_LINE: "New line",
+    Symptom.LINE: "Line",
+    Symptom.IMPACTS: "Impacts",
 }
 _DELIVERY_WORDS = {Delivery.SENT: "Sent", Delivery.SENDING: "Sending"}
 _WHY_NOT_SENT = {Delivery.WAITING: "Will retry:", Delivery.REFUSED: "Gave up sending:"}
@@ -57,7 +66,7 @@ def measuring(machine: str, progress: Progress | None) -> Frame:
     cells = round(COLUMNS * (1 - progress.level_dbfs / _BAR_FLOOR_DBFS))
     bar = ("#" * min(max(cells, 1), COLUMNS)).ljust(COLUMNS, ".")
     warning = progress.fault and _LEVEL_WARNINGS.get(progress.fault)
-    so_far = progress.provisional and f"{progress.provisional.headline}?"
+    so_far = progress.provisional and f"{headline_of(progress.provisional)}?"
     return spread("Measuring", f"{minutes}:{seconds:02}"), warning or so_far or bar
 
 
@@ -81,6 +90,9 @@ def result(shown: Result, zone: tzinfo | None) -> list[Frame]:
     confidence = "" if verdict.confidence is None else f"{verdict.confidence:.0%} "
     delivery = "Undone" if shown.is_void else _DELIVERY_WORDS.get(shown.delivery, "Unsent")
     frames = [(headline(shown), with_tags(confidence + delivery, reading.marks))]
+    if not shown.is_void and (reason := _reason(verdict)):
+        frames = [(frames[0][0], with_tags(reason, reading.marks)), (_state(shown), frames[0][1])]
+    frames += map(_finding, verdict.findings)
     if verdict.condition:
         frames.append(("Sounds like", fit(verdict.condition)))
     frames += [frame for mark, (_, frame) in MARKS.items() if mark in reading.marks]
@@ -112,11 +124,9 @@ def status_frames(status: BoxStatus) -> list[Frame]:
 
 def headline(shown: Result) -> str:
     verdict = shown.reading.verdict
-    if verdict.outcome is Outcome.ERROR and shown.notes:
-        return shown.notes[0]
-    if verdict.outcome is Outcome.NO_MODEL and NOT_KEPT in shown.notes:
-        return NOT_KEPT
-    return _OUTCOME_LINES.get(verdict.outcome, verdict.headline)
+    if is_led_by_severity(verdict):
+        return headline_of(verdict)
+    return _outcome_line(shown)
 
 
 def when(time: datetime | None, zone: tzinfo | None) -> str:
@@ -146,8 +156,48 @@ def fit(text: str, width: int = COLUMNS) -> str:
     return f"{text[: width - 1 - tail]}*{text[len(text) - tail :]}"
 
 
+def _outcome_line(shown: Result) -> str:
+    verdict = shown.reading.verdict
+    if verdict.outcome is Outcome.ERROR and shown.notes:
+        return shown.notes[0]
+    if verdict.outcome is Outcome.NO_MODEL and NOT_KEPT in shown.notes:
+        return NOT_KEPT
+    return _OUTCOME_LINES.get(verdict.outcome, verdict.headline)
+
+
+def _reason(verdict: Verdict) -> str | None:
+    """The first screen gives a reason for a severity that leads it, and any cause that is named."""
+    first = verdict.findings[0] if verdict.findings else None
+    if not is_led_by_severity(verdict):
+        return brief_of(first) if first and first.cause else None
+    if first:
+        return brief_of(first)
+    return verdict.headline if verdict.outcome is Outcome.UNFAMILIAR else "Sound changed"
+
+
+def _state(shown: Result) -> str:
+    """A state's own words could pass for good news beside a higher severity."""
+    verdict = shown.reading.verdict
+    if verdict.state and not verdict.is_baseline_state:
+        return f"Wear state {verdict.state.value}"
+    return _outcome_line(shown)
+
+
+def _finding(finding: Finding) -> Frame:
+    """The order gives way if the numbers are too long for the line."""
+    is_rise = finding.symptom not in (Symptom.LINE, Symptom.IMPACTS)
+    hz = f"{finding.hz:.{0 if finding.hz >= 100 else 1}f}Hz " if finding.hz else ""
+    order = f"{finding.order:.1f}x " if finding.order else ""
+    size = f"{'+' * is_rise}{finding.db:.0f}dB"
+    name = finding.cause.capitalize() if finding.cause else _SYMPTOM_WORDS[finding.symptom]
+    return name, hz + order + size if len(hz + order + size) <= COLUMNS else hz + size
+
+
 def _measures(verdict: Verdict) -> list[Frame]:
     frames = []
+    if verdict.severity:
+        level = "" if verdict.level_db is None else f"Level {verdict.level_db:+z.1f} dB"
+        frames.append((f"Severity {verdict.severity}", level))
     if verdict.wear is not None:
         frames.append(("Wear", f"{verdict.wear:.1f} of 4"))
     if verdict.deviation is not None:

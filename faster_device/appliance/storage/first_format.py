@@ -37,6 +37,7 @@ DROP INDEX recordings_by_machine;
 ALTER TABLE recordings DROP COLUMN label;
 ALTER TABLE recordings RENAME COLUMN is_void TO is_discarded;
 ALTER TABLE recordings ADD COLUMN time_source INTEGER;
+ALTER TABLE recordings ADD COLUMN recorder TEXT;
 UPDATE recordings
 SET is_exported = FALSE, is_discarded = is_discarded AND id NOT IN (SELECT about_id FROM records)
 """

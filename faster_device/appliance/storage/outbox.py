@@ -202,7 +202,7 @@ class Outbox:
         return int(count)
 
     def _machines_affected(self, record: Record) -> set[str]:
-        """A new reading matters to an SMS only if it is of state 4, or if an SMS is waiting."""
+        """A new reading matters to an SMS only if it could be texted, or if an SMS is waiting."""
         if isinstance(record, Reading) and record.id == record.recording_id:
             texts = (each for each in self.destinations if isinstance(each, Sms))
             is_relevant = any(each.wants(record) or self.next_for(each.name) for each in texts)

@@ -33,6 +33,8 @@ class StoredRecording:
     """An alarm or a baseline rests on it."""
     planned_s: int | None = None
     """It was meant to last this long, if this store saw it begin."""
+    recorder: str | None = None
+    """It stands for the microphone and its gain, if they are known."""
 
     @property
     def is_wanted(self) -> bool:
@@ -87,10 +89,20 @@ def read_recordings(
             bool(row["is_exported"]),
             bool(row["is_behind_alarm"] or row["is_behind_baseline"]),
             row["planned_s"],
+            row["recorder"],
         )
 
     return list(map(read, rows))
 
 
 def may_raise_alarm(verdict: Verdict) -> bool:
-    return verdict.state is State.SERVICE_NOW or verdict.outcome is Outcome.UNFAMILIAR
+    return needs_attention(verdict) or verdict.outcome is Outcome.UNFAMILIAR
+
+
+def needs_attention(verdict: Verdict) -> bool:
+    return verdict.state is State.SERVICE_NOW or verdict.is_warning
+
+
+def is_assessed(verdict: Verdict) -> bool:
+    """It is true if a model, or a comparison without one, said something of the machine."""
+    return verdict.is_judgement or verdict.severity is not None

@@ -30,7 +30,8 @@ CREATE TABLE IF NOT EXISTS recordings (
     is_exported INTEGER NOT NULL DEFAULT FALSE,
     is_behind_alarm INTEGER NOT NULL DEFAULT FALSE,
     is_behind_baseline INTEGER NOT NULL DEFAULT FALSE,
-    time_source INTEGER
+    time_source INTEGER,
+    recorder TEXT
 );
 CREATE INDEX IF NOT EXISTS recordings_in_order ON recordings (counter);
 CREATE INDEX IF NOT EXISTS recordings_by_boot ON recordings (boot_id);

@@ -14,6 +14,7 @@ from faster_device.appliance.storage.record_table import RecordTable, StoredReco
 from faster_device.appliance.storage.results import (
     Result,
     StoredRecording,
+    is_assessed,
     may_raise_alarm,
     read_recordings,
     settle,
@@ -79,7 +80,11 @@ class RecordingStore:
         self._clock = clock
 
     def begin_recording(
-        self, machine: str, marks: frozenset[Mark], planned_s: int | None
+        self,
+        machine: str,
+        marks: frozenset[Mark],
+        planned_s: int | None,
+        recorder: str | None = None,
     ) -> StoredRecording:
         """Note the recording before its file exists, so that a cut cannot orphan the sound.
 
@@ -103,8 +108,9 @@ class RecordingStore:
                 marks=rows.write_marks(marks),
                 planned_s=planned_s,
                 is_open=True,
+                recorder=recorder,
             )
-        return StoredRecording(id_, machine, counter, file, now, marks)
+        return StoredRecording(id_, machine, counter, file, now, marks, recorder=recorder)
 
     def last_counter(self) -> int:
         return self._database.query("SELECT max(counter) FROM recordings")[0][0] or 0
@@ -270,7 +276,7 @@ class RecordingStore:
 
     def _is_long_in_alarm(self, machine: str) -> bool:
         earlier = (reading.verdict for reading in self.latest(machine, 2 * EVIDENCE_PER_ALARM))
-        judged = [each for each in earlier if each.is_judgement][:EVIDENCE_PER_ALARM]
+        judged = [each for each in earlier if is_assessed(each)][:EVIDENCE_PER_ALARM]
         return len(judged) == EVIDENCE_PER_ALARM and all(map(may_raise_alarm, judged))
 
     def _correct_readings(self, recording_id: str, moved_to: str | None) -> None:

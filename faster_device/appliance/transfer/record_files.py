@@ -17,7 +17,7 @@ from faster_device.records.reading import Reading
 from faster_device.records.types import Correction
 
 # These fields hold what only a box needs to know of its own records. The server ignores them.
-_POSITION, _NOTES, _MESSAGE, _MARKS = "P", "N", "M", "K"
+_POSITION, _NOTES, _MESSAGE, _MARKS, _RECORDER = "P", "N", "M", "K", "G"
 _ROOM_FOR_REQUEST = 640
 """A line has more room than a modem, and the rest of it is for those fields."""
 _FLAGS = {"A": "is_behind_alarm", "B": "is_behind_baseline"}
@@ -98,6 +98,7 @@ def _own_line(box: Box, stored: StoredRecord) -> str:
         for row in box.database.query("SELECT * FROM recordings WHERE id = ?", record.recording_id):
             extras |= {field: row[column] or None for field, column in _FLAGS.items()}
             extras |= {_MARKS: row["marks"] or None, _NOTES: "\n".join(stored.notes) or None}
+            extras[_RECORDER] = row["recorder"]
         message = record.verdict.message or ""
     request = protocol.write_message(
         record, box.device, key, protocol.new_nonce(), room=_ROOM_FOR_REQUEST
@@ -120,6 +121,8 @@ def _own(line: StickLine, incoming: Incoming) -> StoredRecord:
             facts = {column: field in fields for field, column in _FLAGS.items()}
             marks = write_marks(read_marks(fields.get(_MARKS, "")))
             incoming.recordings.append(
-                recording_of(record) | facts | {"counter": position, "marks": marks}
+                recording_of(record)
+                | facts
+                | {"counter": position, "marks": marks, "recorder": fields.get(_RECORDER)}
             )
     return StoredRecord(record, position=position, notes=tuple(fields.get(_NOTES, "").splitlines()))

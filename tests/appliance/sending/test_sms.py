@@ -1,9 +1,11 @@
+from dataclasses import replace
 from datetime import timedelta
 
 import pytest
 
 from faster_device.appliance.destinations import MOST_UNANSWERED_SMS
 from faster_device.appliance.storage.record_table import StoredRecord
+from faster_device.records.findings import Cause, Finding, Severity, Symptom
 from faster_device.records.reading import Mark, Outcome, State, Verdict, new_id
 from faster_device.records.types import Correction, ServiceEntry, Work
 from tests.support.fakes import NOON, a_reading
@@ -12,10 +14,20 @@ from tests.support.uplink import MODELS, Hat
 HOUR = timedelta(hours=1)
 NUMBER = "+15555550100"
 SMS = {"numbers": [NUMBER]}
+RACE = Finding(Symptom.NEW_LINE, 162.2, 14.2, 5.41, Cause.INNER_RACE)
 
 
 def state(number, **changes):
     return a_reading(verdict=Verdict(Outcome.OK, State(number)), **{"recorded_at": None} | changes)
+
+
+def rated(severity, level_db=0.0, number=None, **changes):
+    outcome = Outcome.OK if number else Outcome.NO_MODEL
+    verdict = Verdict(outcome, number and State(number), wear=number, level_db=level_db)
+    return a_reading(
+        verdict=replace(verdict, severity=Severity(severity), findings=(RACE,)),
+        **{"recorded_at": None} | changes,
+    )
 
 
 def work(kind):
@@ -53,6 +65,41 @@ def test_one_sms_for_each_episode_across_reboots(boot, clock, between, texts):
         box.add(message)
         box.run()
     assert len(hat.world.texts) == texts
+
+
+@pytest.mark.parametrize(
+    ("readings", "texted"),
+    [
+        ([("watch", 4), ("warning", 7), ("danger", 13), ("danger", 15)], [2]),
+        ([("danger", 13), ("warning", 7), ("watch", 4), ("danger", 13)], [0]),
+        ([("danger", 13), ("danger", 19), ("danger", 20), ("danger", 40)], [0, 1, 3]),
+        ([("danger", 13), ("none", 0), ("danger", 13)], [0, 2]),
+        ([("danger", 13, 1), ("danger", 13, 2), ("danger", 13, 4)], [0, 2]),
+        ([("warning", 7, 4), ("danger", 12, 4), ("warning", 7, 4), ("danger", 12, 4)], [0, 1]),
+        ([("danger", 13), *[("warning", 7, 1)] * 10, ("danger", 13)], [0]),
+    ],
+)
+def test_danger_is_texted_once_an_episode_and_again_when_it_worsens(boot, readings, texted):
+    box, found = boot(sms=SMS), []
+    for index, reading in enumerate(readings):
+        box.add(rated(*reading))
+        box.run()
+        found += [index] * (len(box.world.texts) - len(found))
+    assert found == texted
+
+
+def test_the_finding_is_shortened_so_that_no_mark_is_cut_off(boot):
+    box, long_id = boot(sms=SMS), "m" * 32
+    marks = frozenset([Mark.SIMULATED, Mark.SOUND_GAPS, Mark.PROVISIONAL_MODEL])
+    box.add(rated("danger"))
+    box.add(rated("danger", machine=long_id, marks=marks))
+    box.run()
+    short, long = (text for _, text in box.world.texts)
+    assert (
+        "mill-a: Danger. New line at 162 Hz, 5.41 times shaft speed, 14 dB up: inner race." in short
+    )
+    assert long.startswith(f"FASTER {long_id}: Danger. Inner race. ")
+    assert long.endswith("Provisional model. Simulated. Sound gaps.")
 
 
 def test_old_news_is_not_texted(boot):
