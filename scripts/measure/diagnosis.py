@@ -21,7 +21,7 @@ RIG_ORDERS = 3.05, 4.95, 1.99
 FAULTS_ORDERS = 3.585, 5.415, 2.357
 FAULTS_RPM = 1797, 1772, 1750, 1730
 FAULTS_PARTS = {"B": Cause.BALL, "I": Cause.INNER_RACE, "O": Cause.OUTER_RACE}
-SEED = 103
+SEEDS = 103, 1, 2, 3
 
 
 @dataclass(frozen=True)
@@ -47,25 +47,31 @@ def _case(path, row):
     return Case(path, FAULTS_PARTS[path.name[0]], mechanics)
 
 
-def bursts(sound, rate_hz, rng):
+@dataclass(frozen=True)
+class Bursts:
     """Noise 10 dB above the machine covers a fifth, even of a recording as short as a burst."""
-    noisy = plant.bursts(sound, rate_hz, rng)
-    if len(sound) < 2 * plant.BURST_S * rate_hz:
-        start = rng.integers(len(sound) * 4 // 5)
-        end = start + len(sound) // 5
-        noisy[:start], noisy[end:] = sound[:start], sound[end:]
-    return noisy
+
+    seed: int
+    is_cut_to_fit: bool = True
+
+    def added_to(self, sound, rate_hz, name):
+        rng = np.random.default_rng([self.seed, zlib.crc32(name.encode())])
+        noisy = plant.bursts(sound, rate_hz, rng)
+        if self.is_cut_to_fit and len(sound) < 2 * plant.BURST_S * rate_hz:
+            start = rng.integers(len(sound) * 4 // 5)
+            end = start + len(sound) // 5
+            noisy[:start], noisy[end:] = sound[:start], sound[end:]
+        return noisy
 
 
-def heard(case, change):
+def heard(case, bursts):
     sound, rate_hz = plant.read(case.path)
-    rng = np.random.default_rng([SEED, zlib.crc32(case.path.name.encode())])
-    return change(sound, rate_hz, rng).astype(np.float32), rate_hz
+    return bursts.added_to(sound, rate_hz, case.path.name) if bursts else sound, rate_hz
 
 
 @cache
-def spectra_of(case, change=plant.unchanged):
-    sound, rate_hz = heard(case, change)
+def spectra_of(case, bursts=None):
+    sound, rate_hz = heard(case, bursts)
     sampler = SegmentSampler(rate_hz, sound.shape[1])
     sampler.feed(sound)
     return sampler.spectra()
@@ -79,19 +85,19 @@ def baseline_for(case):
 
 
 @cache
-def ours(case, change, has_baseline):
+def ours(case, bursts, has_baseline):
     healthy = baseline_for(case) if has_baseline else None
-    _, findings = diagnose_spectra(spectra_of(case, change), case.mechanics, healthy)
+    _, findings = diagnose_spectra(spectra_of(case, bursts), case.mechanics, healthy)
     return {finding.cause for finding in findings}
 
 
 @cache
-def _rival_scores_db(case, change):
+def _rival_scores_db(case, bursts):
     """Each score is the mean of three harmonics of the squared envelope, over a running median."""
     from scipy.ndimage import median_filter
     from scipy.signal import butter, hilbert, periodogram, sosfilt
 
-    sound, rate_hz = heard(case, change)
+    sound, rate_hz = heard(case, bursts)
     speeds_hz = case.mechanics.rpm / 60 * np.linspace(0.97, 1.03, 121)
     scores_db = dict.fromkeys((Cause.OUTER_RACE, Cause.INNER_RACE), 0)
     for low_hz, high_hz in IMPACT_BANDS_HZ:
@@ -110,14 +116,14 @@ def _rival_scores_db(case, change):
     return scores_db, 10 * np.log10(np.interp(speeds_hz, hz, powers).max())
 
 
-def rival(case, change, has_baseline):
+def rival(case, bursts, has_baseline):
     """It names the higher-scoring race from 12 dB, and unbalance if the shaft's line doubles."""
-    scores_db, shaft_db = _rival_scores_db(case, change)
+    scores_db, shaft_db = _rival_scores_db(case, bursts)
     race = max(scores_db, key=scores_db.get)
     least_db, causes = 12, set()
     if has_baseline:
         healthy = [
-            _rival_scores_db(each, plant.unchanged)
+            _rival_scores_db(each, None)
             for each in cases("rig")
             if each.condition == "healthy" and each.mechanics == case.mechanics and each != case
         ]
@@ -146,6 +152,7 @@ def tests():
     """Each is a title, its recordings, whether it has the baseline, and what it counts."""
     faults, rig = cases("bearing-faults"), cases("rig")
     good = [case for case in rig if case.condition not in OF_A_BEARING]
+    balanced = [case for case in rig if case.condition != Cause.UNBALANCE]
     heavy = [
         c for c in rig if c.condition == "unbalance" and c.grade > 2 and c.mechanics.rpm >= 1800
     ]
@@ -158,6 +165,12 @@ def tests():
 
     def is_blamed(case, causes):
         return bool(causes & OF_A_BEARING)
+
+    def is_called_unbalance(case, causes):
+        return Cause.UNBALANCE in causes
+
+    def has_a_cause(case, causes):
+        return any(causes)
 
     def of(some, conditions):
         return [case for case in some if case.condition in conditions]
@@ -173,30 +186,38 @@ def tests():
         ("Good bearing blamed, `rig`, baseline", good, True, is_blamed),
         ("Race named, `rig`, baseline", of(rig, RACES), True, is_named),
         ("Heavy unbalance named, `rig`, baseline", heavy, True, is_named),
+        ("Unbalance named wrongly, `rig`, baseline", balanced, True, is_called_unbalance),
+        ("Misalignment named, `rig`, baseline", of(rig, {Cause.MISALIGNMENT}), True, is_named),
+        ("Any cause for a healthy `rig`, baseline", of(rig, {"healthy"}), True, has_a_cause),
     ]
 
 
-def counts(method, change):
-    """The result has, for each test, the recordings counted and the recordings in all."""
+def counts(method, bursts=None):
+    """The result has the number of recordings that each test counts."""
     return {
-        title: (sum(counted(case, method(case, change, has_baseline)) for case in some), len(some))
+        title: sum(counted(case, method(case, bursts, has_baseline)) for case in some)
         for title, some, has_baseline, counted in tests()
     }
 
 
 def main():
     columns = {
-        "FASTER": counts(ours, plant.unchanged),
-        "with bursts": counts(ours, bursts),
-        "with 2 s bursts": counts(ours, plant.bursts),
-        "SciPy envelope": counts(rival, plant.unchanged),
-        "SciPy, with bursts": counts(rival, bursts),
+        "FASTER": [counts(ours)],
+        "With bursts, four draws": [counts(ours, Bursts(seed)) for seed in SEEDS],
+        "Noise all through `rig`": [counts(ours, Bursts(SEEDS[0], is_cut_to_fit=False))],
+        "SciPy envelope": [counts(rival)],
+        "SciPy with bursts": [counts(rival, Bursts(seed)) for seed in SEEDS],
     }
     print("\n| Findings (vibration, not airborne sound) |", " | ".join(columns), "|")
     print("| --- " * (1 + len(columns)) + "|")
-    for title, (_, total) in columns["FASTER"].items():
-        cells = (f"{each[title][0]} ({each[title][0] / total:.0%})" for each in columns.values())
-        print(f"| {title}, of {total} |", " | ".join(cells), "|", flush=True)
+    for title, some, *_ in tests():
+        cells = (_cell([run[title] for run in runs], len(some)) for runs in columns.values())
+        print(f"| {title}, of {len(some)} |", " | ".join(cells), "|", flush=True)
+
+
+def _cell(found, total):
+    span = " to ".join(map(str, sorted({min(found), max(found)})))
+    return f"{span} ({np.mean(found) / total:.0%})"
 
 
 if __name__ == "__main__":

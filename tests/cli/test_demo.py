@@ -36,6 +36,11 @@ def test_the_front_panel_works_the_box_and_leads_into_the_dashboard(model, page,
         page.screenshot(path=tmp_path / "panel.png")
         page.get_by_role("button", name="OK").click()
 
+        page.get_by_label("Machine").select_option("pump")
+        page.get_by_label("Fault").select_option("inner race")
+        expect(page.locator("#hears")).to_have_text("a simulated pump at wear 1.0: inner race")
+        assert plant.bench.sound.machine_fault == "inner race"
+
         (tmp_path / "notes.wav").write_text("not sound at all")
         page.get_by_label("recording of your own").set_input_files(tmp_path / "notes.wav")
         expect(page.get_by_role("alert")).to_contain_text("notes.wav is damaged or not a sound")

@@ -82,5 +82,5 @@ def _of_impacts(family: Family, shaft: Shaft | None) -> Finding:
 def _finding(
     symptom: Symptom, hz: float, db: float, shaft: Shaft | None, cause: Cause | None
 ) -> Finding:
-    order = round(hz / shaft.hz, 2) if shaft else None
+    order = round(hz / shaft.hz, 2 if hz < 10 * shaft.hz else 1) if shaft else None
     return Finding(symptom, round(hz, 1), round(float(db), 1), order, cause)

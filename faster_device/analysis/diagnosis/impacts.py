@@ -13,8 +13,10 @@ from faster_device.records.findings import Cause
 from faster_device.records.machine_facts import BearingOrders, Mechanics
 
 _HARMONICS = np.arange(1, 6)
-# A wavy race or a beat between two tones has one or two harmonics. A sharp impact has more.
+# A wavy race has one or two harmonics, and a sharp impact has more.
 _FEWEST_HARMONICS = 3
+# Two tones that beat have a third harmonic too, but it is 21 dB down or more.
+_FALL_OF_A_BEAT_DB = 19.0
 _CLEAR_DB = 4.0
 _ABOVE_NEIGHBOURS_DB = 6.0
 # Even a good bearing has faint lines at its own rates. A fault swings the loudness by a fifth.
@@ -22,6 +24,7 @@ _LEAST_SWING_DB = -14.0
 _CANDIDATES_PER_BAND = 6
 _MOST_FAMILIES = 2
 _SIDEBANDS = 3
+_MOST_DOUBT = 0.125
 _RACES = (Cause.OUTER_RACE, Cause.INNER_RACE)
 _USUAL_MAINS_HZ = (50.0, 60.0)
 _USUAL_RACE_ORDERS = (2.0, 15.0)
@@ -44,7 +47,9 @@ class Family:
         """A fault that passes through the load once a turn has sidebands at the shaft's speed."""
         offsets_hz = np.arange(-_SIDEBANDS, _SIDEBANDS + 1) * shaft.hz if shaft else [0]
         is_own = [spectrum.is_multiple(np.abs(hz + each), self.hz) for each in offsets_hz]
-        return np.asarray(np.any(is_own, axis=0))
+        # Far enough up, any line is near some harmonic.
+        can_tell = spectrum.error_hz(hz) < _MOST_DOUBT * self.hz
+        return np.asarray(np.any(is_own, axis=0) & can_tell)
 
 
 def part_orders(orders: BearingOrders) -> dict[Cause, float]:
@@ -124,7 +129,8 @@ class _Search:
         """The result is the best family at one of these rates, if it is evidence enough."""
         lines_hz = np.outer(rates_hz, _HARMONICS)
         counted_db = self._counted_db(envelope, lines_hz, cause)
-        is_heard = counted_db > 0
+        levels_db = np.where(counted_db > 0, envelope.level_at(lines_hz), -np.inf)
+        is_heard = levels_db > levels_db.max(axis=1, keepdims=True) - _FALL_OF_A_BEAT_DB
         is_family = (
             (rates_hz > 2.5 * envelope.resolution_hz)
             & (is_heard.sum(axis=1) >= _FEWEST_HARMONICS)

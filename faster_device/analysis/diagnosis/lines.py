@@ -8,7 +8,6 @@ from faster_device.analysis.diagnosis.peaks import (
     LEAST_RISE_DB,
     SPEED_DRIFT,
     Spectrum,
-    floor_of,
     highest_within,
 )
 from faster_device.analysis.diagnosis.shaft import HARMONICS, NAMEPLATE_ERROR, Shaft
@@ -21,9 +20,14 @@ RANGE_DB = 70.0
 _LOWEST_HZ = 4.0
 _CLEAR_DB = 5.0
 _LEAD_DB = 3.0
+_TELLING_LINES = 20
 _FEWEST_LOOSE_HARMONICS = 4
 _FEWEST_HALVES = 2
+_BLADE_HARMONICS = 8
+_MESH_HARMONICS = (1, 2, 3)
 _MESH_SIDEBANDS = 3
+# Beyond this order, a line may seem in step with the shaft by chance.
+_HIGHEST_SURE_ORDER = 20
 
 
 @dataclass(frozen=True)
@@ -35,20 +39,13 @@ class Line:
 
 
 def find_lines(fine: Spectrum, shaft: Shaft | None, mechanics: Mechanics) -> list[Line]:
-    faintest_db = fine.levels_db.max() - RANGE_DB
-    cells = [
-        cell
-        for cell in fine.peaks(fine.chance_db + _CLEAR_DB)
-        if fine.hz[cell] >= _LOWEST_HZ and fine.levels_db[cell] > faintest_db
-    ]
+    cells = _clear_lines(fine)
     if fine.healthy_db is None:
         return [Line(cell, float(fine.prominence_db[cell])) for cell in cells]
-    # A higher gain lifts lines and floor alike, and makes no line new.
-    shared = min(len(fine.hz), len(fine.healthy_db))
-    lift_db = np.median(floor_of(fine.levels_db[:shared]) - floor_of(fine.healthy_db[:shared]))
-    least_db = LEAST_RISE_DB + max(0, lift_db)
+    healthy = fine.when_healthy()
+    least_db = LEAST_RISE_DB + _gain_db(fine, healthy)
     risen = [Line(c, float(fine.rise_db[c])) for c in cells if fine.rise_db[c] >= least_db]
-    can_name = shaft and shaft.is_heard and _was_heard_at(fine, shaft, mechanics)
+    can_name = shaft and shaft.is_heard and _was_heard_at(fine, healthy, shaft, mechanics)
     rise_at_any_speed_db = fine.rise_within(NAMEPLATE_ERROR)
     by_order: dict[float, Line] = {}
     others = []
@@ -64,24 +61,37 @@ def find_lines(fine: Spectrum, shaft: Shaft | None, mechanics: Mechanics) -> lis
     return others + _of_the_shaft(fine, by_order, mechanics)
 
 
+def _gain_db(fine: Spectrum, healthy: Spectrum) -> float:
+    """A higher gain makes no line new. It lifts old lines and floor alike, unlike added noise."""
+    lifts_db = [np.median(fine.floor_db[: len(healthy.hz)] - healthy.floor_db)]
+    if cells := _clear_lines(healthy)[:_TELLING_LINES]:
+        now_db = highest_within(fine.levels_db, SPEED_DRIFT * fine.hz)
+        lifts_db.append(np.median(now_db[cells] - healthy.levels_db[cells]))
+    return max(0, float(min(lifts_db)))
+
+
+def _clear_lines(spectrum: Spectrum) -> list[int]:
+    faintest_db = spectrum.levels_db.max() - RANGE_DB
+    return [
+        cell
+        for cell in spectrum.peaks(spectrum.chance_db + _CLEAR_DB)
+        if spectrum.hz[cell] >= _LOWEST_HZ and spectrum.levels_db[cell] > faintest_db
+    ]
+
+
 def _is_hum(fine: Spectrum, hz: float, mechanics: Mechanics) -> bool:
     """A motor's magnetic pull peaks twice in each cycle of the mains."""
     return bool(mechanics.mains_hz and abs(hz - 2 * mechanics.mains_hz) < fine.width_hz(hz))
 
 
-def _was_heard_at(fine: Spectrum, shaft: Shaft, mechanics: Mechanics) -> bool:
+def _was_heard_at(fine: Spectrum, healthy: Spectrum, shaft: Shaft, mechanics: Mechanics) -> bool:
     """At a speed that the healthy sound lacks, every line is new and none is a fault."""
-    assert fine.healthy_db is not None
-    healthy_db = fine.healthy_db[: len(fine.hz)]
-    hz = fine.hz[: len(healthy_db)]
-    was_db = healthy_db - floor_of(healthy_db)
-    was_near_db = highest_within(was_db, SPEED_DRIFT * hz)
+    was_db, now_db = (highest_within(s.prominence_db, SPEED_DRIFT * s.hz) for s in (healthy, fine))
     own_hz = [n * shaft.hz for n in (1, mechanics.blades, mechanics.teeth) if n]
-    if np.interp(own_hz, hz, was_near_db, right=0).max() >= fine.chance_db:
+    if np.interp(own_hz, healthy.hz, was_db, right=0).max() >= fine.chance_db:
         return True
-    was_line = (was_db >= fine.chance_db + _CLEAR_DB) & (hz >= _LOWEST_HZ)
-    is_line = highest_within(fine.prominence_db[: len(hz)], SPEED_DRIFT * hz) >= fine.chance_db
-    return bool(2 * is_line[was_line].sum() >= was_line.sum())
+    old_lines = _clear_lines(healthy)[:_TELLING_LINES]
+    return bool(2 * np.count_nonzero(now_db[old_lines] >= fine.chance_db) >= len(old_lines))
 
 
 def _of_the_shaft(fine: Spectrum, risen: dict[float, Line], mechanics: Mechanics) -> list[Line]:
@@ -96,14 +106,15 @@ def _of_the_shaft(fine: Spectrum, risen: dict[float, Line], mechanics: Mechanics
         return parts + unnamed
     # A worn blade or tooth does not lift the low harmonics, but a fault of the shaft lifts all.
     least_db = max(fault.db for fault in faults) + _LEAD_DB
-    return faults + [part for part in parts if part.db > least_db]
+    far = [line for order, line in risen.items() if order > _HIGHEST_SURE_ORDER and line in unnamed]
+    return faults + far + [part for part in parts if part.db > least_db]
 
 
 def _passing_part(order: float, mechanics: Mechanics) -> Cause | None:
     blades, teeth = mechanics.blades, mechanics.teeth
-    if blades and order % blades == 0:
+    if blades and order % blades == 0 and order <= _BLADE_HARMONICS * blades:
         return Cause.BLADE
-    if teeth and abs(order - max(1, round(order / teeth)) * teeth) <= _MESH_SIDEBANDS:
+    if teeth and any(abs(order - n * teeth) <= _MESH_SIDEBANDS for n in _MESH_HARMONICS):
         return Cause.GEAR
     return None
 

@@ -26,13 +26,18 @@ class Spectrum:
 
     def __init__(self, levels_db: Floats, of: FineSpectra, healthy_db: Floats | None) -> None:
         self.levels_db, self.healthy_db = levels_db, healthy_db
-        self.resolution_hz = of.resolution_hz
+        self._of, self.resolution_hz = of, of.resolution_hz
         self.hz = CELLS_HZ[: len(levels_db)]
-        self.prominence_db = levels_db - floor_of(levels_db)
+        self.floor_db = _floor_of(levels_db)
+        self.prominence_db = levels_db - self.floor_db
         # The lowest cells hold what is left of an offset, or of a slow change of level.
         self.prominence_db[self.hz < max(_LOWEST_HZ, 3 * of.resolution_hz)] = 0
         self.chance_db = 3 + 6 / math.sqrt(of.segment_count)
         """Noise alone stands this far out in about one cell of 250."""
+
+    def when_healthy(self) -> "Spectrum":
+        assert self.healthy_db is not None
+        return Spectrum(self.healthy_db[: len(self.hz)], self._of, None)
 
     def prominence_at(self, hz: Floats | float) -> Floats:
         return np.asarray(np.interp(hz, self.hz, self.prominence_db, right=0))
@@ -100,7 +105,7 @@ class Spectrum:
         return rise_db
 
 
-def floor_of(levels_db: Floats) -> Floats:
+def _floor_of(levels_db: Floats) -> Floats:
     """The floor is a running median, which lines hardly move."""
     padded = np.pad(levels_db, _FLOOR_CELLS // 2, mode="reflect")
     windows = np.sort(sliding_window_view(padded, _FLOOR_CELLS)[::_FLOOR_STEP])

@@ -24,7 +24,8 @@ HIGHEST_IMPACT_RATE_HZ = 1500
 
 _ENVELOPE_RATE_HZ = 4000
 _NARROWEST_BAND_HZ = 1000
-_BLOCK_S = 0.25
+_BLOCK_S = 0.05
+_BLOCKS_PER_STRETCH = 5
 _CALM_POWER_RATIO = 2.0
 _FEWEST_FRAMES = 100
 _TINY = 1e-20
@@ -131,8 +132,8 @@ def _hann(length: int) -> Samples:
     return taper
 
 
-def _in_blocks(values: Samples, rate_hz: float) -> Samples:
-    count = max(1, round(values.shape[-1] / rate_hz / _BLOCK_S))
+def _in_blocks(values: Samples, rate_hz: float, block_s: float = _BLOCK_S) -> Samples:
+    count = max(1, round(values.shape[-1] / rate_hz / block_s))
     length = values.shape[-1] // count
     return values[..., : count * length].reshape(*values.shape[:-1], count, length)
 
@@ -144,15 +145,19 @@ def _smoothly(by_block: Floats, length: int) -> Samples:
 
 def _block_powers(sound: Samples, rate_hz: int) -> Floats:
     powers: Floats = _in_blocks(sound, rate_hz).var(axis=-1).mean(axis=0).astype(float)
-    return powers + _TINY
+    return _over_a_stretch(powers) + _TINY
 
 
-def _calm_weights(block_powers: Floats) -> Floats:
-    """A block counts less as passing noise makes it louder, and so do the blocks beside it."""
-    weights = np.minimum(1, _CALM_POWER_RATIO * median(block_powers) / block_powers)
-    padded = np.pad(weights, 1, mode="edge")
-    widened: Floats = np.minimum(weights, np.sqrt(weights * np.minimum(padded[:-2], padded[2:])))
-    return widened
+def _over_a_stretch(by_block: Floats) -> Floats:
+    """A stretch holds several turns of the shaft, so that the machine's own pulsing evens out."""
+    padded = np.pad(by_block, _BLOCKS_PER_STRETCH // 2, mode="reflect")
+    return np.convolve(padded, np.full(_BLOCKS_PER_STRETCH, 1 / _BLOCKS_PER_STRETCH), "valid")
+
+
+def _calm_weights(powers: Floats) -> Floats:
+    """A moment counts less as passing noise makes it louder."""
+    weights: Floats = np.minimum(1, _CALM_POWER_RATIO * median(powers) / powers)
+    return weights
 
 
 def _line_powers(sound: Samples, taper: Samples, block_powers: Floats, rate_hz: int) -> Samples:
@@ -196,8 +201,9 @@ def _swing(envelope: Samples) -> Samples:
     """The result is how the envelope swings about its mean, with passing noise played down."""
     blocks = _in_blocks(envelope, _ENVELOPE_RATE_HZ)
     # Peaks beyond those that the machine reaches again and again are cut.
-    own_peak = float(median(blocks.max(axis=1).astype(float)))
-    means = np.minimum(blocks, own_peak).mean(axis=1).astype(float) + _TINY
+    stretches = _in_blocks(envelope, _ENVELOPE_RATE_HZ, _BLOCKS_PER_STRETCH * _BLOCK_S)
+    own_peak = float(median(stretches.max(axis=1).astype(float)))
+    means = _over_a_stretch(np.minimum(blocks, own_peak).mean(axis=1).astype(float)) + _TINY
     usual = float(median(means))
     swing: Samples = envelope.clip(max=own_peak) / np.float32(usual)
     if (weights := _calm_weights(means**2)).min() == 1:
