@@ -73,7 +73,7 @@ def command(
 def _fields(result: Inspection | RecordingError) -> dict[str, Any]:
     if isinstance(result, RecordingError):
         return dict.fromkeys(("rpm", "level_dbfs", "findings"))
-    findings = [finding.fields for finding in result.findings]
+    findings = [finding.as_json() for finding in result.findings]
     return {"rpm": result.rpm, "level_dbfs": result.level_dbfs, "findings": findings}
 
 

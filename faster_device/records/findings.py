@@ -68,11 +68,6 @@ class Finding:
         return self.symptom is Symptom.IMPACTS or bool(self.cause and self.cause.is_in_a_bearing)
 
     @property
-    def fields(self) -> dict[str, float | str | None]:
-        """These are what `--json` prints."""
-        return {key: getattr(self, key) for key in ("hz", "order", "db", "text", "cause")}
-
-    @property
     def text(self) -> str:
         at = f"{self.hz:.{0 if self.hz >= 100 else 1}f} Hz" if self.hz else ""
         if order := round(self.order or 0, 2):
