@@ -317,7 +317,7 @@ def healthy_only():
 
 
 def first_weeks():
-    methods = (f"Changed: {method}" for method in severity.METHODS)
+    methods = (f"Changed by {method}" for method in severity.METHODS)
     table("Baseline of the first ten", "Recordings", *methods, "`warning` or worse")
     for title, counts in severity.rows():
         row(title, *counts)

@@ -1,5 +1,6 @@
 """This measures severity on baselines, beside release 0.1.0 and a five-line rival."""
 
+from dataclasses import replace
 from functools import cache
 
 import disturbances as plant
@@ -8,14 +9,18 @@ from folds import labels_of
 
 from faster_device.analysis.baseline import learn_baseline
 from faster_device.analysis.batch import in_parallel
+from faster_device.analysis.familiarity.examples import Example, kinds_of
+from faster_device.analysis.familiarity.limits import learn_familiarity
 from faster_device.analysis.features.extractor import FeatureExtractor, profile_file
+from faster_device.analysis.features.file_profile import profile_for_training
+from faster_device.analysis.judging.model import Model
 from faster_device.analysis.judging.verdicts import decide
 from faster_device.records.findings import Severity
 from faster_device.records.machine_facts import DEFAULT_DANGER_DB, SeverityLimits
 from faster_device.records.reading import State
 
 FIRST = 10
-METHODS = ("Now", "Release 0.1.0", "Rival")
+METHODS = ("FASTER", "release 0.1.0", "the rival")
 
 
 class Trial:
@@ -25,8 +30,7 @@ class Trial:
         first = [label for label in labels if label.state is State.HEALTHY][:FIRST]
         self.rest = [label for label in labels if label not in first]
         self.model = learn_baseline([(label.path, None) for label in first], machine="trial")
-        # Without these parts a baseline gives the outcomes that release 0.1.0 gave.
-        self._released = self.model.model_copy(update={"scatter": None, "healthy_spectra": None})
+        self._released = as_released(first, self.model.features)
         self._rows = np.array([sixth_octaves_db(*plant.read(label.path)) for label in first])
         left_out = (score(row, np.delete(self._rows, at, 0)) for at, row in enumerate(self._rows))
         self._limit = 1.3 * max(left_out)
@@ -44,9 +48,23 @@ class Trial:
         extractor = FeatureExtractor(self.model.features, rate_hz, sound.shape[1])
         extractor.feed(sound)
         profile = extractor.finish()
-        now, released = decide(self.model, profile), decide(self._released, profile)
+        now = decide(self.model, profile)
+        released = decide(self._released, replace(profile, fine_spectra=None))
         rival = score(sixth_octaves_db(sound, rate_hz), self._rows) > self._limit
         return now, (not now.state, not released.state, rival)
+
+
+def as_released(labels, settings):
+    """Release 0.1.0 learnt familiarity alone, and left no recording out."""
+    files = [profile_for_training(label.path, [settings])[0] for label in labels]
+    examples = [
+        Example(each.fingerprint, State.HEALTHY, "", each.fingerprint, None, settings, each.profile)
+        for each in sorted(files, key=lambda each: each.fingerprint)
+    ]
+    familiarity = learn_familiarity(examples)
+    return Model(
+        recipe="auto", kinds=kinds_of(examples), features=settings, familiarity=familiarity
+    )
 
 
 def sixth_octaves_db(sound, rate_hz):
