@@ -27,16 +27,18 @@ _BETWEEN = """
 FROM records CROSS JOIN recordings ON recordings.id = about_id
 WHERE records.machine = ? AND kind = 'reading' AND position > ? AND position < ?
 """
+_OUTCOME = "json_extract(body, '$.verdict.outcome')"
+_IS_COMPARABLE = f"(recorder IS ? AND {_OUTCOME} = '{Outcome.NO_MODEL}')"
 _SEVERITY = "json_extract(body, '$.verdict.severity')"
 # Were warnings part of it, an early fault would soon outvote the readings before it.
-_OLDEST_BY_RECORDER = f"""
+_OLDEST_COMPARABLE = f"""
 SELECT records.id, position {_BETWEEN}
-AND recorder = ? AND json_extract(body, '$.verdict.outcome') = '{Outcome.NO_MODEL}'
+AND {_IS_COMPARABLE}
 AND coalesce({_SEVERITY}, '') NOT IN ('{Severity.WARNING}', '{Severity.DANGER}')
 ORDER BY position, number
 """
-_NEWEST_WITH_SEVERITY = f"""
-SELECT records.id, position {_BETWEEN} AND {_SEVERITY} IS NOT NULL
+_NEWEST_OTHER = f"""
+SELECT records.id, position {_BETWEEN} AND NOT {_IS_COMPARABLE} AND {_SEVERITY} IS NOT NULL
 ORDER BY position DESC, number DESC
 """
 _LAST_BEFORE_TIME = """
@@ -90,7 +92,7 @@ class References:
     ) -> dict[int, tuple[int, ...]]:
         """The result has the band levels of the first usable readings, by their position."""
         found = self._standing(
-            _OLDEST_BY_RECORDER, recording.machine, after, recording.counter, recording.recorder
+            _OLDEST_COMPARABLE, recording.machine, after, recording.counter, recording.recorder
         )
         usable = (
             (position, reading.verdict.band_levels_db)
@@ -102,8 +104,10 @@ class References:
         return dict(islice(usable, READINGS_COMPARED))
 
     def _warned_before(self, recording: StoredRecording, first: int, log: _ServiceLog) -> bool:
-        """If so, the reference is the sound of a fault, and being like it is no good news."""
-        found = self._standing(_NEWEST_WITH_SEVERITY, recording.machine, log.new_parts, first)
+        """If another recorder or a model had just warned, the reference is the sound of a fault."""
+        found = self._standing(
+            _NEWEST_OTHER, recording.machine, log.new_parts, first, recording.recorder
+        )
         return any(reading.verdict.is_warning for _, reading in islice(found, 1))
 
     def _standing(
