@@ -42,6 +42,7 @@ _NOT_RATED = -1
 _ABOVE_NONE = (Severity.WATCH, Severity.WARNING, Severity.DANGER)
 _SYMBOLS = dict(zip(Severity, ("circle", "square", "triangle-up", "diamond"), strict=True))
 _STACKED_MARGIN = {"l": 76}  # Charts above one another need the same, for their times to line up.
+_SOLID = {"opacity": 1, "line": {"width": 0}}  # Plotly fades and outlines points of several sizes.
 _HOVER = "%{text}<br>%{x|%d %b %Y %H:%M}<extra></extra>"
 
 
@@ -203,7 +204,7 @@ class MachineCharts:
             "x": [self._x(at) for at, _ in self._timed],
             "y": values,
             "mode": "markers",
-            "marker": {"size": sizes, "color": colours, "symbol": symbols, "opacity": 1},
+            "marker": {"size": sizes, "color": colours, "symbol": symbols, **_SOLID},
             "text": self._descriptions,
             "hovertemplate": _HOVER,
         }

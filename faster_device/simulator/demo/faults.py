@@ -1,10 +1,14 @@
 """A fan and a pump of the demo's plant get a baseline, and then a fault that grows."""
 
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
+
 from faster_device.analysis.baseline import SETTLED_RECORDINGS, learn_baseline
+from faster_device.analysis.batch import in_parallel
 from faster_device.analysis.judging.analyser import judge
 from faster_device.analysis.judging.model import Model
 from faster_device.records.findings import Cause
@@ -14,6 +18,7 @@ from faster_device.simulator.sound.bladed import DESIGNS, BladedMachine, Design
 # Short and slow sound keeps the demo's start quick.
 _DURATION_S = 3
 _RATE_HZ = 8000
+_HEALTHY_DAYS_HEARD = 6
 
 
 @dataclass(frozen=True)
@@ -30,7 +35,14 @@ class GrowingFault:
                 BladedMachine(self.design, day=day).write(path, _DURATION_S, _RATE_HZ)
             return learn_baseline([(path, None) for path in paths], machine=machine, simulated=True)
 
-    def heard(self, baseline: Model, days_ago: int) -> Verdict:
+    def verdicts(self, baseline: Model, days_ago: range, rng: np.random.Generator) -> list[Verdict]:
+        """The visits long before the fault repeat the verdicts of a few healthy days."""
+        faulty = sum(day < self.age_days for day in days_ago)
+        heard_days = days_ago[: faulty + _HEALTHY_DAYS_HEARD]
+        heard = list(in_parallel(partial(self._heard, baseline), heard_days))
+        return heard + [heard[rng.integers(faulty, len(heard))] for _ in days_ago[len(heard) :]]
+
+    def _heard(self, baseline: Model, days_ago: int) -> Verdict:
         wear = 1 + (self.wear_today - 1) * max(0, 1 - days_ago / self.age_days)
         machine = BladedMachine(self.design, self.cause, wear, SETTLED_RECORDINGS + days_ago)
         sound = machine.sound(_DURATION_S, _RATE_HZ)

@@ -38,7 +38,6 @@ FIRST_UNHEARD_DAY = 1000
 _ROUND_BOX = "round-box"
 _DAYS = 150
 _DAYS_TO_SERVICE = 3
-_VISITS_HEARD = 14
 _BOILERS, _WATER = "Boiler house", "Water plant"
 _LEVELS_DB = np.array([-44, -38, -31, -34, -38, -36, -35, -52])
 _RISE_WHEN_WORN_DB = np.array([8, 7, -4, -3, 0, -3, -4, 0])
@@ -132,9 +131,8 @@ class _Past:
         last_day = story.unvisited_days or (story.every_days // 3)
         days = range(last_day, min(_DAYS, len(wears)), story.every_days)
         if story.fault:
-            days = days[:_VISITS_HEARD]
             model = story.fault.baseline(story.id)
-            verdicts = list(in_parallel(partial(story.fault.heard, model), days))
+            verdicts = story.fault.verdicts(model, days, rng)
         elif model:
             verdicts = list(in_parallel(lambda day: _heard(model, wears[day], day), days))
         else:
