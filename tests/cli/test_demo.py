@@ -66,5 +66,5 @@ def test_the_front_panel_works_the_box_and_leads_into_the_dashboard(model, page,
         expect(dashboard.get_by_role("link", name="Draught fan 2")).to_contain_text("Unchanged")
         dashboard.screenshot(path=tmp_path / "dashboard.png")
         dashboard.get_by_role("link", name="Coal mill A").click()
-        expect(dashboard.locator("#state")).to_contain_text("4 Service now Alarm Simulated")
+        expect(dashboard.locator("#state")).to_contain_text("4 Service now Alarm Severity: warning")
         expect(dashboard.locator("#service-log")).to_contain_text("Wear parts replaced")

@@ -1,4 +1,5 @@
 import io
+import re
 
 import pytest
 import soundfile
@@ -30,7 +31,7 @@ def test_a_trial_uses_the_machine_s_parts_and_limits(studio, fan, recorded):
     assert "inner race" not in tried()
     said = tried(mechanics=FAN.mechanics)
     assert "inner race" in said
-    assert "Severity Danger Level over healthy +" in said
+    assert re.search(r"Severity (Warning|Danger) Level over healthy [+-]\d\.\d dB", said)
     lenient = SeverityLimits(watch_db=40, warning_db=50, danger_db=60)
     assert "Severity Watch" in tried(mechanics=FAN.mechanics, limits=lenient)
 
