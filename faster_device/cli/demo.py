@@ -15,6 +15,7 @@ from faster_device.training.trainer import train
 
 _MEASUREMENT_TIMEOUT_S = 180
 _COUNTDOWN_PRINT_INTERVAL_S = 1.5
+_SAMPLES = "samples"
 _REPORT_A_FAULT = "This is a fault in FASTER; the messages above say more."
 
 
@@ -40,12 +41,14 @@ def command(once: bool, model: Path | None) -> None:
         with running_plant(folder, loaded) as plant:
             _report(plant, _measure(plant))
             if not once and sys.stdout.isatty():
+                if not model:
+                    plant.add_recordings(folder / _SAMPLES)
                 _keep_serving(plant)
 
 
 def _train_on_the_mill(folder: Path) -> Model:
     click.echo("Training a model on a simulated coal mill. All sound here is simulated.")
-    training = train(write_samples(folder / "samples"), simulated=True, cache_dir=folder)
+    training = train(write_samples(folder / _SAMPLES), simulated=True, cache_dir=folder)
     click.echo(f"Model {training.model.id}, from {training.recordings} recordings.")
     return training.model
 

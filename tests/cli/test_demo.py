@@ -1,6 +1,7 @@
 import re
 import subprocess
 import sys
+from urllib.parse import urljoin
 
 from playwright.sync_api import expect
 
@@ -18,12 +19,15 @@ def test_without_a_terminal_the_demo_shows_one_state_in_both_places_and_exits():
     assert re.search(rf"verdict +{on_lcd}\n(.*\n)* +marks +simulated", result.stdout)
 
 
-def test_the_front_panel_works_the_box_and_leads_into_the_dashboard(model, page, tmp_path):
+def test_the_front_panel_works_the_box_and_leads_into_the_dashboard(
+    model, mill_table, page, tmp_path
+):
     def measure(expected):
         page.get_by_role("button", name="OK").click()
         expect(lcd).to_have_text(re.compile(rf"{expected}\s+\d+% Sent +SIM"), timeout=90_000)
 
     with running_plant(tmp_path, model.model_copy(update={"simulated": True})) as plant:
+        plant.add_recordings(mill_table.parent)
         page.goto(plant.panel_url)
         lcd = page.get_by_label("LCD")
         page.get_by_role("button", name="NEXT").click()
@@ -59,3 +63,9 @@ def test_the_front_panel_works_the_box_and_leads_into_the_dashboard(model, page,
         dashboard.get_by_role("link", name="Coal mill A").click()
         expect(dashboard.locator("#state")).to_contain_text("4 Service now Alarm Simulated")
         expect(dashboard.locator("#service-log")).to_contain_text("Wear parts replaced")
+        expect(dashboard.locator("#recordings")).to_contain_text("Model 1")
+
+        dashboard.goto(urljoin(dashboard.url, "/jobs/1"))
+        expect(dashboard.get_by_text("added 24 recordings, 24 with a state")).to_be_visible(
+            timeout=300_000
+        )

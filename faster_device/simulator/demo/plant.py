@@ -1,6 +1,7 @@
 """The demo's plant is a dashboard with a past, and a box that sends to it."""
 
 import secrets
+import shutil
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -16,8 +17,11 @@ from faster_device.formats.settings.schema import make_settings
 from faster_device.records.reading import Reading
 from faster_device.server.accounts import guard
 from faster_device.server.app import create_app
+from faster_device.server.jobs import queue
 from faster_device.server.links import boxes
+from faster_device.server.models import registry
 from faster_device.server.parts import Server
+from faster_device.server.recordings.places import new_upload
 from faster_device.server.store import history
 from faster_device.server.store.audit import COMMAND_LINE, Actor
 from faster_device.server.store.database import open_database
@@ -50,6 +54,13 @@ class DemoPlant:
         with self.dashboard.database.reading() as connection:
             return history.fetch(connection, history.dated(self.machine).limit(1))[0].reading
 
+    def add_recordings(self, folder: Path) -> None:
+        """The dashboard takes in these simulated recordings in the background, as an upload."""
+        shutil.copytree(folder, upload := new_upload(self.dashboard.folder), dirs_exist_ok=True)
+        arguments = {"upload": upload.name, "machine_id": self.machine, "is_simulated": True}
+        with self.dashboard.database.writing() as connection:
+            queue.add(connection, "open_upload", arguments, "Samples", self.machine, COMMAND_LINE)
+
 
 @contextmanager
 def running_plant(folder: Path, model: Model) -> Iterator[DemoPlant]:
@@ -67,8 +78,10 @@ def running_plant(folder: Path, model: Model) -> Iterator[DemoPlant]:
         model.save(models / f"{machine}.json")
         bench, shut_down = Bench(), threading.Event()
         bench.sound = Sound(TODAYS_WEAR, FIRST_UNHEARD_DAY, speed=SOUND_SPEED)
-        with database.reading() as connection:
-            key = boxes.key_of(connection, DEVICE)
+        with database.writing() as connection:
+            key, by = boxes.key_of(connection, DEVICE), Actor(COMMAND_LINE, database.now())
+            number = registry.adopt(connection, machine, model, "box", DEVICE, by)
+            registry.use(connection, machine, number, by)
         settings = make_settings(
             {
                 "device": DEVICE,
