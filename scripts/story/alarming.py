@@ -5,13 +5,15 @@ from datetime import timedelta
 
 from at_the_box import NEW_BASELINE, REPEAT
 from at_the_dashboard import minute
+from browsing import DOWNLOAD
 from checks import check, same, shows
-from modelling import accept_proposals, bring_to_the_studio, deploy, review
+from modelling import RECORDINGS_TABLE, accept_proposals, bring_the_recordings, deploy
 from truth import HEADLINES, ZONE, Visit
 
 _BROKEN_BLADE = 8
 """As a wear: far more imbalance than a worn machine has."""
 _PERIOD = timedelta(minutes=120)
+_MOST_STEPS_TO_A_BETTER_MODEL = 9
 
 
 def worn_mills(plant):
@@ -28,7 +30,7 @@ def worn_mills(plant):
 
 def unattended(plant):
     """Left at a fan, box-2 takes box-1's baseline, and repeats a strange sound by itself"""
-    box, engineer, fan = plant.box_2, plant.engineer, plant.truth.on("Fans")[2]
+    box, engineer, fan = plant.box_2, plant.engineer, plant.truth.on("Fans")[-1]
     engineer.edit_box(box.id)
     engineer.field("Use").select_option(label=f"Unattended at {fan.name}")
     engineer.field("Minutes between readings").fill("120")
@@ -36,7 +38,8 @@ def unattended(plant):
     engineer.page.get_by_label("APN From").fill("internet")
     engineer.press("Save")
     plant.box_1.with_stick(plant.stick, "Export")
-    engineer.hand_settings_to(box, plant.stick, changes=2)  # The settings, and the baseline.
+    # It takes the settings, the server's baseline, and then any newer one of box-1's.
+    engineer.hand_settings_to(box, plant.stick, changes=2 + (fan.id in plant.box_1.renewed))
     box.listen_to(fan)
     box.press("hold")
 
@@ -63,13 +66,14 @@ def unattended(plant):
 
 def overhaul(plant):
     """After its overhaul the fan sounds different, and the box offers a new baseline"""
-    box, fan = plant.box_1, plant.truth.on("Fans")[2]
+    box, fan = plant.box_1, plant.truth.on("Fans")[-1]
     plant.live_until(plant.day + 1)
     fan.sounds_like, fan.speed = None, fan.speed * 1.1
     box.log(fan, "Parts replaced", "Today", "Worn out")
     same(box.press("ok")[0], NEW_BASELINE)
     same(box.press("ok"), ("First measure it", "5 more times"))
-    plant.resolve(f"Unfamiliar sound: {fan.name}", "As reported", "Wear parts", "New impeller")
+    alarm = f"Unfamiliar sound: {fan.name}"
+    plant.resolve(alarm, "As reported", "Wear parts", "New impeller")
     for _ in range(5):
         box.wait(timedelta(minutes=30))
         box.go_to(fan)
@@ -80,6 +84,9 @@ def overhaul(plant):
         offer = box.press("ok")[0]
     same(offer, NEW_BASELINE)
     box.learn_baseline(fan)
+    # The old baseline judged those five readings, so they raise an alarm of their own.
+    plant.expect_alarm(alarm, "It is the sound of the new impeller")
+    plant.resolve(alarm, "As reported", "Nothing", "It has a new baseline")
     plant.live_until(plant.day + 1)
     box.go_to(fan)
     same(box.measure(fan).headline, HEADLINES[1])
@@ -87,40 +94,49 @@ def overhaul(plant):
 
 
 def false_alarm(plant):
-    """A false alarm comes back to the studio as recordings to review"""
+    """A false alarm marks its recordings for review, and the engineer leaves them out"""
     plant.live_until(141)
     mill = min(plant.truth.on("Mills"), key=lambda each: each.share_of_life(plant.now))
-    mill.sounds_like = 4  # With its feeder blocked it crunches no coal, like a worn one.
-    plant.live_until(142)
-    mill.sounds_like = None
-    misheard = plant.truth.visits_to(mill)[-2:]
-    same([visit.headline for visit in misheard], [HEADLINES[4]] * 2)
+    plant.misheard = plant.mishear(mill)
     same(next(iter(plant.technician.fleet().values())), HEADLINES[4])
     plant.technician.photograph("fleet-with-an-alarm")
     plant.resolve(f"Service now: {mill.name}", "False alarm", "Nothing", "The feeder was blocked")
-    plant.misheard = misheard
 
     plant.live_until(151)
-    shows(bring_to_the_studio(plant), f"{mill.name}: 2 recordings to review")
-    review(plant, mill, misheard, ["False alarm: The feeder was blocked"] * 2)
+    engineer = plant.engineer
+    engineer.steps[:] = ["Resolve"]  # The technician's step is the first towards a better model.
+    bring_the_recordings(plant)
+    engineer.open("Recordings", mill.name, "Review 2 recordings")
+    engineer.photograph("review")
+    for row, visit in zip(engineer.rows(RECORDINGS_TABLE), plant.misheard, strict=True):
+        shows(row, minute(visit.at), "False alarm: The feeder was blocked")
+    engineer.field("Tick all rows").check()
+    engineer.press("Leave out")
+    engineer.open_tab("Recordings")
+    same(engineer.texts(".notice.warning"), [])
 
 
 def retraining(plant):
-    """The retrained model is compared with the one in use, on the same held-out recordings"""
-    studio, mill = plant.studio, plant.misheard[0].machine
-    accept_proposals(plant, mill)
-    shows(studio.train(mill), "Against model 1, the one in use", "did not learn from")
-    studio.photograph("comparison")
-    rows = studio.rows("table[aria-label='Both models on the same recordings']")
+    """The retrained model is compared with the one in use, and goes onto the stick"""
+    engineer, mill = plant.engineer, plant.misheard[0].machine
+    labelled_at = accept_proposals(plant, mill)
+    shows(engineer.train(), "Against model 1, the one in use", "did not learn from")
+    engineer.photograph("comparison")
+    rows = engineer.rows("table[aria-label='Both models on the same recordings']")
     same([row[0] for row in rows], ["Model 2", "Model 1"])
     (new, of_new), (old, of_old) = (map(int, re.findall(r"\d+", row[1])) for row in rows)
     # Model 1 heard the start of the second cycle, so only the third is new to it.
-    later = [each for each in plant.truth.visits_to(mill) if each.at > mill.replacements[2]]
+    same(of_old, sum(at > mill.replacements[2] for at in labelled_at))
+    later = [e for e in plant.truth.visits_to(mill) if e.at > mill.replacements[2] and e.is_usual]
     check(of_new == of_old and len(later) / 3 <= of_old <= len(later), f"{rows} of {len(later)}")
     check(min(new, old) >= 0.7 * of_old, f"the models are right too seldom: {rows}")
-    plant.model_ids[mill.id].append(studio.write_to(plant.stick))
+    plant.model_ids[mill.id].append(engineer.put_in_use())
+    engineer.unpack_folder_for_all_boxes(plant.stick)
+    steps = engineer.steps
+    check(len(steps) <= _MOST_STEPS_TO_A_BETTER_MODEL, f"it took these steps: {steps}")
+    same(steps.count(DOWNLOAD), 1)
     deploy(plant, [mill])
-    return f"{new} against {old} right, of {of_old}"
+    return f"{new} against {old} right, of {of_old}; {len(steps)} steps from the false alarm"
 
 
 def analysing_again(plant):

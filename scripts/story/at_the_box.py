@@ -18,6 +18,8 @@ class Box(DrivenBox):
         super().__init__(folder / f"{id_}-card", clock, has_ntp=False)
         self.id, self._folder, self._truth = id_, folder, truth
         self.has_signal = False
+        self.renewed = set()
+        """The server has an older baseline of these machines, until it gets the box's stick."""
         self.microphone = self.bench.sound.microphone
 
     def screens(self):
@@ -33,6 +35,19 @@ class Box(DrivenBox):
         frame = self.choose("USB stick", *choices)
         self.bench.stick = None
         return frame
+
+    def import_from(self, stick, changes):
+        """An older baseline on the stick must not replace the box's own, so the box asks."""
+        frame = self.with_stick(stick, "Import")
+        if frame[0] == "This box is":  # It is new, and the stick has another box's settings too.
+            frame = self.with_stick(stick, "Import", self.id)
+        headline = f"Imported {changes}" if changes else "Records updated"
+        if self.renewed:
+            headline = f"NEXT: {len(self.renewed)} to pick"
+        same(frame, (headline, "Safe to remove"))
+        screens = self.screens()
+        same({top for top, bottom in screens if bottom == "OK: older model"}, self.renewed)
+        same(sum(top == "New settings" or "new model" in low for top, low in screens), changes)
 
     def pick_from_machines(self, machine):
         """A long list comes in groups, each shown as its first and last machine."""
@@ -55,7 +70,7 @@ class Box(DrivenBox):
         self.bench.sound = replace(sound, microphone=self.microphone)
 
     def measure(self, machine, standing_at=None):
-        """One press, on Measure or on the offer of a repeat."""
+        """It takes one press, on Measure or on the offer of a repeat."""
         self.clock.sleep((10 - self.clock.utc().second) % 60)  # No doubt about its minute.
         heard, at = standing_at or machine, self.clock.utc()
         self.listen_to(heard)
@@ -94,7 +109,7 @@ class Box(DrivenBox):
             self.wait(timedelta(minutes=2), step=timedelta(minutes=2))
 
     def set_clock(self):
-        """From the offer to."""
+        """It starts from the offer to set the clock."""
         now = self.clock.utc().astimezone(ZONE)
         self.press("ok")
         parts = (*f"{now:%Y %b %d %H}".split(), f"{now.minute // 5 * 5:02}")
@@ -102,7 +117,9 @@ class Box(DrivenBox):
         same(self.press("ok")[0], "Clock is set")
 
     def learn_baseline(self, machine):
-        """From the offer of one."""
+        """It starts from the offer of a baseline."""
         same(self.press("ok")[0], "Machine healthy?")
         same(self.press("ok")[0], "Baseline learnt")
+        if machine.has_model_on_server:
+            self.renewed.add(machine.id)
         machine.model = "baseline"

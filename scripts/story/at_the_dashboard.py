@@ -1,7 +1,6 @@
 """A member of staff at the dashboard."""
 
 import re
-import zipfile
 
 from browsing import Window, read_csv
 from checks import same, shows
@@ -9,11 +8,11 @@ from truth import ZONE
 
 PASSWORD = "correct horse battery"
 
-_TABS = ("Alarms", "Boxes", "Export", "Admin")
+_TABS = ("Alarms", "Recordings", "Boxes", "Export", "Admin")
 
 
 def minute(when):
-    """As the dashboard writes a time."""
+    """The result is the time as the dashboard writes it."""
     there = when.astimezone(ZONE)
     return f"{there.day} {there:%b %Y %H:%M}"
 
@@ -23,7 +22,7 @@ class Staff(Window):
         super().__init__(*window, **options)
         self.name = name
         self.reasons = []
-        """Each one that this person typed, for the audit to bear out."""
+        """They are the ones that this person typed, for the audit to bear out."""
 
     def take_up(self, link):
         self.page.goto(link)
@@ -34,19 +33,20 @@ class Staff(Window):
         self.press("Save and sign in")
 
     def open(self, *links):
-        """From any page's top bar. A session does not outlast the months."""
+        """It starts from any page's top bar. A session does not outlast the months."""
         tab = links[0] if links and links[0] in _TABS else "Machines"
         self.follow(tab)
         if self.page.url.endswith("/login"):
             self.field("Name").fill(self.name)
             self.field("Password").fill(PASSWORD)
             self.press("Sign in")
+            self.steps.pop()  # It belongs to no task.
         while self.page.get_by_text("Reload in a moment").count():
             self.page.reload()
         self.follow(*(link for link in links if link != tab))
 
     def fleet(self):
-        """Each machine's state by its name, in the page's order."""
+        """The result has each machine's state by its name, in the page's order."""
         self.open()
         return dict(zip(self.texts(".fleet h2"), self.texts(".fleet .state"), strict=True))
 
@@ -68,18 +68,12 @@ class Staff(Window):
     def unpack_stick_folder(self, box, stick):
         """The page that lists the boxes must be open. The result is the box's key."""
         card = self.page.locator("section", has=self.page.get_by_role("heading", name=box.id))
-        with self.page.expect_download() as started:
-            card.get_by_role("button", name="Download the stick folder").click()
-        with zipfile.ZipFile(started.value.path()) as folder:
-            folder.extractall(stick)
+        self.unpack(self.download("Download the stick folder", "button", card), stick)
         return re.search("[0-9a-f]{64}", (stick / f"faster/settings/{box.id}.toml").read_text())[0]
 
     def hand_settings_to(self, box, stick, changes=1):
         key = self.unpack_stick_folder(box, stick)
-        frame = box.with_stick(stick, "Import")
-        if frame[0] == "This box is":  # It is new, and the stick has another box's settings too.
-            frame = box.with_stick(stick, "Import", box.id)
-        same(frame, (f"Imported {changes}", "Safe to remove"))
+        box.import_from(stick, changes)
         return key
 
     def open_boxes(self):
@@ -88,9 +82,7 @@ class Staff(Window):
 
     def import_stick(self, stick, box):
         self.open("Boxes")
-        self.field("File from the stick").set_input_files(
-            next(stick.glob(f"faster/boxes/{box.id}/*for-dashboard.txt"))
-        )
+        self.upload("File from the stick", next(stick.glob(f"faster/boxes/{box.id}/*.txt")))
         self.press("Import")
         return self.text(".notice[role]")
 
@@ -99,7 +91,8 @@ class Staff(Window):
         self.page.get_by_text("Log work").click()
         self.field("Work").select_option(label="Wear parts replaced")
         self.field("If parts were replaced").select_option(label="Yes")
-        self.field("When").fill(f"{when.astimezone(ZONE):%Y-%m-%dT%H:%M}")
+        self.field("Date").fill(f"{when.astimezone(ZONE):%Y-%m-%d}")
+        self.field("Time, if known").fill(f"{when.astimezone(ZONE):%H:%M}")
         self.press("Add to the log")
 
     def open_reading(self, visit):

@@ -56,7 +56,7 @@ def staff_corrections(plant):
     staff.open_reading(moved)
     staff.field("Machine").select_option(label=heard.name)
     staff.correct("Reassign", "The operator stood at the next mill")
-    moved.machine = heard
+    moved.machine, moved.is_usual = heard, True
     staff.open(heard.name)
     shows(" ".join(staff.rows("#readings")[0]), minute(moved.at), f"Moved from {picked.id}")
     plant.corrected = [voided, moved]

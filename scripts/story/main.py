@@ -4,9 +4,7 @@ Recordings last 4 s, not 5 minutes. The sound is invented, so no figure here is 
 """
 
 import argparse
-import re
 import shutil
-import subprocess
 import sys
 import time
 import traceback
@@ -15,15 +13,17 @@ from datetime import UTC
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import agreement
 import alarming
 import checks
 import first_cycle
 import modelling
+import RPLCD.common
 import setting_up
 import upkeep
 from at_the_box import Box
 from at_the_dashboard import Staff
-from at_the_studio import Studio
+from at_the_training import Engineer
 from playwright.sync_api import sync_playwright
 from routine import Plant
 from truth import Truth, moment
@@ -45,6 +45,7 @@ CHAPTERS = (
     first_cycle.out_of_service,
     first_cycle.one_service_log,
     modelling.labels,
+    modelling.corrected_recordings,
     modelling.training,
     modelling.deployment,
     modelling.forecast,
@@ -56,10 +57,25 @@ CHAPTERS = (
     alarming.analysing_again,
     upkeep.new_microphone,
     upkeep.dead_card,
+    agreement.one_record,
     upkeep.no_keys_on_the_stick,
     upkeep.readings,
     upkeep.audit,
+    upkeep.nothing_carried_between_pages,
 )
+NOT_IN_THE_SMALL_STORY = {
+    first_cycle.wrong_machine,
+    first_cycle.staff_corrections,
+    first_cycle.out_of_service,
+    modelling.corrected_recordings,
+    modelling.forecast,
+    alarming.unattended,
+    alarming.overhaul,
+    alarming.analysing_again,
+    upkeep.new_microphone,
+    upkeep.dead_card,
+    upkeep.audit,
+}
 
 
 def build_plant(truth, chromium, folder, stack):
@@ -69,11 +85,6 @@ def build_plant(truth, chromium, folder, stack):
         stack.enter_context(open_database(folder / "dashboard", clock.utc)), folder / "dashboard"
     )
     url = stack.enter_context(serving_in_background(create_app(dashboard)))
-    command = [sys.executable, "-m", "faster_device", "studio", "--port=0", "--no-browser"]
-    studio = subprocess.Popen([*command, "--data", folder / "studio"], stdout=subprocess.PIPE)
-    stack.enter_context(studio)
-    stack.callback(studio.terminate)
-    studio_url = re.search(r"http://[\d.:]+", studio.stdout.readline().decode())[0]
     browser = stack.enter_context(sync_playwright()).chromium.launch(
         executable_path=chromium, args=["--disable-gpu"]
     )
@@ -82,17 +93,17 @@ def build_plant(truth, chromium, folder, stack):
         clock,
         *(stack.enter_context(Box(id_, folder, clock, truth)) for id_ in ("box-1", "box-2")),
         folder / "stick",
-        Staff("engineer", browser, url, folder),
+        dashboard,
+        Engineer(dashboard, browser, url, folder),
         Staff("technician", browser, url, folder, runs_scripts=False),  # Charts take seconds.
-        Studio(browser, studio_url, folder),
         f"{url}/password/{dashboard.accounts.first_admin_link()}",
     )
 
 
-def tell(plant):
-    """True if every chapter passed. After a step that cannot be taken, the rest are left out."""
+def tell(plant, chapters):
+    """The result says whether all passed. A step that cannot be taken ends the story."""
     has_passed = True
-    for chapter in CHAPTERS:
+    for chapter in chapters:
         remark, is_stuck = None, False
         try:
             remark = chapter(plant)
@@ -113,7 +124,7 @@ def tell(plant):
 def main():
     parser = argparse.ArgumentParser(prog="scripts/plant-story", description=__doc__)
     parser.add_argument("--seed", type=int, default=1, help="chooses the lives and the sounds")
-    parser.add_argument("--small", action="store_true", help="3 mills, 4 fans and 2 pumps")
+    parser.add_argument("--small", action="store_true", help="3 machines, and fewer chapters")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="a new folder for all it makes")
     options = parser.parse_args()
     if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
@@ -122,11 +133,13 @@ def main():
         if options.keep.exists():
             sys.exit(f"{options.keep} exists. Name a new folder.")
         (options.keep / "pages").mkdir(parents=True)
-    truth = Truth(abs(options.seed), *((3, 4, 2) if options.small else (8, 18, 12)))
+    truth = Truth(abs(options.seed), *((1, 1, 1) if options.small else (8, 18, 12)))
+    chapters = [e for e in CHAPTERS if not (options.small and e in NOT_IN_THE_SMALL_STORY)]
+    RPLCD.common.usleep = lambda _: None  # The simulated LCD needs no time to settle.
     started_s = time.monotonic()
     with ExitStack() as stack:
         folder = Path(options.keep or stack.enter_context(TemporaryDirectory())).resolve()
-        has_passed = tell(build_plant(truth, chromium, folder, stack))
+        has_passed = tell(build_plant(truth, chromium, folder, stack), chapters)
     outcome = "passed" if has_passed else "FAILED"
     print(f"Seed {options.seed} {outcome} in {time.monotonic() - started_s:.0f} s.")
     sys.exit(not has_passed)

@@ -2,53 +2,37 @@
 
 import re
 from datetime import datetime
+from itertools import compress
 
+from at_the_dashboard import minute
 from checks import check, same, shows
 from truth import CLOCK_ERROR, DAY, FIRST_DAY, HEADLINES, ZONE, moment
 
-
-def studio_minute(when):
-    return f"{when.astimezone(ZONE):%Y-%m-%d %H:%M}"
+RECORDINGS_TABLE = "table[aria-label=Recordings]"
 
 
-def bring_to_the_studio(plant):
-    studio, engineer = plant.studio, plant.engineer
+def bring_the_recordings(plant):
     shows(plant.box_1.with_stick(plant.stick, "Export"), "Exported", "Safe to remove")
-    studio.open_stick(plant.stick)
-    same(studio.texts("[role=alert]"), [])
-    studio.upload("Import the service log", engineer.exported("Service log"))
-    same(studio.texts("[role=alert]"), [])
-    return studio.upload(
-        "Import the recordings to review", engineer.exported("Recordings to review")
-    )
-
-
-def review(plant, machine, visits, findings):
-    """The engineer leaves out each recording on which staff have a finding."""
-    studio = plant.studio
-    for visit, finding in zip(visits, findings, strict=True):
-        studio.open(machine.name, "Review")
-        row = studio.page.locator("tbody tr").first
-        shows(row.inner_text(), studio_minute(visit.at), finding)
-        with studio.page.expect_navigation():
-            row.get_by_role("link").click()
-        studio.photograph("review")
-        studio.field("Leave it out of training").check()
-        studio.press("Save")
-    studio.open(machine.name)
-    same(studio.texts(".notice.warning"), [])
+    plant.engineer.steps.append("Export on the box")
+    plant.engineer.upload_stick(plant.stick)
+    plant.box_1.renewed, plant.box_2.renewed = set(), set()
+    for machine in plant.truth.machines.values():
+        machine.has_model_on_server = machine.model is not None
 
 
 def accept_proposals(plant, mill):
-    """Only this mill's ordinary sound may be given a state, and only the true one."""
-    studio = plant.studio
-    studio.open(mill.name, "Service log")
+    """Only this mill's ordinary sound may be given a state, and only the true one.
+
+    The result has the times of the recordings that were given one.
+    """
+    engineer = plant.engineer
+    engineer.open_tab("Proposals")
     table = "table[aria-label='Proposed states']"
-    ticks = [box.is_checked() for box in studio.page.locator(f"{table} tbody input").all()]
-    proposed = [row for row, is_ticked in zip(studio.rows(table), ticks, strict=True) if is_ticked]
+    ticks = [box.is_checked() for box in engineer.page.locator(f"{table} tbody input").all()]
+    proposed = list(compress(engineer.rows(table), ticks))
     usual = [visit.at for visit in plant.truth.visits_to(mill) if visit.is_usual]
-    for *_, when, _, state, _ in proposed:
-        at = datetime.fromisoformat(when).replace(tzinfo=ZONE)
+    times = [datetime.strptime(row[3], "%d %b %Y %H:%M").replace(tzinfo=ZONE) for row in proposed]
+    for at, (*_, when, _, state, _) in zip(times, proposed, strict=True):
         is_usual = any(abs(each - at) < CLOCK_ERROR for each in usual)
         check(is_usual, f"{mill.id}'s recording of {when} would be learnt as {state}")
         # Nobody knows yet how long the present plates will last, which blurs a border by a day.
@@ -56,47 +40,58 @@ def accept_proposals(plant, mill):
         wear = mill.wear(at)
         check(abs(int(state[0]) - wear) <= slack, f"{mill.id}, {when}: {state} at wear {wear:.2f}")
     same({row[-2] for row in proposed}, set(HEADLINES.values()))
-    studio.photograph("proposed-states")
-    studio.press("Accept the ticked states")
+    engineer.photograph("proposed-states")
+    engineer.press("Accept the ticked states")
+    return times
 
 
 def labels(plant):
-    """The studio labels the mills' recordings from the service log"""
-    studio, engineer, truth = plant.studio, plant.engineer, plant.truth
-    engineer.open("Admin")
-    machine_list = engineer.download("Export")
-    studio.open("From the dashboard", "import the dashboard's machine list")
-    studio.field("Excel").set_input_files(machine_list)
-    studio.press("Show what would change")
-    studio.press("Apply")
-    shows(bring_to_the_studio(plant), "Mill A: 2 recordings to review")
-    findings = ["Voided: The microphone was at a fan", "Reassigned to mill-b"]
-    review(plant, truth.machines["mill-a"], plant.corrected, findings)
-
-    studio.open()
-    studio.photograph("workspaces")
-    counts = {row[0]: int(row[1]) for row in studio.rows("table")}
+    """The stick is uploaded, and the service log labels the mills' recordings"""
+    engineer, truth = plant.engineer, plant.truth
+    bring_the_recordings(plant)
+    engineer.open("Recordings")
+    engineer.photograph("recordings")
+    counts = {row[0]: int(row[1]) for row in engineer.rows("table")}
     same(list(counts), [each.name for each in truth.machines.values()])
     for machine in truth.machines.values():
-        own = [each for each in truth.visits_to(machine) if each not in plant.corrected]
-        same((machine.id, counts[machine.name]), (machine.id, len(own)))
+        voided = sum(each.machine is machine and not each.counts for each in plant.corrected)
+        own = len(truth.visits_to(machine)) + voided
+        same((machine.id, counts[machine.name]), (machine.id, own))
     for mill in truth.on("Mills"):
+        engineer.open("Recordings", mill.name)
+        same(engineer.texts(".notice.warning"), [])
         accept_proposals(plant, mill)
+
+
+def corrected_recordings(plant):
+    """A voided reading's recording is left out, and a reassigned one's has moved"""
+    engineer, (voided, moved) = plant.engineer, plant.corrected
+    engineer.open("Recordings", moved.machine.name)
+    shows(engineer.text(RECORDINGS_TABLE), minute(moved.at))
+    engineer.open("Recordings", voided.machine.name)
+    times = [row[3] for row in engineer.rows(RECORDINGS_TABLE)]
+    same({minute(voided.at), minute(moved.at)} & set(times), set())
+    engineer.follow("Left out")
+    left_out = [(row[3], row[-1]) for row in engineer.rows(RECORDINGS_TABLE)]
+    same(left_out, [(minute(voided.at), "Its reading is void")])
 
 
 def training(plant):
     """Each mill gets a model that is fit for use"""
+    engineer = plant.engineer
     for mill in plant.truth.on("Mills"):
-        plant.studio.train(mill)
-        same(plant.studio.text("dt:text-is('States heard') + dd"), "1, 2, 3, 4")
-        same(plant.studio.texts("[aria-label=Result] .notice.error"), [])
-        plant.studio.photograph("model")
-        plant.model_ids[mill.id].append(plant.studio.write_to(plant.stick))
+        engineer.open("Recordings", mill.name)
+        engineer.train()
+        same(engineer.text("dt:text-is('States heard') + dd"), "1, 2, 3, 4")
+        same(engineer.texts("[aria-label=Result] .notice.error"), [])
+        engineer.photograph("model")
+        plant.model_ids[mill.id].append(engineer.put_in_use())
+    engineer.unpack_folder_for_all_boxes(plant.stick)
 
 
 def deploy(plant, mills):
     for box in (plant.box_1, plant.box_2):
-        same(box.with_stick(plant.stick, "Import"), (f"Imported {len(mills)}", "Safe to remove"))
+        box.import_from(plant.stick, len(mills))
         for mill in mills:
             box.go_to(mill)
             box.choose("Status")

@@ -7,10 +7,11 @@ from pathlib import Path
 
 from at_the_box import NEW_BASELINE, Box
 from at_the_dashboard import Staff
-from at_the_studio import Studio
+from at_the_training import Engineer
 from checks import check, same, shows
 from truth import HEADLINES, INTERVAL_DAYS, Truth, moment
 
+from faster_device.server.parts import Server
 from faster_device.simulator.fake_time import FakeClock
 
 FIRST_WEEK_DAYS = 5
@@ -26,9 +27,9 @@ class Plant:
     box_2: Box
     """It walks the pumps, in a cellar with no signal."""
     stick: Path
-    engineer: Staff
+    server: Server
+    engineer: Engineer
     technician: Staff
-    studio: Studio
     first_admin_link: str
     day: int = -1
     keys: list = field(default_factory=list)
@@ -53,7 +54,7 @@ class Plant:
         self.clock.sleep(max(0, left.total_seconds()))
 
     def live_until(self, last_day):
-        """To noon of that day."""
+        """It stops at noon of that day."""
         while self.day < last_day:
             self.day += 1
             self.wait_until(self.day, 7)
@@ -65,6 +66,17 @@ class Plant:
     def carry_stick_from_box_2(self):
         shows(self.box_2.with_stick(self.stick, "Export"), "Exported", "Safe to remove")
         return self.technician.import_stick(self.stick, self.box_2)
+
+    def mishear(self, mill):
+        """With its feeder blocked for one round, a mill crunches no coal, like a worn one."""
+        mill.sounds_like = 4
+        self.live_until(self.day + 1)
+        while not self._is_due("Mills"):
+            self.live_until(self.day + 1)
+        mill.sounds_like = None
+        misheard = self.truth.visits_to(mill)[-2:]
+        same([visit.headline for visit in misheard], [HEADLINES[4]] * 2)
+        return misheard
 
     def expect_alarm(self, title, comment):
         self.alarms.append(title)

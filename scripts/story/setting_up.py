@@ -68,8 +68,9 @@ def record_only(plant):
 def no_signal(plant):
     """The box with no signal is imported by stick, and twice adds nothing"""
     count = sum(visit.box == "box-2" for visit in plant.truth.visits)
-    shows(plant.carry_stick_from_box_2(), f"Imported {count} new records; 0 already known")
-    shows(plant.carry_stick_from_box_2(), f"Imported 0 new records; {count} already known")
+    given = len(plant.truth.on("Mills"))  # Its stick folder had each mill's last plate change.
+    shows(plant.carry_stick_from_box_2(), f"Imported {count} new records; {given} already known")
+    shows(plant.carry_stick_from_box_2(), f"Imported 0 new records; {count + given} already known")
     same(set(plant.technician.fleet().values()), {"No model"})
 
 

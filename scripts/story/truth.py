@@ -45,7 +45,8 @@ class Machine:
     sounds_like: float | None = None
     """A wear that it sounds as if it had, because of a fault or for a passing reason."""
     model: str | None = None
-    """None, "baseline" or "trained"."""
+    """It is None, "baseline" or "trained"."""
+    has_model_on_server: bool = False
 
     @property
     def is_mill(self):

@@ -31,9 +31,9 @@ def dead_card(plant):
     box = plant.box_1
     plant.live_until(163)
     same(box.with_stick(plant.stick, "Back up"), ("Backed up", "Safe to remove"))
-    box.choose("Last results")
-    results = box.screens()
     plant.live_until(165)
+    box.choose("Last results")
+    results = box.screens()  # The newest are not in the backup, and must come from the server.
 
     box.cut_power()
     shutil.rmtree(box.card)
@@ -117,3 +117,13 @@ def audit(plant):
     same(engineer.text("dt:text-is('Alarms') + dd"), str(raised[f"Service now: {mill.name}"]))
     check(engineer.page.pdf().startswith(b"%PDF"), "the report does not print")
     engineer.page.emulate_media(media="screen")
+
+
+def nothing_carried_between_pages(plant):
+    """No file that was downloaded from one of our pages was uploaded to another"""
+    people = plant.engineer, plant.technician
+    downloaded = {path for each in people for path in each.downloaded}
+    uploaded = {path for each in people for path in each.uploaded}
+    check(any(path.suffix == ".wav" and path.exists() for path in uploaded), "no upload was seen")
+    same(downloaded & uploaded, set())
+    return f"{len(downloaded)} files down, {len(uploaded)} up"
