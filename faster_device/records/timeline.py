@@ -78,9 +78,14 @@ class Timeline:
         )
         self.readings = sorted(placed, key=_worst_last)
         """They are the readings that stand, oldest first."""
-        for entry in entries:
+        stops: list[datetime] = []
+        for entry in sorted(entries, key=lambda each: each.work is Work.BACK_IN_SERVICE):
             if entry.precision is Precision.DAY and self.places[entry.id].time:
-                self.places[entry.id] = Place(self._moment_in_day(entry, zone), entry.happened_at)
+                moment = self._moment_in_day(entry, zone, stops)
+                self.places[entry.id] = Place(moment, entry.happened_at)
+            is_stop = entry.work is Work.OUT_OF_SERVICE and entry.id not in void_ids
+            if is_stop and (at := self.places[entry.id].at):
+                stops.append(at)
 
         log = [at_place(entry, self.places[entry.id]) for entry in entries]
         log.sort(key=lambda entry: (entry.happened_at or _LONG_AGO, entry.id))
@@ -92,25 +97,30 @@ class Timeline:
             each for each in records if isinstance(each, Resolution) and each.machine == machine
         ]
 
-    def _moment_in_day(self, entry: ServiceEntry, zone: tzinfo) -> datetime:
+    def _moment_in_day(
+        self, entry: ServiceEntry, zone: tzinfo, stops: Iterable[datetime]
+    ) -> datetime:
         """Work that is known only by its day comes at the end of that day, or when it was logged.
 
-        But if the machine sounded worn and then healthy that day, the parts came in between.
+        But new parts came when the sound first went from worn to healthy that day. A return to
+        service came as early as it can have, so that the day's readings may alarm.
         """
         assert entry.happened_at, "its time is believed"
         midnight = datetime.combine(entry.happened_at.astimezone(zone).date(), time(), zone)
         end = (midnight + _DAY).astimezone(UTC) - _SECOND
         if entry.received_at and entry.received_at > midnight:
             end = min(end, entry.received_at)
-        first, last = (bisect_left(self.readings, t, key=lambda r: r.at) for t in (midnight, end))
+        if entry.work is Work.BACK_IN_SERVICE:
+            return max([midnight.astimezone(UTC), *(at + _SECOND for at in stops if at <= end)])
         if entry.work is not Work.PARTS_REPLACED:
             return end
-        healthy_from = None
-        for each in reversed(self.readings[first:last]):
-            if each.reading.verdict.state is State.HEALTHY and each.is_certain:
-                healthy_from = each.at
-            elif each.reading.verdict.is_judgement:
-                return healthy_from or end
+        first, last = (bisect_left(self.readings, t, key=lambda r: r.at) for t in (midnight, end))
+        was_worn = False
+        for each in self.readings[first:last]:
+            if each.reading.verdict.state is not State.HEALTHY:
+                was_worn = was_worn or each.reading.verdict.is_judgement
+            elif was_worn and each.is_certain:
+                return each.at
         return end
 
 

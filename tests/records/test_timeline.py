@@ -112,7 +112,7 @@ def test_any_clock_keeps_the_boxs_order_and_arrival_changes_nothing(steps, rng: 
 
 
 @pytest.mark.parametrize(
-    ("text", "since_replacement"), [("4", 0), ("41", 1), ("411", 2), ("11", 0), ("414", 0)]
+    ("text", "since_replacement"), [("4", 0), ("41", 1), ("411", 2), ("11", 0), ("414", 2)]
 )
 def test_a_replacement_known_by_its_day_follows_that_days_worn_readings(text, since_replacement):
     zone = ZoneInfo("Pacific/Auckland")

@@ -50,7 +50,7 @@ def open_box(settings: SettingsFile, host: Host, free_bytes: Callable[[], int]) 
     with closing(CardDatabase(folder / STORE_FILE)) as database:
         prepare(database)
         clock, table = BoxClock(host, database), RecordTable(database, device)
-        timelines = Timelines(database, table, clock, settings.running.zone)
+        timelines = Timelines(database, table, clock, settings.running.zone_of)
         outbox = Outbox(database, table, timelines, clock, settings.running)
         store = RecordingStore(database, table, timelines, outbox, device, clock)
         yield Box(

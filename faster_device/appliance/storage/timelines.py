@@ -1,6 +1,6 @@
 """A machine's timeline is loaded whole or, so that work does not grow with history, in part."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, tzinfo
 
@@ -55,12 +55,16 @@ class Window:
 
 class Timelines:
     def __init__(
-        self, database: CardDatabase, table: RecordTable, clock: BoxClock, zone: tzinfo
+        self,
+        database: CardDatabase,
+        table: RecordTable,
+        clock: BoxClock,
+        zone_of: Callable[[str], tzinfo],
     ) -> None:
         self._database = database
         self._table = table
         self._clock = clock
-        self._zone = zone
+        self._zone_of = zone_of
 
     def whole(self, machine: str) -> Timeline:
         return self._timeline(machine, [each.record for each in self._table.about(_WHOLE, machine)])
@@ -100,7 +104,7 @@ class Timelines:
         return None
 
     def _timeline(self, machine: str, records: Sequence[Record]) -> Timeline:
-        return Timeline(machine, records, self._zone, self._clock.utc_now())
+        return Timeline(machine, records, self._zone_of(machine), self._clock.utc_now())
 
 
 def _card_order(stored: StoredRecord) -> tuple[int, bool]:

@@ -46,6 +46,8 @@ class MachineSettings(_Section):
     name: str = Field("", max_length=200)
     interval_h: IntervalH | None = None
     """The machine is due to be measured this often."""
+    time_zone: TimeZone | None = None
+    """It is needed only if the machine is not in the box's zone."""
 
 
 class RouteSettings(_Section):
@@ -145,6 +147,11 @@ class Settings(_Section):
     @property
     def zone(self) -> ZoneInfo:
         return ZoneInfo(self.time_zone)
+
+    def zone_of(self, machine: str) -> ZoneInfo:
+        """A machine's zone says when its days end."""
+        zones = (each.time_zone for each in self.machines if each.id == machine)
+        return ZoneInfo(next(zones, None) or self.time_zone)
 
     @field_validator("machines", "routes", "thingspeak", "url_template", mode="before")
     @classmethod

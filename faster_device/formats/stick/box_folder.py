@@ -50,9 +50,14 @@ def box_settings(
         raise SettingsError(
             f"The box {box.id} has no machines", "Add machines to the list, or to the box's routes."
         )
+    zone = usual_zone(machines)
     content = {
-        "time_zone": usual_zone(machines),
-        "machines": [each.model_dump(include={"id", "name", "interval_h"}) for each in machines],
+        "time_zone": zone,
+        "machines": [
+            each.model_dump(include={"id", "name", "interval_h"})
+            | {"time_zone": None if each.time_zone == zone else each.time_zone}
+            for each in machines
+        ],
         "routes": [route.model_dump() for route in routes_of(plant, box)],
     }
     return _checked(box, _own_settings(box, dashboard) | content)

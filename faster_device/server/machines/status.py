@@ -76,7 +76,7 @@ def status(
     look = "none"
     if summary.out_of_service_since:
         headline, urgencies, is_stale = "Out of service", [Urgency.OUT_OF_SERVICE], False
-        if _is_running_since(summary.out_of_service_since, newest):
+        if summary.heard_out_of_service:  # Or else its alarms would stay off for good.
             headline, urgencies = "Out of service, but running", [Urgency.UNKNOWN]
     elif newest is None:
         headline, urgencies = "No readings", [Urgency.UNKNOWN]
@@ -105,13 +105,6 @@ def is_overdue(machine: Machine, summary: Summary, now: datetime) -> bool:
     if not machine.interval_h or summary.out_of_service_since:
         return False
     return now - summary.visited_at > with_grace(timedelta(hours=machine.interval_h))
-
-
-def _is_running_since(when: datetime, newest: Reading | None) -> bool:
-    """If nobody logs a machine's return to service, its alarms stay off for good."""
-    return bool(
-        newest and newest.verdict.state and newest.recorded_at and newest.recorded_at > when
-    )
 
 
 def _fresh_for(machine: Machine, summary: Summary) -> timedelta:

@@ -16,7 +16,7 @@ from faster_device.records.cycles import Cycle, Period, time_in_service
 from faster_device.records.episodes import REPEAT_WITHIN
 from faster_device.records.machine_list import MOST_MACHINES
 from faster_device.records.reading import Mark, Outcome, Reading, State
-from faster_device.records.times import CLOCK_TOLERANCE
+from faster_device.records.times import CLOCK_TOLERANCE, TimeSource
 from faster_device.records.types import AlarmKind
 from faster_device.server.alarms import alarms
 from faster_device.server.links import boxes
@@ -49,12 +49,14 @@ class Summary:
     """It is the last round done, or failing that the start of the wait for one."""
     newest: Reading | None = None
     later_undated: Reading | None = None
-    """This one has no believed time, and may be newer. If it were worse, it would be `newest`."""
+    """This one may be newer, for its time is in doubt. If it were worse, it would be `newest`."""
     last_judged: Reading | None = None
     """It is this cycle's last whole verdict, so that a loose cable hides no wear."""
     serviced_at: datetime | None = None
     is_unread_since_service: bool = False
     out_of_service_since: datetime | None = None
+    heard_out_of_service: Reading | None = None
+    """It shows that the machine runs, though nobody has logged its return to service."""
     schedule_s: int | None = None
     trend: tuple[float, ...] = ()
     forecast: Due | Withheld = Withheld.TOO_FEW
@@ -85,12 +87,13 @@ def refresh(
     now: datetime,
 ) -> None:
     listed_at, serviced_at = summary_of(connection, machine, now).listed_at, cycles[-1].start
-    dated, later = _last_readings(connection, machine)
-    if later and dated and not cycles[-1].holds(later.at):
-        later = None
-    newest = dated
-    if later and (not dated or rank_of(later.reading) > rank_of(dated.reading)):
-        newest = later
+    dated = history.first(connection, history.dated(machine, STANDS))
+    if dated:
+        doubtful = _may_be_later(connection, dated, cycles[-1])
+        newest: history.StoredReading | None = max([dated, *doubtful], key=_rank)
+        later = next(iter(doubtful), None)
+    else:
+        newest = later = history.first(connection, history.undated(machine, STANDS))
     is_unread = bool(newest and not cycles[-1].holds(newest.at))
 
     def last(*conditions: Any) -> history.StoredReading | None:
@@ -107,15 +110,17 @@ def refresh(
     waits_from = [visit.at for visit in visits if visit] or [listed_at]
     waits_from += [outage.end for outage in outages if outage.end]
     trend, due = _foresee(connection, machine, cycles[-1 - _EARLIER_CYCLES :], outages)
+    out_since = outages[-1].start if outages and outages[-1].end is None else None
     summary = Summary(
         listed_at,
         max(waits_from),
         newest.reading if newest else None,
-        later.reading if later and later is not newest else None,
+        later.reading if later and newest and later.arrival != newest.arrival else None,
         judged.reading if judged else None,
         serviced_at,
         is_unread,
-        outages[-1].start if outages and outages[-1].end is None else None,
+        out_since,
+        _heard_running(connection, machine, out_since) if out_since else None,
         boxes.schedule_s(connection, newest.sent.device) if newest else None,
         trend,
         _objection(judged or (None if is_unread else newest)) or due,
@@ -125,23 +130,57 @@ def refresh(
     connection.execute(insert(summaries), {"machine": machine, "summary": text})
 
 
-def _last_readings(
-    connection: Connection, machine: str
-) -> tuple[history.StoredReading | None, history.StoredReading | None]:
-    """The result is the newest dated reading, and one that may have been made after it."""
-    dated = history.fetch(connection, history.dated(machine, STANDS).limit(2))
-    undated = history.first(connection, history.undated(machine, STANDS))
-    if undated and (not dated or undated.at >= dated[0].at):
-        return next(iter(dated), None), undated
-    if len(dated) == 2:
-        newest, other = dated
-        # The server's clock went back between their arrivals, so it may have dated one wrongly.
-        if (
-            other.arrival > newest.arrival
-            and other.received_at + CLOCK_TOLERANCE < newest.received_at
-        ):
-            return newest, other
-    return next(iter(dated), None), None
+def _rank(stored: history.StoredReading) -> int:
+    return rank_of(stored.reading)
+
+
+def _may_be_later(
+    connection: Connection, newest: history.StoredReading, cycle: Cycle
+) -> list[history.StoredReading]:
+    """The result has this cycle's readings that may have been made after the newest dated one.
+
+    Of many undated ones it has the last, which comes first, and the worst.
+    """
+    machine, newest_s = newest.machine, write_time(newest.at)
+    in_cycle = history.within(cycle, readings.c.place_s)
+    undated = history.undated(machine, STANDS, readings.c.place_s >= newest_s, *in_cycle)
+    worst_undated = undated.order_by(None).order_by(
+        readings.c.rank.desc(), readings.c.place_s.desc()
+    )
+    # Only its own box's order can contradict a clock that was set wrongly by hand.
+    hand_dated = history.dated(
+        machine,
+        IS_JUDGED,
+        *history.within(cycle),
+        readings.c.time_source == TimeSource.HAND.value,
+        readings.c.device != newest.sent.device,
+        readings.c.received_at_s > newest_s,
+    )
+    # If the server's clock went back between their arrivals, it may have dated one wrongly.
+    overtaking = history.dated(
+        machine,
+        STANDS,
+        *history.within(cycle),
+        readings.c.arrival > newest.arrival,
+        readings.c.received_at_s < write_time(newest.received_at - CLOCK_TOLERANCE),
+    )
+    queries = undated, worst_undated, hand_dated, overtaking
+    return [found for query in queries if (found := history.first(connection, query))]
+
+
+def _heard_running(connection: Connection, machine: str, since: datetime) -> Reading | None:
+    """A later reading of a stopped machine explains a test run, but does not unsay wear."""
+
+    def last(*conditions: Any) -> history.StoredReading | None:
+        wanted = readings.c.place_s > write_time(since), *conditions
+        queries = history.dated(machine, *wanted), history.undated(machine, *wanted)
+        found = (history.first(connection, query) for query in queries)
+        return max(filter(None, found), key=lambda each: each.at, default=None)
+
+    if (heard := last(IS_JUDGED, readings.c.state.is_not(None))) is None:
+        return None
+    is_worn = heard.reading.verdict.state in (State.WORN, State.SERVICE_NOW)
+    return heard.reading if is_worn or heard == last(STANDS) else None
 
 
 def _objection(last: history.StoredReading | None) -> Withheld | None:

@@ -7,7 +7,7 @@ from functools import cache, cached_property
 from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
-from sqlalchemy import Connection, func, insert, select, update
+from sqlalchemy import Connection, exists, func, insert, select, update
 
 from faster_device.analysis.judging.model import Model, parse_model
 from faster_device.errors import ModelError
@@ -16,6 +16,7 @@ from faster_device.server.jobs.queue import JobReport
 from faster_device.server.models.comparison import Comparison
 from faster_device.server.store import audit
 from faster_device.server.store.audit import Actor
+from faster_device.server.store.tables import readings
 from faster_device.server.store.training_tables import models
 from faster_device.training.recipes.options import Options
 from faster_device.training.reporting.fitness import Fitness, fitness_of
@@ -136,15 +137,31 @@ def adopt(
 
 
 def adopt_from_box(
-    connection: Connection, machine: Machine, model: Model, box: str, by: Actor, report: JobReport
+    connection: Connection,
+    machine: Machine,
+    model: Model,
+    box: str,
+    by: Actor,
+    report: JobReport,
+    *,
+    is_trusted: bool,
 ) -> None:
-    """What a box measures with is the model in use, unless a person has since chosen another."""
+    """What a box measures with is the model in use, unless a person has since chosen another.
+
+    Anybody can put a file on a stick, so unless that is trusted, a reading must name the model.
+    """
     earlier = models_of(connection, machine.id)
     current, number = in_use(earlier), adopt(connection, machine.id, model, "box", box, by)
     if current and number in earlier:
         return
     line = f"{machine.title}: {box} measures with model {number}"
-    if not current or (current.origin == "box" and current.created_at < model.created_at):
+    is_named = exists().where(readings.c.machine == machine.id, readings.c.model_id == model.id)
+    if not (is_trusted or connection.scalar(select(is_named))):
+        report.problems.append(
+            f"{machine.title}: the stick has model {number} from {box}, but no reading was made "
+            "with it. To use it, choose it on the Models page."
+        )
+    elif not current or (current.origin == "box" and current.created_at < model.created_at):
         use(connection, machine.id, number, by)
         report.lines.append(f"{line}, which is now the one in use.")
     else:

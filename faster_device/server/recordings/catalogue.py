@@ -64,6 +64,8 @@ class Catalogue:
             .where(readings.c.machine == machine.id, readings.c.sent_time_s.is_not(None))
         )
         times_s = {row.id: row.recorded_at_s for row in connection.execute(with_readings)}
+        is_worn_out = history.STANDS & (readings.c.state == State.SERVICE_NOW.value)
+        worn_out = set(connection.scalars(measured.where(is_worn_out)))
         found = labels_by_recording(connection, [row.id for row in rows])
         self.recordings = {
             row.id: Recording(
@@ -77,6 +79,7 @@ class Catalogue:
                 is_void=homes.get(row.id, machine.id) is None,
                 has_timed_reading=row.id in times_s,
                 reading_time=read_time(times_s.get(row.id)),
+                is_heard_as_worn=row.id in worn_out,
                 finding=findings.get(row.id),
             )
             for row in sorted(rows, key=lambda row: (row.name, row.id))

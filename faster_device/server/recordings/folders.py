@@ -123,7 +123,9 @@ class _Opening:
         for row in rows:
             by_machine[row.machine or only].append(row)
         for id_ in machines:
-            self._add(folder, by_machine.pop(id_, []), id_)
+            self._add(
+                folder, by_machine.pop(id_, []), id_, next(iter(listing.tables_in(folder)), None)
+            )
         for other, left in by_machine.items():
             self._report.problems.append(
                 f"Left out {plural(len(left), 'recording')} that the table gives to "
@@ -154,7 +156,15 @@ class _Opening:
                 model = load_model(path)
                 with self._server.database.writing() as connection:
                     machine, by = self._server.plant.listing(connection).machines[id_], self._job.by
-                    registry.adopt_from_box(connection, machine, model, box, by, self._report)
+                    registry.adopt_from_box(
+                        connection,
+                        machine,
+                        model,
+                        box,
+                        by,
+                        self._report,
+                        is_trusted=self._server.is_studio,
+                    )
             except FasterError as error:
                 self._report.add_error(error)
         if not machines:
@@ -173,13 +183,20 @@ class _Opening:
                 lines = plural(counts[fault], "line")
                 self._report.problems.append(f"{box}: left out {lines} of its records as {words}.")
 
-    def _add(self, folder: Path, rows: Sequence[LabelRow], machine_id: str) -> None:
+    def _add(
+        self, folder: Path, rows: Sequence[LabelRow], machine_id: str, typed: Path | None = None
+    ) -> None:
         """A recording whose reading was moved goes where that is, whatever its folder says."""
         homes, by_machine = self._homes({row.recording_id or "" for row in rows}), defaultdict(list)
         for row in rows:
             by_machine[homes.get(row.recording_id or "") or machine_id].append(row)
         for id_, own in by_machine.items():
-            Intake(self._job, id_, folder, own, self._is_simulated).run()
+            intake = Intake(
+                self._job, id_, folder, own, is_simulated=self._is_simulated, is_typed=bool(typed)
+            )
+            intake.run()
+            if typed and intake.needs_preview:
+                self.offer_preview(typed, "labels", id_)
         if (log := layout.child(folder, layout.SERVICE_LOG)).is_file():
             try:
                 self._take_log(log, machine_id)
@@ -187,13 +204,16 @@ class _Opening:
                 self._report.add_error(error)
 
     def _take_log(self, path: Path, machine_id: str) -> None:
-        """A row with an id is a record already. Typed rows become records after a preview."""
+        """Typed rows become records after a preview. So do a box's, if the dashboard lacks them.
+
+        There a box's entries come signed, among its records, and anybody can write this file.
+        """
         machine, by = self._job.machine(machine_id), self._job.by
         with self._server.database.reading() as connection:
             machines = self._server.plant.listing(connection).plant.machines
             entries = own_entries(path, machine, machines, by.at, self._report.lines.append)
             new = [each for each in entries if not service_log.find(connection, each.id)]
-        if made := [each for each in new if not is_typed(each)]:
+        if made := [each for each in new if self._server.is_studio and not is_typed(each)]:
             with self._server.database.writing() as connection:
                 for entry in made:
                     service_log.add(connection, as_stored(entry, machine, by.at), by)

@@ -30,8 +30,17 @@ _SAVED_EVERY = 20
 
 class Intake:
     def __init__(
-        self, job: Job, machine_id: str, folder: Path, rows: Sequence[LabelRow], is_simulated: bool
+        self,
+        job: Job,
+        machine_id: str,
+        folder: Path,
+        rows: Sequence[LabelRow],
+        *,
+        is_simulated: bool,
+        is_typed: bool,
     ) -> None:
+        """If the rows are from a typed table, a state that they would lower awaits its preview."""
+        self.needs_preview, self._is_typed = False, is_typed
         self._job, self._folder, self._is_simulated = job, folder, is_simulated
         self._catalogue = job.catalogue(machine_id)
         self._machine, self._known = self._catalogue.machine, self._catalogue.recordings
@@ -180,6 +189,11 @@ class Intake:
             )
             return known
         after = self._with_news(known, row)
+        if state and after.state and after.state != state and not known.is_proposed:
+            if self._is_typed and after.state < state:
+                self.needs_preview = True
+                return known
+            self._job.report.lines.append(f"{name} went from state {state} to {after.state}.")
         self._counts["relabelled"] += after.state != state
         return after
 

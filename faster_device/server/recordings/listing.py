@@ -34,7 +34,7 @@ def rows_in(folder: Path, zone: tzinfo, report: JobReport, *, is_confined: bool)
     """
     found = _search(folder)
     sounds = sound_files.sounds_in(found)
-    if tables := [path for path in layout.entries(folder) if is_label_table(path)]:
+    if tables := tables_in(folder):
         rows = _rows_by_table(folder, tables, sounds, zone, report, is_confined)
     else:
         # Each of these is added or fails by name, so that no state is lost unnoticed.
@@ -43,6 +43,10 @@ def rows_in(folder: Path, zone: tzinfo, report: JobReport, *, is_confined: bool)
     listed = {row.path for row in rows}
     _name_passed_over([each for each in found if each.path not in listed], folder, report)
     return with_times(rows, zone, report.problems.append)
+
+
+def tables_in(folder: Path) -> list[Path]:
+    return [path for path in layout.entries(folder) if is_label_table(path)]
 
 
 def _rows_by_table(

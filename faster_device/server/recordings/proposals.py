@@ -32,10 +32,17 @@ class ProposedLabel:
         return self.is_outdated or self.proposal.state not in (None, self.recording.state)
 
     @property
+    def doubt(self) -> str | None:
+        """Young parts can fail too, and a model that learnt otherwise would call that healthy."""
+        if self.recording.finding:
+            return "Staff have a finding on it"
+        is_well = self.proposal.state in (State.HEALTHY, State.EARLY_WEAR)
+        return "But the box heard state 4" if is_well and self.recording.is_heard_as_worn else None
+
+    @property
     def is_advised(self) -> bool:
-        """It overrides neither a person's state nor a finding."""
-        recording = self.recording
-        return (recording.is_proposed or not recording.state) and not recording.finding
+        """It is in no doubt, and overrides no person's state."""
+        return (self.recording.is_proposed or not self.recording.state) and not self.doubt
 
     def accepted(self, by: Actor) -> Recording:
         recording = self.recording

@@ -48,6 +48,8 @@ class Recording:
     has_timed_reading: bool = False
     reading_time: datetime | None = None
     """It is None if the server does not believe the box's clock."""
+    is_heard_as_worn: bool = False
+    """Its reading is state 4."""
 
     @property
     def digest(self) -> str:

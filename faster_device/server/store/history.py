@@ -122,8 +122,9 @@ def older_than(reading: StoredReading) -> ColumnElement[bool]:
     return tuple_(column, readings.c.arrival) < (write_time(when), reading.arrival)
 
 
-def within(period: Period) -> list[ColumnElement[bool]]:
-    time_s = readings.c.recorded_at_s
+def within(
+    period: Period, time_s: ColumnElement[int] = readings.c.recorded_at_s
+) -> list[ColumnElement[bool]]:
     bounds = [time_s >= write_time(period.start)] if period.start else []
     return bounds + ([time_s < write_time(period.end)] if period.end else [])
 

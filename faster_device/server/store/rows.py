@@ -90,6 +90,7 @@ def reading_row(reading: Reading, now: datetime) -> Columns:
         "rank": rank_of(reading),
         "recorded_at_s": write_time(believed),
         "place_s": write_time(believed or reading.received_at or now),
+        "ahead_since_s": None,
     }
 
 

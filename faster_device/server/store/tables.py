@@ -102,6 +102,7 @@ readings = Table(
     Column("rank", Integer),
     Column("recorded_at_s", BigInteger),
     Column("place_s", BigInteger),
+    Column("ahead_since_s", BigInteger),
     Index("readings_by_machine", "machine", "recorded_at_s", "arrival", "rank"),
     # A recording's first reading is found by its id, which spares most readings this index.
     Index("later_analyses", "recording_id", sqlite_where=_IS_LATER, postgresql_where=_IS_LATER),
@@ -126,6 +127,7 @@ services = Table(
     Column("is_void", Boolean, nullable=False),
     Column("is_dated", Boolean, nullable=False, server_default=false()),
     Column("place_s", BigInteger),
+    Column("ahead_since_s", BigInteger),
 )
 corrections = Table(
     "corrections",

@@ -54,6 +54,8 @@ def refresh(connection: Connection, machine: Machine, start_s: int, now: datetim
     reading_rows = [row for query in queries for row in rows.each_row(connection, query)]
     log = select(services).where(services.c.machine == machine.id)
     entry_rows = list(rows.each_row(connection, log))
+    reading_rows = _with_true_arrivals(connection, readings, reading_rows, machine.id, now)
+    entry_rows = _with_true_arrivals(connection, services, entry_rows, machine.id, now)
     links = _missing_links(reading_rows)
     records: list[Record] = [_reading(row, links, start_s) for row in reading_rows]
     records += [_entry(row, start_s) for row in entry_rows]
@@ -78,6 +80,32 @@ def refresh(connection: Connection, machine: Machine, start_s: int, now: datetim
         due_at_s = min(row["sent_time_s"] for row in ahead) - CLOCK_TOLERANCE.seconds
         mark_changed(connection, [machine.id], since_s, due_at_s)
     return timeline
+
+
+def _with_true_arrivals(
+    connection: Connection, table: Table, table_rows: list[Columns], machine: str, now: datetime
+) -> list[Columns]:
+    """A record that arrived days in the future gets the time at which that was noticed.
+
+    The server's clock was ahead then, or is behind now. A clock that is behind may yet be put
+    right, so the record keeps its time of arrival until that is only a day away.
+    """
+    now_s, mended, waiting = int(now.timestamp()), {}, []
+    for row in table_rows:
+        received_s, noticed_s = row["received_at_s"], row["ahead_since_s"]
+        if received_s > now_s + _DAY_S:
+            mended[row["id"]] = {"received_at_s": received_s, "ahead_since_s": noticed_s or now_s}
+            waiting.append((received_s - _DAY_S, noticed_s or now_s))
+        elif noticed_s:
+            true_s = noticed_s if received_s > now_s else received_s
+            mended[row["id"]] = {"received_at_s": true_s, "ahead_since_s": None}
+    if waiting:
+        due_at_s, since_s = map(min, zip(*waiting, strict=True))
+        mark_changed(connection, [machine], since_s, due_at_s)
+    _store(
+        connection, table, [(row, mended[row["id"]]) for row in table_rows if row["id"] in mended]
+    )
+    return [{**row, **mended[row["id"]]} if row["id"] in mended else row for row in table_rows]
 
 
 def _reading(row: Columns, links: dict[str, str], start_s: int) -> Reading:

@@ -122,7 +122,7 @@ def test_two_recordings_that_swap_names_swap_labels(studio, fan, sounds, tmp_pat
 
 def test_a_corrected_table_keeps_conditions_and_takes_back_anothers_sound(studio, sounds, tmp_path):
     folder = filled(tmp_path / "f", {"a.wav": sounds[0], "b.wav": sounds[1]})
-    for rows in ("a.wav,4,crack,p\nb.wav,1,,p", "a.wav,3,crack,p\nb.wav,1,,q"):
+    for rows in ("a.wav,2,crack,p\nb.wav,1,,p", "a.wav,3,crack,p\nb.wav,1,,q"):
         (folder / "labels.csv").write_text(f"file,state,condition,machine\n{rows}")
         said = studio.open(folder)
     assert "p: left out 1 recording" in said

@@ -1,5 +1,6 @@
 """A label table or a service log changes nothing before its preview, and undoes no later work."""
 
+import re
 from datetime import UTC, datetime
 
 from faster_device.formats.tables.service_log import service_log_to_csv
@@ -63,6 +64,17 @@ def test_an_old_folder_does_not_undo_its_corrected_self(studio, fan, sounds):
         said = studio.drop("fan", {"a.wav": sounds[6], "labels.csv": table})
     assert "a.wav has state 2 in its folder" in said
     assert studio.states("fan") == {"a.wav": 4}
+
+
+def test_a_folders_table_lowers_a_state_only_after_a_preview(studio, fan, sounds):
+    for state in (4, 2):
+        table = f"file,state\na.wav,{state}\n".encode()
+        studio.drop("fan", {"a.wav": sounds[6], "labels.csv": table})
+    [preview] = set(re.findall(r'href="([^"]*/import/labels/[^"]+)"', studio.page.text))
+    assert studio.states("fan") == {"a.wav": 4}
+    studio.page = studio.client.get(preview)
+    studio.apply()
+    assert studio.states("fan") == {"a.wav": 2}
 
 
 def test_two_folders_named_recordings_stay_two_machines(studio, fan, sounds, tmp_path):

@@ -41,6 +41,7 @@ def _add_order() -> None:
         op.add_column(table, sa.Column("time_source", sa.Integer()))
         op.add_column(table, sa.Column("follows", sa.Text()))
         op.add_column(table, sa.Column("place_s", sa.BigInteger()))
+        op.add_column(table, sa.Column("ahead_since_s", sa.BigInteger()))
     op.add_column(
         "services", sa.Column("precision", sa.Text(), nullable=False, server_default="moment")
     )
