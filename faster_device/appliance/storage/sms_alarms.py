@@ -15,7 +15,7 @@ from faster_device.appliance.storage.timelines import Timelines, Window
 from faster_device.records.episodes import Episode, episodes
 from faster_device.records.findings import Severity
 from faster_device.records.reading import State, Verdict
-from faster_device.records.timeline import Timeline
+from faster_device.records.timeline import PlacedReading, Timeline
 from faster_device.records.types import ActionTaken, InspectionResult, Resolution
 
 DORMANT = "dormant"
@@ -80,9 +80,17 @@ def _worse_than_texted(timeline: Timeline, episode: Episode, texted: set[str]) -
         counter=0,
     )
     answered = copy(timeline)
-    answered.readings, answered.resolutions = episode.readings, [answer]
+    answered.readings, answered.resolutions = list(map(_with_severity, episode.readings)), [answer]
     _, *worsened = episodes(answered, is_log_complete=False)
     return {each.reading.recording_id for later in worsened for each in later.readings}
+
+
+def _with_severity(placed: PlacedReading) -> PlacedReading:
+    """Release 0.1.0 gave no severity, and the warning that a state 4 now has is no worsening."""
+    verdict = replace(
+        placed.reading.verdict, severity=placed.reading.verdict.severity or Severity.WARNING
+    )
+    return replace(placed, reading=replace(placed.reading, verdict=verdict))
 
 
 def _with_own_order_trusted(window: Window) -> Timeline:
