@@ -15,7 +15,6 @@ from unittest.mock import patch
 import numpy as np
 import soundfile
 import soxr
-from faster_device.studio.app import open_studio
 from timing import medians_s, ms
 
 from faster_device.analysis.batch import in_parallel

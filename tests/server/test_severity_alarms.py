@@ -160,3 +160,15 @@ def test_the_api_and_the_export_give_the_findings(works):
     assert works.machine()["findings"] == [expected]
     [row] = works.staff().table("/export/readings.csv")
     assert (row["severity"], row["level_db"], row["findings"]) == ("warning", "9.0", LINE.text)
+
+
+def test_a_warning_outranks_a_watch_and_is_audited_by_its_own_words(works):
+    for machine, severity in (("mill-a", "watch"), ("mill-b", "warning")):
+        works.list_machine(machine)
+        verdict = Verdict(Outcome.UNFAMILIAR, deviation=3, severity=Severity(severity))
+        works.measure(verdict, machine=machine)
+    fleet = works.staff().sees("/")
+    assert fleet.index("mill-b") < fleet.index("mill-a")
+    with works.database.reading() as connection:
+        lines = connection.scalars(select(tables.audit.c.what)).all()
+    assert "Raised alarm 1 (Sound changed, warning: mill-b)" in lines

@@ -6,12 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from faster_device.analysis.features.common import Floats, roughly
-from faster_device.records.findings import Cause, Finding, Severity, Symptom
+from faster_device.records.findings import Finding, Severity, Symptom
 from faster_device.records.machine_facts import SeverityLimits
 
 MOST_FINDINGS = 4
 
-_BEARING_CAUSES = (Cause.OUTER_RACE, Cause.INNER_RACE, Cause.BALL, Cause.CAGE, Cause.BEARING)
 # One line holds little of the power, and moves far more from day to day than a band does.
 _REACH_OF_A_LINE_DB = 8.0
 _LEAST_LEAD_OF_A_BAND_DB = 3.0
@@ -59,7 +58,9 @@ def severity_of_lines(diagnosed: Iterable[Finding], limits: SeverityLimits) -> S
     A bearing's line shows long before the end, so alone it never means danger.
     """
     named = [each for each in diagnosed if each.cause]
-    bearings_db = [each.db - _REACH_OF_A_LINE_DB for each in named if each.cause in _BEARING_CAUSES]
+    bearings_db = [
+        each.db - _REACH_OF_A_LINE_DB for each in named if each.cause and each.cause.is_in_a_bearing
+    ]
     if limits.severity_of(max(bearings_db, default=0)).rank >= Severity.WARNING.rank:
         return Severity.WARNING
     return Severity.WATCH if named else Severity.NONE

@@ -169,7 +169,12 @@ def pressing(
 
 
 def raise_alarm(
-    connection: Connection, by: Actor, kind: AlarmKind, subject: str, since: datetime, **more: str
+    connection: Connection,
+    by: Actor,
+    kind: AlarmKind,
+    subject: str,
+    since: datetime,
+    **more: str | None,
 ) -> Alarm:
     times_s = dict.fromkeys(("since_s", "heard_from_s", "heard_until_s"), write_time(since))
     row = {"kind": kind.value, "subject": subject, "detail": "", "raised_at_s": by.at_s}

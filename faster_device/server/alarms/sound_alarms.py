@@ -61,7 +61,7 @@ def _follow(
     announce: Announce,
 ) -> None:
     first, last = episode.readings[0], episode.readings[-1]
-    cause = first.reading.recording_id
+    cause, worst = first.reading.recording_id, episode.worst
     if candidates:
         # An undone correction can join two episodes. The alarm that staff are working on stays.
         *surplus, alarm = sorted(candidates, key=_claim_to_stay)
@@ -69,7 +69,13 @@ def _follow(
             alarms.close_as_duplicate(connection, each, alarm, by)
     else:
         alarm = alarms.raise_alarm(
-            connection, by, episode.kind, machine, first.at, recording_id=cause
+            connection,
+            by,
+            episode.kind,
+            machine,
+            first.at,
+            recording_id=cause,
+            severity=worst.severity,
         )
     is_news = not candidates or alarm.resolved_at or alarm.ending is Ending.NOT_REPEATED
 
@@ -79,7 +85,6 @@ def _follow(
         times_s = map(write_time, (first.at, *heard))
         columns = dict(zip(("since_s", "heard_from_s", "heard_until_s"), times_s, strict=True))
         alarm = alarms.change(connection, alarm, recording_id=cause, **columns)
-    worst = episode.worst
     evidence = worst.findings[0].text if worst.findings else None
     if (worst.severity, evidence) != (alarm.severity, alarm.evidence):
         is_news = is_news or _has_worsened(alarm, worst)

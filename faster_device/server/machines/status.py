@@ -29,8 +29,9 @@ class Urgency(IntEnum):
     UNKNOWN = 3
     WORN = 4
     UNFAMILIAR = 5
-    DANGER = 6
-    SERVICE_NOW = 7
+    WARNING = 6
+    DANGER = 7
+    SERVICE_NOW = 8
 
 
 class Advice(StrEnum):
@@ -129,11 +130,11 @@ def _urgency(reading: Reading) -> Urgency:
     verdict = reading.verdict
     if verdict.state:
         # A known state with a warning may only mean another gain, so it calls for a check.
-        changed = Urgency.UNFAMILIAR if verdict.is_warning else Urgency.HEALTHY
+        changed = Urgency.WARNING if verdict.is_warning else Urgency.HEALTHY
         return max(_URGENCY_OF_STATE[verdict.state], changed)
-    if verdict.severity is Severity.DANGER:
-        return Urgency.DANGER
-    is_changed = verdict.is_warning or verdict.outcome is Outcome.UNFAMILIAR
+    if verdict.is_warning:
+        return Urgency.DANGER if verdict.severity is Severity.DANGER else Urgency.WARNING
+    is_changed = verdict.severity is Severity.WATCH or verdict.outcome is Outcome.UNFAMILIAR
     return Urgency.UNFAMILIAR if is_changed else Urgency.UNKNOWN
 
 
@@ -153,6 +154,6 @@ def _look(verdict: Verdict) -> str:
 def _advice(urgency: Urgency, *, is_due_soon: bool) -> Advice:
     if urgency >= Urgency.DANGER:
         return Advice.SERVICE_NOW
-    if urgency in (Urgency.UNFAMILIAR, Urgency.UNKNOWN):
+    if urgency in (Urgency.WARNING, Urgency.UNFAMILIAR, Urgency.UNKNOWN):
         return Advice.CHECK
     return Advice.PLAN_SERVICE if urgency is Urgency.WORN or is_due_soon else Advice.NO_ACTION

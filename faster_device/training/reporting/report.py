@@ -2,11 +2,10 @@
 
 from collections import Counter
 from collections.abc import Callable
-from importlib.resources import files
 from itertools import takewhile
 from pathlib import Path
 
-from jinja2 import ChoiceLoader, Environment, PackageLoader
+from jinja2 import PackageLoader
 
 from faster_device.analysis.judging.model import AnyPath
 from faster_device.files import check_replaceable, write_atomically
@@ -14,6 +13,7 @@ from faster_device.records.reading import State
 from faster_device.training.reporting import charts, wording
 from faster_device.training.reporting.fitness import fitness_of
 from faster_device.training.results import HeldOut, Training
+from faster_device.web.offline_page import offline_page
 
 TEMPLATES = PackageLoader("faster_device.training")
 """It loads results.html, which the server shows too. That needs `TEMPLATE_GLOBALS`."""
@@ -39,22 +39,10 @@ def check_report_path(path: Path) -> None:
 
 
 def report_page(training: Training) -> bytes:
-    environment = Environment(
-        loader=ChoiceLoader([TEMPLATES, PackageLoader("faster_device.web")]),
-        autoescape=True,
-        trim_blocks=True,
-        lstrip_blocks=True,
+    name_of = _namer([each.label.path for each in training.held_out])
+    return offline_page(
+        TEMPLATES, "training_report.html", training=training, name_of=name_of, **TEMPLATE_GLOBALS
     )
-    environment.globals |= TEMPLATE_GLOBALS
-    static = files("faster_device.web") / "static"
-    scripts = files("plotly") / "package_data" / "plotly.min.js", static / "charts.js"
-    page = environment.get_template("training_report.html").render(
-        training=training,
-        style=(static / "site.css").read_text("utf-8"),
-        scripts=[script.read_text("utf-8") for script in scripts],
-        name_of=_namer([each.label.path for each in training.held_out]),
-    )
-    return page.encode(errors="replace")  # A file's name need not be valid Unicode.
 
 
 def _namer(paths: list[Path]) -> Callable[[HeldOut], str]:
