@@ -207,7 +207,8 @@ def time_measuring(folder, model, minute, repeats=5):
         sound, first_s, whole_s, peak_mb = 5 * minute, [], [], 0
         for _ in range(repeats):
             box.pick("Measure")
-            box.play(sound[:-LAST_BLOCK_BYTES], speed=60)
+            # Much faster, and on a busy computer the recording ends before its last block.
+            box.play(sound[:-LAST_BLOCK_BYTES], speed=20)
             time.sleep(1)
             capture_mb = sum(map(peak_rss_mb, box.processes[1:]))
             seen, last_sample_s = len(box.changes), time.monotonic()
