@@ -8,10 +8,13 @@ from at_the_dashboard import minute
 from browsing import DOWNLOAD
 from checks import check, same, shows
 from modelling import RECORDINGS_TABLE, accept_proposals, bring_the_recordings, deploy
-from truth import HEADLINES, ZONE, Visit
+from truth import HEADLINES, SEVERITIES, UNCHANGED, ZONE, Visit
 
-_BROKEN_BLADE = 8
-"""As a wear: far more imbalance than a worn machine has."""
+from faster_device.records.findings import Cause
+
+_SPALL = 3
+"""It is the size of the fan's bearing fault, from 1 (none) to 4."""
+_BEARING_ALARM = "Sound changed, warning: {}"
 _PERIOD = timedelta(minutes=120)
 _MOST_STEPS_TO_A_BETTER_MODEL = 9
 
@@ -29,7 +32,7 @@ def worn_mills(plant):
 
 
 def unattended(plant):
-    """Left at a fan, box-2 takes box-1's baseline, and repeats a strange sound by itself"""
+    """Left at a fan, box-2 takes box-1's baseline, repeats a warning, and names the race"""
     box, engineer, fan = plant.box_2, plant.engineer, plant.truth.on("Fans")[-1]
     engineer.edit_box(box.id)
     engineer.field("Use").select_option(label=f"Unattended at {fan.name}")
@@ -43,19 +46,22 @@ def unattended(plant):
     box.listen_to(fan)
     box.press("hold")
 
-    started_at, expected = plant.now, []
-    for sounds_like, headlines in ((None, [HEADLINES[1]]), (_BROKEN_BLADE, ["Unfamiliar"] * 2)):
+    started_at, expected, fan.fault = plant.now, [], Cause.INNER_RACE
+    for sounds_like, headlines in ((None, [UNCHANGED]), (_SPALL, ["Warning"] * 2)):
         fan.sounds_like, due_at = sounds_like, started_at + bool(expected) * _PERIOD
         box.listen_to(fan)
         box.wait(_PERIOD * 0.75, step=timedelta(minutes=1))
         expected += [Visit(fan, due_at, box.id, each, fan.model, False) for each in headlines]
     plant.truth.visits += expected
+    shows(box.frame, "Warning", "Inner race")
     engineer.open(fan.name)
     engineer.photograph("unattended")
     seen = [row[1] for row in engineer.rows("#readings") if row[-1] == box.id]
     for verdict, visit in zip(reversed(seen), expected, strict=True):
         shows(verdict, visit.headline)
-    plant.expect_alarm(f"Unfamiliar sound: {fan.name}", "It rumbles. Overhaul tomorrow")
+    plant.expect_alarm(_BEARING_ALARM.format(fan.name), "It rattles. Overhaul tomorrow")
+    shows(plant.technician.text("#evidence"), "times shaft speed", "inner race")
+    plant.technician.photograph("bearing-alarm")
 
     engineer.edit_box(box.id)
     engineer.field("Use").select_option(label="Carried round by an operator")
@@ -68,29 +74,34 @@ def overhaul(plant):
     """After its overhaul the fan sounds different, and the box offers a new baseline"""
     box, fan = plant.box_1, plant.truth.on("Fans")[-1]
     plant.live_until(plant.day + 1)
-    fan.sounds_like, fan.speed = None, fan.speed * 1.1
+    fan.sounds_like, fan.fault, fan.speed = None, None, fan.speed * 1.1
     box.log(fan, "Parts replaced", "Today", "Worn out")
     same(box.press("ok")[0], NEW_BASELINE)
     same(box.press("ok"), ("First measure it", "5 more times"))
-    alarm = f"Unfamiliar sound: {fan.name}"
-    plant.resolve(alarm, "As reported", "Wear parts", "New impeller")
+    alarm = _BEARING_ALARM.format(fan.name)
+    plant.resolve(alarm, "As reported", "Wear parts", "New bearings and pulley")
+    visits = []
     for _ in range(5):
         box.wait(timedelta(minutes=30))
         box.go_to(fan)
-        box.measure(fan).is_usual = False
+        visits.append(box.measure(fan))
         offer = box.press("ok")[0]
     if offer == REPEAT:  # That comes first, whenever the sound is far off.
-        box.measure(fan).is_usual = False
+        visits.append(box.measure(fan))
         offer = box.press("ok")[0]
     same(offer, NEW_BASELINE)
     box.learn_baseline(fan)
-    # The old baseline judged those five readings, so they raise an alarm of their own.
-    plant.expect_alarm(alarm, "It is the sound of the new impeller")
-    plant.resolve(alarm, "As reported", "Nothing", "It has a new baseline")
+    for visit in visits:
+        visit.is_usual = False
+        check(visit.headline in SEVERITIES, f"the faster fan read {visit.headline}")
+    # The old baseline judged those readings, so a warning among them raises an alarm of its own.
+    if alarm := next((visit.alarm for visit in visits if visit.alarm), None):
+        plant.expect_alarm(alarm, "It is the sound of the new pulley")
+        plant.resolve(alarm, "As reported", "Nothing", "It has a new baseline")
     plant.live_until(plant.day + 1)
     box.go_to(fan)
-    same(box.measure(fan).headline, HEADLINES[1])
-    same(plant.technician.fleet()[fan.name], HEADLINES[1])
+    same(box.measure(fan).headline, UNCHANGED)
+    same(plant.technician.fleet()[fan.name], UNCHANGED)
 
 
 def false_alarm(plant):

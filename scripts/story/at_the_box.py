@@ -4,7 +4,7 @@ from dataclasses import replace
 from datetime import timedelta
 
 from checks import check, same, shows
-from truth import HEADLINES, ZONE, Visit
+from truth import HEADLINES, NO_MODEL, SEVERITIES, WARNINGS, ZONE, Visit
 
 from faster_device.simulator.driven_box import DrivenBox
 
@@ -16,7 +16,7 @@ class Box(DrivenBox):
 
     def __init__(self, id_, folder, clock, truth):
         super().__init__(folder / f"{id_}-card", clock, has_ntp=False)
-        self.id, self._folder, self._truth = id_, folder, truth
+        self.id, self._truth = id_, truth
         self.has_signal = False
         self.renewed = set()
         """The server has an older baseline of these machines, until it gets the box's stick."""
@@ -66,7 +66,7 @@ class Box(DrivenBox):
         shows(self.choose("This machine", *choices), "Logged")
 
     def listen_to(self, machine):
-        sound = self._truth.sound_of(machine, self.clock.utc(), self._folder)
+        sound = self._truth.sound_of(machine, self.clock.utc())
         self.bench.sound = replace(sound, microphone=self.microphone)
 
     def measure(self, machine, standing_at=None):
@@ -75,12 +75,14 @@ class Box(DrivenBox):
         heard, at = standing_at or machine, self.clock.utc()
         self.listen_to(heard)
         top, bottom = self.press("ok")
-        shows(bottom, "Sent" if self.has_signal else "Unsent")
-        check((top == "Saved, no model") == (machine.model is None), f"{machine.id} read {top}")
+        outcome, delivery, reason = top, "Sent" if self.has_signal else "Unsent", None
+        if top in SEVERITIES or delivery not in bottom:  # A finding comes first.
+            reason, (outcome, bottom) = bottom, self.press("next")
+        shows(bottom, delivery)
+        check((outcome == NO_MODEL) == (machine.model is None), f"{machine.id} read {outcome}")
         is_usual = heard is machine and not machine.sounds_like
-        self._truth.visits.append(
-            visit := Visit(machine, at, self.id, top, machine.model, is_usual)
-        )
+        visit = Visit(machine, at, self.id, top, machine.model, is_usual, reason=reason)
+        self._truth.visits.append(visit)
         return visit
 
     def walk(self, route):
@@ -100,6 +102,10 @@ class Box(DrivenBox):
                 continue
             visit = self.measure(machine)
             offer = self.press("ok")[0]
+            is_false = visit.is_usual and visit.headline in WARNINGS
+            check(
+                not is_false, f"{machine.id} read {visit.headline}: {visit.reason}, at {visit.at}"
+            )
             if visit.headline == HEADLINES[4]:
                 same(offer, REPEAT)
             if offer == REPEAT:

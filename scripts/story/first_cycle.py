@@ -5,7 +5,9 @@ from datetime import timedelta
 from at_the_box import NEW_BASELINE, REPEAT
 from at_the_dashboard import minute
 from checks import check, same, shows
-from truth import HEADLINES, moment
+from truth import SEVERITIES, UNCHANGED, WARNINGS, moment
+
+from faster_device.records.findings import Cause
 
 LAST_DAY = 71
 
@@ -16,20 +18,25 @@ def wrong_machine(plant):
     picked, heard = plant.truth.on("Fans")[:2]
     box.go_to(picked)
     visit = box.measure(picked, standing_at=heard)
-    same((visit.headline, box.press("ok")[0]), ("Unfamiliar", REPEAT))
+    check(visit.headline in SEVERITIES, f"another fan read {visit.headline}")
+    same(box.press("ok")[0], REPEAT)
+    plant.expect_withdrawn_alarm(visit)
     box.choose("Last reading", "Move it")
-    same(box.pick_from_machines(heard)[0], HEADLINES[1])
-    visit.machine, visit.headline = heard, HEADLINES[1]
+    same(box.pick_from_machines(heard)[0], UNCHANGED)
+    visit.machine, visit.headline = heard, UNCHANGED
     staff.open(heard.name)
-    shows(" ".join(staff.rows("#readings")[0]), minute(visit.at), HEADLINES[1])
+    shows(" ".join(staff.rows("#readings")[0]), minute(visit.at), UNCHANGED)
 
     box.wait(timedelta(minutes=10))
     box.go_to(picked)
-    box.measure(picked, standing_at=plant.truth.on("Mills")[0]).counts = False
+    undone = box.measure(picked, standing_at=plant.truth.on("Mills")[0])
+    undone.counts = False
+    check(undone.headline in WARNINGS, f"a mill read {undone.headline} as a fan")
+    plant.expect_withdrawn_alarm(undone)
     shows(box.choose("Last reading", "Undo it", "Undo reading?"), "Undone")
     staff.open(picked.name)
     shows(staff.text("#state"), plant.truth.visits_to(picked)[-1].headline)
-    shows(staff.rows("#readings")[0][1], "Unfamiliar", "Void")
+    shows(staff.rows("#readings")[0][1], undone.headline, "Void")
     staff.photograph("undone-reading")
 
     box.log(picked, "Parts replaced", "Today", "Not sure")
@@ -53,6 +60,8 @@ def staff_corrections(plant):
     staff.open_reading(voided)
     staff.correct("Void", "The microphone was at a fan")
     voided.counts = False
+    plant.expect_withdrawn_alarm(voided)
+    plant.expect_withdrawn_alarm(moved)
     staff.open_reading(moved)
     staff.field("Machine").select_option(label=heard.name)
     staff.correct("Reassign", "The operator stood at the next mill")
@@ -72,13 +81,17 @@ def out_of_service(plant):
         box.log(machine, "Out of service", "Out of service?")
 
     plant.live_until(24)
+    fan.fault = Cause.LOOSENESS
     for machine in (mill, fan, fan):
-        machine.sounds_like = 8  # A trial run with the casing off.
+        machine.sounds_like = 8  # A trial run with the casing unbolted.
         box.go_to(machine)
         visit = box.measure(machine)
-        check(box.press("ok")[0] not in (REPEAT, NEW_BASELINE), "it made an offer")
+        offer = box.press("ok")[0]
+        same(offer == REPEAT, visit.headline in WARNINGS)
+        check(offer != NEW_BASELINE, "it offered a baseline")
         machine.sounds_like = None
-    same(visit.headline, "Unfamiliar")
+    fan.fault = None
+    check(visit.headline in WARNINGS, f"the loose fan read {visit.headline}")
 
     plant.live_until(27)
     same(list(staff.fleet().items())[-2:], [(e.name, "Out of service") for e in (fan, mill)])

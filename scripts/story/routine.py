@@ -84,6 +84,11 @@ class Plant:
         self.check_alarms()
         self.technician.acknowledge(title, comment)
 
+    def expect_withdrawn_alarm(self, visit):
+        """A mistaken reading that warned has had an alarm, until it was put right."""
+        if visit.alarm:
+            self.alarms.append(visit.alarm)
+
     def resolve(self, title, *answers):
         self.technician.resolve(title, *answers)
         self.open_alarms.remove(title)

@@ -2,7 +2,7 @@
 
 from checks import check, same, shows
 from routine import FIRST_WEEK_DAYS
-from truth import RECORDING_S
+from truth import RECORDING_S, UNCHANGED
 
 
 def machine_list(plant):
@@ -86,5 +86,5 @@ def baselines(plant):
     for each in others:
         same(fleet[each.name], plant.truth.visits_to(each)[-1].headline)
     shows(plant.technician.text(), "Provisional model")
-    healthy = sum(fleet[each.name] == "1 Healthy" for each in others)
-    check(healthy >= 0.9 * len(others), f"only {healthy} of {len(others)} read as healthy")
+    healthy = sum(fleet[each.name] == UNCHANGED for each in others)
+    check(healthy >= 0.9 * len(others), f"only {healthy} of {len(others)} read as unchanged")

@@ -5,10 +5,10 @@ from datetime import date, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
 import numpy as np
-import soundfile
 
+from faster_device.records.findings import Cause
 from faster_device.simulator.parts.capture import Sound
-from faster_device.simulator.sound.mill import Mill
+from faster_device.simulator.sound.bladed import DESIGNS
 
 ZONE = ZoneInfo("Europe/Podgorica")
 FIRST_DAY = date(2027, 1, 4)
@@ -18,12 +18,15 @@ CLOCK_ERROR = timedelta(minutes=7)
 """A clock set by hand goes in steps of five minutes."""
 INTERVAL_DAYS = {"Mills": 2, "Fans": 14, "Pumps": 14}
 HEADLINES = {1: "1 Healthy", 2: "2 Early wear", 3: "3 Worn", 4: "4 Service now"}
+UNCHANGED, NO_MODEL, WATCH = "Unchanged", "Saved, no model", "Watch"
+WARNINGS = ("Warning", "Danger")
+SEVERITIES = (WATCH, *WARNINGS)
 
 # The paper's plates pass to the next state on about days 14, 28 and 49 of 60.
 _LIFE_SHARES = (0, 14 / 60, 28 / 60, 49 / 60, 1)
 _WEARS = (1, 1.5, 2.5, 3.5, 4)
 _LIFE_DAYS = (54, 63)
-_RATE_HZ = 12_000
+_COLUMNS = "Name;Asset tag;Time zone;Interval;Route;Wear parts;Speed;Blades;Mains;BPFO;BPFI;BSF"
 
 
 def moment(day, hour):
@@ -37,13 +40,15 @@ class Machine:
     asset_tag: str
     route: str
     speed: float = 1.0
-    """A fan or pump sounds like the simulated mill, played this much faster."""
+    """A fan or pump turns this many times as fast as the simulator's design."""
     lives_days: list = field(default_factory=list)
     """How long each set of a mill's plates will last."""
     replacements: list = field(default_factory=list)
     outages: list = field(default_factory=list)
     sounds_like: float | None = None
     """A wear that it sounds as if it had, because of a fault or for a passing reason."""
+    fault: Cause | None = None
+    """A fan or pump has this fault, as far as `sounds_like` says."""
     model: str | None = None
     """It is None, "baseline" or "trained"."""
     has_model_on_server: bool = False
@@ -51,6 +56,20 @@ class Machine:
     @property
     def is_mill(self):
         return self.route == "Mills"
+
+    @property
+    def kind(self):
+        return self.route.lower().removesuffix("s")
+
+    def row(self):
+        """The result is its line of the plant's spreadsheet, with decimal commas."""
+        interval = f"{INTERVAL_DAYS[self.route]} days"
+        cells = [self.name, self.asset_tag, "Podgorica", interval, self.route]
+        if self.is_mill:
+            return ";".join([*cells, "yes", *[""] * 6])
+        known = DESIGNS[self.kind].scaled(self.speed).mechanics
+        cells += ["", f"{known.rpm:.0f} rpm", str(known.blades), f"{known.mains_hz:.0f} Hz"]
+        return ";".join(cells + [f"{each:.3f}".replace(".", ",") for each in known.bearing_orders])
 
     def is_out(self, now):
         return any(start <= now < end for start, end in self.outages)
@@ -87,6 +106,15 @@ class Visit:
     is_usual: bool
     """False if the sound was not that of this machine's true wear."""
     counts: bool = True
+    reason: str | None = None
+    """It is what the LCD gave under the headline, if that was a finding."""
+
+    @property
+    def alarm(self):
+        """It is the title of the alarm that a changed sound calls for, if it calls for one."""
+        if self.headline in WARNINGS:
+            return f"Sound changed, {self.headline.lower()}: {self.machine.name}"
+        return None
 
 
 class Truth:
@@ -100,7 +128,7 @@ class Truth:
         for kind, system, count in (("Fan", "HNC", fans), ("Pump", "LAC", pumps)):
             for number in range(1, count + 1):
                 machine = self._add(f"{kind} {number:02}", system, f"{kind}s")
-                machine.speed = 1.3 + 0.17 * (number % 5) + rng.uniform(0, 0.05)
+                machine.speed = 0.7 + 0.15 * (number % 5) + rng.uniform(0, 0.05)
 
     def on(self, route):
         return [each for each in self.machines.values() if each.route == route]
@@ -108,21 +136,22 @@ class Truth:
     def visits_to(self, machine):
         return [each for each in self.visits if each.machine is machine and each.counts]
 
-    def sound_of(self, machine, now, scratch):
+    def sound_of(self, machine, now):
         wear, day = machine.sounds_like or machine.wear(now), int(self._rng.integers(2**31))
         if machine.is_mill:
             return Sound(wear, day)
-        samples = Mill(wear, day).sound((RECORDING_S + 1) * machine.speed, _RATE_HZ)
-        soundfile.write(path := scratch / "sound.wav", samples, round(_RATE_HZ * machine.speed))
-        return Sound(recording=path)
+        return Sound(
+            min(wear, 4),
+            day,
+            machine=machine.kind,
+            machine_fault=machine.fault,
+            shaft_speed=machine.speed,
+        )
 
     def spreadsheet(self):
         """As the plant keeps it: a title, semicolons, Windows-1252, and no ids."""
-        lines = ["Rotating machines – unit 1", "", "Name;Asset tag;Time zone;Interval;Route"]  # noqa: RUF001
-        lines += [
-            f"{each.name};{each.asset_tag};Podgorica;{INTERVAL_DAYS[each.route]} days;{each.route}"
-            for each in self.machines.values()
-        ]
+        lines = ["Rotating machines – unit 1", "", _COLUMNS]  # noqa: RUF001
+        lines += [each.row() for each in self.machines.values()]
         return "\r\n".join(lines).encode("cp1252")
 
     def _add(self, name, system, route):

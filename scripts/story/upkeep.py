@@ -6,7 +6,7 @@ from datetime import datetime
 
 from at_the_dashboard import minute
 from checks import check, same, shows
-from truth import CLOCK_ERROR, FIRST_DAY, HEADLINES, ZONE
+from truth import CLOCK_ERROR, FIRST_DAY, HEADLINES, UNCHANGED, ZONE
 
 _MICROPHONE = "Samson Go Mic"
 
@@ -20,7 +20,7 @@ def new_microphone(plant):
     box.listen_to(fan)
     same(box.choose("This box", "New microphone", _MICROPHONE), ("Mic is in use", "Now check it"))
     box.press("ok")
-    same(box.pick_from_machines(fan), ("Mic check passed", HEADLINES[1]))
+    same(box.pick_from_machines(fan), ("Mic check passed", UNCHANGED))
     plant.technician.open(fan.name)
     shows(plant.technician.text("#service-log"), "New microphone", _MICROPHONE, "Mic check passed")
     plant.technician.photograph("new-microphone")
@@ -76,7 +76,9 @@ def readings(plant):
         right = 0
         for visit in visits:
             wear, digit = visit.machine.wear(visit.at), visit.headline[0]
-            right += visit.headline == HEADLINES[round(wear)]
+            right += visit.headline == (
+                UNCHANGED if model == "baseline" else HEADLINES[round(wear)]
+            )
             check(not digit.isdigit() or abs(int(digit) - wear) < 1.5, f"{digit} at wear {wear}")
         check(right >= least * len(visits), f"{model}: {right} of {len(visits)} right")
         shares.append(f"{model} {right} of {len(visits)} right")
@@ -87,9 +89,10 @@ def audit(plant):
     """The audit log and a machine's report account for the six months"""
     engineer, technician = plant.engineer, plant.technician
     titles = {machine.id: machine.name for machine in plant.truth.machines.values()}
-    kinds = {"service_now": "Service now", "unfamiliar": "Unfamiliar sound"}
+    kinds = {"service_now": "Service now", "unfamiliar": "Sound changed, {severity}"}
     raised = Counter(
-        f"{kinds.get(row['kind'], row['kind'])}: {titles.get(row['subject'], row['subject'])}"
+        kinds.get(row["kind"], row["kind"]).format(**row)
+        + f": {titles.get(row['subject'], row['subject'])}"
         for row in engineer.table("Alarms")
     )
     same((raised - Counter(plant.alarms), Counter(plant.alarms) - raised), (Counter(), Counter()))
