@@ -65,7 +65,7 @@ class SmallPlant:
             key = boxes.issue_key(connection, device, self.admin)
         network.settings = {"url": "http://dashboard.example", "key": key}
         settings = {"device": device, "machines": [{"id": id_} for id_ in MACHINES]}
-        box = Box(self.folder / device, self.clock, network, **settings, **options)
+        box = Box(self.folder / device, self.clock, network, **settings | options)
         self._stack.enter_context(box)
         for machine in MACHINES:
             box.load(self._model, machine)
