@@ -31,15 +31,15 @@ def accept_proposals(plant, mill):
     ticks = [box.is_checked() for box in engineer.page.locator(f"{table} tbody input").all()]
     proposed = list(compress(engineer.rows(table), ticks))
     usual = [visit.at for visit in plant.truth.visits_to(mill) if visit.is_usual]
-    times = [datetime.strptime(row[3], "%d %b %Y %H:%M").replace(tzinfo=ZONE) for row in proposed]
-    for at, (*_, when, _, state, _) in zip(times, proposed, strict=True):
+    times = [datetime.strptime(row[5], "%d %b %Y %H:%M").replace(tzinfo=ZONE) for row in proposed]
+    for at, (*_, state, _, when, _) in zip(times, proposed, strict=True):
         is_usual = any(abs(each - at) < CLOCK_ERROR for each in usual)
         check(is_usual, f"{mill.id}'s recording of {when} would be learnt as {state}")
         # Nobody knows yet how long the present plates will last, which blurs a border by a day.
         slack = 0.6 if at > mill.replacements[-1] else 0.5
         wear = mill.wear(at)
         check(abs(int(state[0]) - wear) <= slack, f"{mill.id}, {when}: {state} at wear {wear:.2f}")
-    same({row[-2] for row in proposed}, set(HEADLINES.values()))
+    same({row[3] for row in proposed}, set(HEADLINES.values()))
     engineer.photograph("proposed-states")
     engineer.press("Accept the ticked states")
     return times

@@ -86,7 +86,7 @@ def test_while_the_genetic_search_starts_its_workers(start, interrupt, mill_tabl
 def test_while_the_demo_records(start, interrupt, model, tmp_path_factory):
     model.save(path := tmp_path_factory.mktemp("model") / "model.json")
     process = start("-m", "faster_device", "demo", "--model", path)
-    interrupt(process, once=has_child("simulator.capture"))
+    interrupt(process, once=has_child("simulator.parts.capture"))
 
 
 @pytest.mark.parametrize("ending", ["SIGTERM", "SIGHUP"])

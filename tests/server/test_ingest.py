@@ -49,8 +49,10 @@ def test_only_its_own_box_can_fill_in_an_unknown_time(works):
     dated = replace(undated, recorded_at=NOON - timedelta(1))
     works.send(undated)
     works.send(replace(dated, device="box-2"))
+    works.watch.catch_up()
     assert works.readings("mill-a") == [undated]
     works.send(dated)
+    works.watch.catch_up()
     assert works.readings("mill-a") == [dated]
 
 

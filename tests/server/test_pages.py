@@ -81,7 +81,7 @@ def test_an_undated_reading_does_not_bring_back_the_state_from_before_a_service(
         works.measure(heard, recorded_at=None)
         machine = works.machine()
         assert (machine["headline"], machine["advice"]) == ("Serviced, not measured", advice)
-    assert "Arrived since, time unknown: 4 Service now" in works.staff().sees("/")
+    assert "Arrived since, time in doubt: 4 Service now" in works.staff().sees("/")
 
 
 def test_a_large_fleet_is_searched_filtered_and_paged(works):
