@@ -43,7 +43,7 @@ def wrong_machine(plant):
     shows(box.choose("This machine", "Last new parts", "Undo it", "Undo new parts?"), "Undone")
     staff.open(picked.name)
     shows(staff.text("#service-log"), "Wear parts replaced Undone")
-    shows(staff.text("#age"), "No replacement is logged")
+    same(staff.texts("#age"), [])  # A fan's parts have an age only once a replacement stands.
 
 
 def staff_corrections(plant):
