@@ -83,6 +83,7 @@ class Box(DrivenBox):
         is_usual = heard is machine and not machine.sounds_like
         visit = Visit(machine, at, self.id, top, machine.model, is_usual, reason=reason)
         self._truth.visits.append(visit)
+        machine.has_untried_baseline = False
         return visit
 
     def walk(self, route):
@@ -103,9 +104,7 @@ class Box(DrivenBox):
             visit = self.measure(machine)
             offer = self.press("ok")[0]
             is_false = visit.is_usual and visit.headline in WARNINGS
-            check(
-                not is_false, f"{machine.id} read {visit.headline}: {visit.reason}, at {visit.at}"
-            )
+            check(not is_false, f"{visit.at:%d %b}: {visit.alarm}, for {visit.reason}")
             if visit.headline == HEADLINES[4]:
                 same(offer, REPEAT)
             if offer == REPEAT:
@@ -128,4 +127,4 @@ class Box(DrivenBox):
         same(self.press("ok")[0], "Baseline learnt")
         if machine.has_model_on_server:
             self.renewed.add(machine.id)
-        machine.model = "baseline"
+        machine.model, machine.has_untried_baseline = "baseline", True

@@ -1,11 +1,14 @@
 """The engineer turns recordings into models, on the same dashboard that staff use."""
 
+import re
 from functools import partial
 
 from at_the_dashboard import Staff
 from checks import same
 
 from faster_device.server.jobs.tasks import perform
+
+_UNTRIED = r"(\w+ \d+): the stick has model [^.]+ no reading was made with it\. [^.]+\."
 
 
 class Engineer(Staff):
@@ -23,13 +26,20 @@ class Engineer(Staff):
         self.page.wait_for_load_state()
         return self.text()
 
-    def upload_stick(self, stick):
+    def upload_stick(self, stick, untried):
+        """The dashboard leaves it to a person to choose the baseline of each `untried` machine."""
         self.open("Recordings")
         with self.page.expect_navigation():
             self.upload("Choose a folder or stick", stick)
-        said = self.finish()
-        same(self.texts("[role=alert]"), [])
-        return said
+        self.finish()
+        problems = " ".join(self.texts("[role=alert]"))
+        same(sorted(re.findall(_UNTRIED, problems)), sorted(each.name for each in untried))
+        same(re.sub(_UNTRIED, "", problems).strip(), "")
+        for machine in untried:
+            self.open(machine.name, "Decide on model")
+            self.put_in_use()
+            self.steps.pop()  # It belongs to another machine's task.
+            machine.has_untried_baseline = False
 
     def train(self):
         """It starts from any page of the machine."""

@@ -20,7 +20,7 @@ def wrong_machine(plant):
     visit = box.measure(picked, standing_at=heard)
     check(visit.headline in SEVERITIES, f"another fan read {visit.headline}")
     same(box.press("ok")[0], REPEAT)
-    plant.expect_withdrawn_alarm(visit)
+    plant.expect_passing_alarm(visit)
     box.choose("Last reading", "Move it")
     same(box.pick_from_machines(heard)[0], UNCHANGED)
     visit.machine, visit.headline = heard, UNCHANGED
@@ -32,7 +32,7 @@ def wrong_machine(plant):
     undone = box.measure(picked, standing_at=plant.truth.on("Mills")[0])
     undone.counts = False
     check(undone.headline in WARNINGS, f"a mill read {undone.headline} as a fan")
-    plant.expect_withdrawn_alarm(undone)
+    plant.expect_passing_alarm(undone)
     shows(box.choose("Last reading", "Undo it", "Undo reading?"), "Undone")
     staff.open(picked.name)
     shows(staff.text("#state"), plant.truth.visits_to(picked)[-1].headline)
@@ -60,8 +60,6 @@ def staff_corrections(plant):
     staff.open_reading(voided)
     staff.correct("Void", "The microphone was at a fan")
     voided.counts = False
-    plant.expect_withdrawn_alarm(voided)
-    plant.expect_withdrawn_alarm(moved)
     staff.open_reading(moved)
     staff.field("Machine").select_option(label=heard.name)
     staff.correct("Reassign", "The operator stood at the next mill")

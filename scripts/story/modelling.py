@@ -14,7 +14,8 @@ RECORDINGS_TABLE = "table[aria-label=Recordings]"
 def bring_the_recordings(plant):
     shows(plant.box_1.with_stick(plant.stick, "Export"), "Exported", "Safe to remove")
     plant.engineer.steps.append("Export on the box")
-    plant.engineer.upload_stick(plant.stick)
+    untried = [each for each in plant.truth.machines.values() if each.has_untried_baseline]
+    plant.engineer.upload_stick(plant.stick, untried)
     plant.box_1.renewed, plant.box_2.renewed = set(), set()
     for machine in plant.truth.machines.values():
         machine.has_model_on_server = machine.model is not None

@@ -84,10 +84,11 @@ class Plant:
         self.check_alarms()
         self.technician.acknowledge(title, comment)
 
-    def expect_withdrawn_alarm(self, visit):
-        """A mistaken reading that warned has had an alarm, until it was put right."""
+    def expect_passing_alarm(self, visit):
+        """A mistaken reading that warns has an alarm, until it is put right."""
         if visit.alarm:
             self.alarms.append(visit.alarm)
+            same(self.technician.open_alarms(), sorted({*self.open_alarms, visit.alarm}))
 
     def resolve(self, title, *answers):
         self.technician.resolve(title, *answers)

@@ -52,6 +52,8 @@ class Machine:
     model: str | None = None
     """It is None, "baseline" or "trained"."""
     has_model_on_server: bool = False
+    has_untried_baseline: bool = False
+    """No reading was made with its newest baseline, and no person has chosen that."""
 
     @property
     def is_mill(self):
