@@ -149,7 +149,7 @@ def test_a_wrong_alarm_about_an_unfamiliar_sound_keeps_no_state_4_out_of_the_tre
 def test_an_untrusted_model_or_an_unfamiliar_sound_withholds_it(works):
     wear_for(works, 30, 24)
     assert works.machine()["due_likely"]
-    works.measure("unfamiliar")
+    works.measure("unfamiliar", "unfamiliar")
     assert works.machine()["forecast_withheld"] == "unfamiliar"
     works.measure(3, marks=frozenset([Mark.UNTRUSTED_MODEL]))
     assert works.machine()["forecast_withheld"] == "untrusted"

@@ -55,7 +55,7 @@ def box_settings(
         "time_zone": zone,
         "machines": [
             _machine_settings(each)
-            | {"time_zone": None if each.time_zone == zone else each.time_zone}
+            | ({} if each.time_zone == zone else {"time_zone": each.time_zone})
             for each in machines
         ],
         "routes": [route.model_dump() for route in routes_of(plant, box)],

@@ -197,7 +197,8 @@ def test_an_import_mends_a_damaged_file(merge):
 
 
 def test_an_import_that_mends_one_wrong_key_keeps_the_dashboards_key(merge, everything):
-    assert merge(everything.replace("time_zone", "zone"), time_zone="UTC").device_key == "0" * 64
+    damaged = everything.replace("time_zone", "zone", 1)
+    assert merge(damaged, time_zone="UTC").device_key == "0" * 64
 
 
 @given(st.text(min_size=1, max_size=20))
