@@ -63,6 +63,12 @@ def test_a_faint_band_that_rises_is_found_unless_wear_explains_it():
     assert in_turn(readings, SeverityLimits(has_wear_parts=True))[-1].severity == "watch"
 
 
+@pytest.mark.parametrize(("gain_db", "severity"), [(8, "watch"), (10, "warning"), (13, "danger")])
+def test_a_machine_with_wear_parts_may_have_a_loud_day(gain_db, severity):
+    readings = [tuple(USUAL_DB), tuple(USUAL_DB + gain_db)]
+    assert in_turn(readings, SeverityLimits(has_wear_parts=True))[-1].severity == severity
+
+
 def test_a_mills_first_cycle_needs_no_model_and_raises_no_alarm():
     wears = np.linspace(1, 4, 20)
     readings = [heard(Mill(wear, day)).band_levels_db for day, wear in enumerate(wears)]
