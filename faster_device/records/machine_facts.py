@@ -77,7 +77,7 @@ class SeverityLimits(StrictModel):
     warning_db: PositiveFloat | None = None
     danger_db: PositiveFloat | None = None
     has_wear_parts: bool = False
-    """If so, a changed spectrum stays at `watch`. Level, impacts and bearings still warn."""
+    """If so, a changed spectrum stays at `watch`. Level warns later, and impacts as ever."""
 
     @property
     def in_force_db(self) -> tuple[float, float, float]:

@@ -14,6 +14,7 @@ MOST_FINDINGS = 4
 # One line holds little of the power, and moves far more from day to day than a band does.
 _REACH_OF_A_LINE_DB = 8.0
 _LEAST_LEAD_OF_A_BAND_DB = 3.0
+_LOAD_SWING_DB = 3.0
 
 
 @dataclass(frozen=True)
@@ -23,17 +24,21 @@ class Rise:
     finding: Finding | None = None
     may_be_wear: bool = False
     """Wear parts change a machine's spectrum, but make it neither roar nor knock."""
+    may_be_load: bool = False
+    """A machine with wear parts grinds or crushes, and is a little louder on a heavy day."""
 
     def severity(self, limits: SeverityLimits) -> Severity:
         severity = limits.severity_of(self.size_db)
-        is_expected = self.may_be_wear and limits.has_wear_parts
+        _, warning_db, danger_db = limits.in_force_db
+        is_load = self.may_be_load and self.size_db < min(warning_db + _LOAD_SWING_DB, danger_db)
+        is_expected = limits.has_wear_parts and (self.may_be_wear or is_load)
         return mildest([severity, Severity.WATCH]) if is_expected else severity
 
 
 def level_rise(rise_db: float, reach_db: float) -> Rise:
     """Once it is beyond scatter, all of the rise counts, as a limit in dB leads one to expect."""
     finding = Finding(Symptom.LEVEL, None, round(rise_db, 1))
-    return Rise(rise_db if rise_db > reach_db else 0.0, finding)
+    return Rise(rise_db if rise_db > reach_db else 0.0, finding, may_be_load=True)
 
 
 def band_rise(rises_db: Floats, reaches_db: Floats, centres_hz: Floats, overall: Rise) -> Rise:

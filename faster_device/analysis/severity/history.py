@@ -19,8 +19,6 @@ _MOST_ANCHORS = 5
 _STOPPED_DROP_DB = 10.0
 # So few readings cannot show a band's scatter, and a level's may itself be the start of a rise.
 _REACH_DB = 6.0
-# A mill's load swings from day to day, and so few readings cannot show how far.
-_LOAD_SWING_DB = 3.0
 # A band this far below the whole holds leakage and the recorder's own noise.
 _FAINTEST_DB = 50.0
 _CENTRES_HZ = np.array([*BAND_EDGES_HZ[1:], 2 * BAND_EDGES_HZ[-1]]) / np.sqrt(2)
@@ -39,9 +37,6 @@ def compare_with_earlier(
     anchors_db, now_db = _anchors_db(rows_db), _rows_db([verdict.band_levels_db])[0]
     rises_db, reaches_db = now_db - median(anchors_db), reach_db(anchors_db)
     overall = level_rise(float(rises_db[0]), min(float(reaches_db[0]), _REACH_DB))
-    _, warning_db, danger_db = limits.in_force_db
-    may_be_load = overall.size_db < min(warning_db + _LOAD_SWING_DB, danger_db)
-    overall = replace(overall, may_be_wear=may_be_load)
     rises = [overall, band_rise(rises_db[1:], reaches_db[1:].clip(_REACH_DB), _CENTRES_HZ, overall)]
     severities, notes = [rise.severity(limits) for rise in rises], [verdict.message]
     # A machine that was stopped at first and one that soon broke give the same readings.
